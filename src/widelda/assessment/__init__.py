@@ -1,0 +1,1 @@
+"""Honest error estimates: evaluation, forecasts and the permutation test."""

@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: blockwise passes, class moments, spectra, folds and calibration."""
