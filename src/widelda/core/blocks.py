@@ -1,0 +1,259 @@
+"""Blockwise passes: the only code that knows whether a matrix is dense, sparse or distributed.
+
+A pass calls `work(block, span)` on dense blocks and merges the returned tuples item by item with
+`+`. So arrays are summed, and one-item lists collect each block's piece in order.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
+
+from widelda.core.threads import available_threads, threaded_map
+
+Work = Callable[[np.ndarray, slice], tuple]
+Elementwise = Callable[[np.ndarray, Any, Any], np.ndarray]
+
+_CACHED_VALUES = 2**18  # a block of this size stays in the processor's cache
+_LARGEST_BLOCK = 2**23
+_VALUES_PER_TASK = 2**23
+_EVERYTHING = slice(None)
+
+
+def is_distributed(X: Any) -> bool:
+    return type(X).__module__.startswith("dask.array")
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A lazy view of a samples × features matrix: some rows, some columns, and a value map.
+
+    `elementwise(block, rows, columns)` gets positions in `data`, and must not write to `block`.
+    """
+
+    data: Any
+    rows: np.ndarray | None = None
+    columns: np.ndarray | None = None
+    elementwise: Elementwise | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return (
+            self.data.shape[0] if self.rows is None else len(self.rows),
+            self.data.shape[1] if self.columns is None else len(self.columns),
+        )
+
+    @property
+    def dtype(self) -> np.dtype:
+        """The float type of blocks and results."""
+        return np.dtype(np.float32 if self.data.dtype == np.float32 else np.float64)
+
+    @property
+    def is_wide(self) -> bool:
+        return self.shape[1] > self.shape[0]
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.data)
+
+    @property
+    def is_local(self) -> bool:
+        return not is_distributed(self.data)
+
+    def take(self, rows: np.ndarray) -> "Blocks":
+        """A view of the rows at these positions."""
+        return replace(self, rows=_within(self.rows, rows))
+
+    def select(self, columns: np.ndarray) -> "Blocks":
+        """A view of the columns at these positions."""
+        return replace(self, columns=_within(self.columns, columns))
+
+    def mapped(self, elementwise: Elementwise) -> "Blocks":
+        return replace(self, elementwise=elementwise)
+
+    def dense(self, dtype: DTypeLike | None = None) -> np.ndarray:
+        """The whole view as one read-only array. Use it on small views."""
+        return self._block(self.data, _EVERYTHING, _EVERYTHING, dtype or self.dtype)
+
+    def over_columns(self, work: Work, dtype: DTypeLike | None = None) -> tuple:
+        """Merge `work(block, columns)` over read-only blocks that hold every row."""
+        return self._pass(work, 1, dtype or self.dtype)
+
+    def over_rows(self, work: Work, dtype: DTypeLike | None = None) -> tuple:
+        """Merge `work(block, rows)` over read-only blocks that hold every column."""
+        return self._pass(work, 0, dtype or self.dtype)
+
+    def product(self, right: np.ndarray) -> np.ndarray:
+        """X @ right."""
+        if self._multiplies_natively(right):
+            return self._stored @ right
+        dtype = np.result_type(self.dtype, right)
+        if self.is_wide:
+            return self.over_columns(lambda block, span: (block @ right[span],), dtype)[0]
+        return np.concatenate(self.over_rows(lambda block, _: ([block @ right],), dtype)[0])
+
+    def transposed_product(self, right: np.ndarray) -> np.ndarray:
+        """X.T @ right."""
+        if self._multiplies_natively(right):
+            return self._stored.T @ right
+        dtype = np.result_type(self.dtype, right)
+        if self.is_wide:
+            pieces = self.over_columns(lambda block, _: ([block.T @ right],), dtype)[0]
+            return np.concatenate(pieces)
+        return self.over_rows(lambda block, span: (block.T @ right[span],), dtype)[0]
+
+    def _multiplies_natively(self, right: np.ndarray) -> bool:
+        if self.elementwise is not None or not self.is_local:
+            return False
+        whole = self.rows is None and self.columns is None
+        return self.is_sparse or (whole and self.data.dtype == right.dtype)
+
+    @cached_property
+    def _stored(self) -> Any:
+        """The view's rows and columns in the storage of `data`, before the value map."""
+        return _cut(self.data, _within(self.rows, _EVERYTHING), _within(self.columns, _EVERYTHING))
+
+    def _block(self, data: Any, rows: slice, columns: slice, dtype: DTypeLike) -> np.ndarray:
+        at = _within(self.rows, rows), _within(self.columns, columns)
+        return _finished(_cut(data, *at), at, self.elementwise, dtype)
+
+    def _pass(self, work: Work, axis: int, dtype: DTypeLike) -> tuple:
+        length, across = self.shape[axis], max(self.shape[1 - axis], 1)
+        # A block as long as it is across repays the square matrices that work returns.
+        step = max(_CACHED_VALUES // across, min(across, _LARGEST_BLOCK // across), 1)
+        if not self.is_local:
+            return self._distributed_pass(work, axis, step, dtype)
+        data = self.data.asformat("csc" if axis else "csr") if self.is_sparse else self.data
+
+        def work_on(span: slice) -> tuple:
+            return work(self._block(data, *_oriented(span, axis), dtype), span)
+
+        spans = _spans(0, length, step)
+        if len(spans) == 1:
+            return work_on(spans[0])
+        # Each thread holds a few blocks; together they stay a small share of the matrix.
+        workers = min(available_threads(), max(2, len(spans) // 16))
+        return _merged(threaded_map(work_on, spans, workers))
+
+    def _distributed_pass(self, work: Work, axis: int, step: int, dtype: DTypeLike) -> tuple:
+        """Workers cut the same blocks as a local pass would, and merge their results in a tree."""
+        import dask
+
+        stored = self._stored
+        length, across = self.shape[axis], self.shape[1 - axis]
+        chunk = min(max(stored.chunks[axis]), 4 * _VALUES_PER_TASK // across)
+        chunk = max(1, round(chunk / step)) * step
+        pieces = stored.rechunk({axis: chunk, 1 - axis: -1}).to_delayed().ravel()
+        view = Blocks(None, self.rows, self.columns, self.elementwise)
+        job = dask.delayed(partial(_work_on_chunk, view, work, axis, step, dtype), pure=False)
+        shared_job = dask.delayed(_identity)(job)
+        tasks = [
+            shared_job(piece, span.start)
+            for piece, span in zip(pieces, _spans(0, length, chunk), strict=True)
+        ]
+        while len(tasks) > 1:
+            tasks = [dask.delayed(_merged)(tasks[i : i + 4]) for i in range(0, len(tasks), 4)]
+        return tasks[0].compute()
+
+
+def as_blocks(X: Any) -> Blocks:
+    """View an array, a sparse matrix or a Dask array as blocks."""
+    if isinstance(X, Blocks):
+        return X
+    if sparse.issparse(X):
+        return Blocks(X if X.format in ("csr", "csc") else X.tocsr())
+    return Blocks(X if is_distributed(X) else np.asarray(X))
+
+
+def thin_sample(X: Any, values: int = 2**14) -> np.ndarray:
+    """Evenly spaced rows and columns, with about this many values."""
+    view = as_blocks(X)
+    n, p = view.shape
+    if n * p <= values:
+        return view.dense()
+    n_rows = min(n, max(32, values // p))
+    rows = np.arange(n_rows) * n // n_rows
+    n_columns = min(p, values // n_rows)
+    return view.take(rows).select(np.arange(n_columns) * p // n_columns).dense()
+
+
+def typical_range(X: Any) -> np.ndarray:
+    """The 1st, 50th and 99th percentiles of the finite values in a thin sample of X."""
+    sample = thin_sample(X)
+    values = np.sort(sample[np.isfinite(sample)])
+    if not len(values):
+        return np.zeros(3)
+    return values[np.array([1, 50, 99]) * len(values) // 100].astype(np.float64)
+
+
+def _within(positions: np.ndarray | None, span: Any) -> Any:
+    return span if positions is None else positions[span]
+
+
+def _oriented(span: slice, axis: int) -> tuple[slice, slice]:
+    return (_EVERYTHING, span) if axis else (span, _EVERYTHING)
+
+
+def _spans(start: int, stop: int, step: int) -> list[slice]:
+    return [slice(at, min(at + step, stop)) for at in range(start, max(stop, start + 1), step)]
+
+
+def _cut(data: Any, rows: Any, columns: Any) -> Any:
+    if isinstance(data, np.ndarray):
+        if isinstance(rows, slice) or isinstance(columns, slice):
+            return data[rows, columns]
+        return data[np.ix_(rows, columns)]
+    steps = [(rows, _EVERYTHING), (_EVERYTHING, columns)]
+    for step in steps[:: -1 if getattr(data, "format", "") == "csc" else 1]:
+        if any(index is not _EVERYTHING for index in step):
+            data = data[step]
+    return data
+
+
+def _finished(
+    stored: Any, at: tuple, elementwise: Elementwise | None, dtype: DTypeLike
+) -> np.ndarray:
+    if is_distributed(stored):
+        stored = stored.compute()
+    block = np.asarray(stored.toarray() if sparse.issparse(stored) else stored, dtype=dtype)
+    return block if elementwise is None else elementwise(block, *at)
+
+
+def _work_on_chunk(
+    view: Blocks, work: Work, axis: int, step: int, dtype: DTypeLike, chunk: Any, start: int
+) -> tuple:
+    def work_on(span: slice) -> tuple:
+        rows, columns = _oriented(span, axis)
+        stored = _cut(chunk, *_oriented(slice(span.start - start, span.stop - start), axis))
+        at = _within(view.rows, rows), _within(view.columns, columns)
+        return work(_finished(stored, at, view.elementwise, dtype), span)
+
+    return _merged(map(work_on, _spans(start, start + chunk.shape[axis], step)))
+
+
+def _identity(value: Any) -> Any:
+    return value
+
+
+def _merged(results: Iterable[tuple]) -> tuple:
+    """Merge in order, and sum in float64, so that threads and workers never change a result."""
+    totals: list | None = None
+    for result in results:
+        if totals is None:
+            totals = [_own_copy(item) for item in result]
+            continue
+        for position, item in enumerate(result):
+            totals[position] += item
+    return tuple(totals or ())
+
+
+def _own_copy(item: Any) -> Any:
+    if isinstance(item, np.ndarray):
+        return item.astype(
+            np.result_type(item, np.float64) if item.dtype.kind == "f" else item.dtype
+        )
+    return list(item) if isinstance(item, list) else item

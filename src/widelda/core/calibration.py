@@ -1,0 +1,76 @@
+"""Turn held-out discriminant scores into probabilities that mean what they say."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from widelda.core.folds import Fold
+from widelda.core.labels import Labels
+
+_LEAST_SHARPNESS = 1e-3  # useless scores still rank the classes, but leave the priors as they are
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """For each candidate: the factor on its scores, and each held-out sample's log loss."""
+
+    sharpness: np.ndarray
+    losses: np.ndarray
+    mean_loss: np.ndarray
+
+
+def held_out_labels(labels: Labels, folds: list[Fold]) -> Labels:
+    """The labels of the folds' held-out rows, one fold after another."""
+    rows = np.concatenate([fold.test_rows for fold in folds])
+    weights = np.concatenate([fold.test_weights for fold in folds])
+    return labels.take(rows).reweighted(weights)
+
+
+def calibrate(
+    scores: np.ndarray, held_out: Labels, priors: np.ndarray, n_samples: float | None = None
+) -> Calibration:
+    """Fit softmax(sharpness · scores + log priors) for each candidate, by Newton's method.
+
+    `scores` is candidates × samples × K. Half a sample's worth of every label is spread over the
+    priors, so separable data gives high probabilities and not certainty. `n_samples` is the
+    number of distinct samples, where folds repeat them.
+    """
+    rows = np.arange(len(held_out.codes))
+    weights = held_out.weights / held_out.weights.sum()
+    doubt = 0.5 / ((n_samples or held_out.weights.sum()) + 1)
+    # Candidates × K × samples, against the true class: sums over few classes are then fast.
+    margins = np.subtract(
+        scores.transpose(0, 2, 1), scores[:, rows, held_out.codes][:, None], order="C"
+    )
+    scale = np.sqrt(np.einsum("lkn,lkn->ln", margins, margins) @ weights / len(priors))
+    scale[scale == 0] = 1
+    margins /= scale[:, None, None]
+    log_priors = np.log(priors)[:, None] - np.log(priors)[held_out.codes]
+    target = doubt * (priors @ margins) @ weights
+
+    sharpness = np.ones(len(scores))
+    low, high = np.full(len(scores), _LEAST_SHARPNESS), np.full(len(scores), 1e4)
+    losses = np.empty((len(scores), len(rows)))
+    active = np.arange(len(scores))
+    for step in range(60):
+        own, current = margins[active], sharpness[active]
+        odds = own * current[:, None, None] + log_priors
+        top = odds.max(axis=1)
+        odds -= top[:, None]
+        total = np.exp(odds, out=odds).sum(axis=1)
+        losses[active] = top + np.log(total)
+        odds *= own
+        mean = odds.sum(axis=1) / total
+        slope = mean @ weights - target[active]
+        curvature = (np.einsum("lkn,lkn->ln", odds, own) / total - mean**2) @ weights
+        low[active] = np.where(slope < 0, current, low[active])
+        high[active] = np.where(slope < 0, high[active], current)
+        proposal = np.maximum(current - slope / np.maximum(curvature, 1e-12), _LEAST_SHARPNESS)
+        inside = (proposal >= low[active]) & (proposal <= high[active])
+        proposal = np.where(inside, proposal, np.sqrt(low[active] * high[active]))
+        moving = np.abs(proposal - current) > 1e-4 * current
+        active = active[moving]
+        if not len(active) or step == 59:
+            break
+        sharpness[active] = proposal[moving]
+    return Calibration(sharpness / scale, losses, losses @ weights - sharpness * target)

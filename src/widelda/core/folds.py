@@ -1,0 +1,194 @@
+"""Stratified folds that depend on the samples, not on their order or how a weight is spelled."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import check_cv
+
+from widelda.core.blocks import Blocks
+from widelda.core.labels import Labels
+
+_ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """The labels weighted for training, and the held-out rows with their weights."""
+
+    train: Labels
+    test_rows: np.ndarray
+    test_weights: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Training data in which every row is distinct, with the folds that tune a model on it."""
+
+    X: Blocks
+    labels: Labels
+    folds: list[Fold]
+
+
+def tuning_samples(
+    X: Blocks,
+    labels: Labels,
+    *,
+    cv: Any = None,
+    groups: np.ndarray | None = None,
+    n_folds: int = 5,
+    repeats: int = 1,
+    seed: int = 0,
+) -> Samples:
+    """Merge copies of a row, put the rows in an order of their own, and make folds.
+
+    `cv` is None, a number of folds, a scikit-learn splitter, or (train, test) positions.
+    Folds that leave a class without training samples are dropped, so there may be none.
+    """
+    if cv is not None and not isinstance(cv, int | np.integer):
+        return Samples(X, labels, _given_folds(cv, labels, groups))
+    if cv is not None and cv < 2:
+        raise ValueError(f"cv={cv} is too few folds; pass at least 2, or None.")
+    X, labels, groups, order = _distinct_rows(X, labels, groups)
+    n_folds = n_folds if cv is None else int(cv)
+    kept_folds = n_folds
+    if cv is None and len(order) > 2 * _ENOUGH_HELD_OUT:
+        n_folds, kept_folds, repeats = max(5, len(order) // _ENOUGH_HELD_OUT), 1, 1
+    rng = np.random.default_rng(seed)
+    folds = []
+    for _ in range(repeats):
+        shares = _held_out_shares(labels, groups, order, n_folds, kept_folds, rng)
+        folds += [_fold(labels, 1 - share, share) for share in shares]
+    return Samples(X, labels, _usable(folds))
+
+
+def deal(
+    codes: np.ndarray, units: np.ndarray | None, n_folds: int, rng: np.random.Generator
+) -> np.ndarray:
+    """A fold for each row, with the classes spread evenly and the rows of a unit together."""
+    if units is None:
+        shuffled = rng.permutation(len(codes))
+        folds = np.empty(len(codes), dtype=np.intp)
+        folds[shuffled[np.argsort(codes[shuffled], kind="stable")]] = np.arange(len(codes))
+        return folds % n_folds
+    table = np.zeros((units.max() + 1, codes.max() + 1))
+    np.add.at(table, (units, codes), 1)
+    sizes = table.sum(axis=1)
+    table /= np.maximum(table.sum(axis=0), 1)
+    shuffled = rng.permutation(len(table))
+    loads = np.zeros((n_folds, table.shape[1]))
+    totals = np.zeros(n_folds)
+    folds = np.empty(len(table), dtype=np.intp)
+    for unit in shuffled[np.argsort(-table[shuffled].max(axis=1), kind="stable")]:
+        # The fold with least of this unit's classes; of those, the smallest.
+        folds[unit] = fold = np.lexsort((totals, (loads @ table[unit]).round(12)))[0]
+        loads[fold] += table[unit]
+        totals[fold] += sizes[unit]
+    return folds[units]
+
+
+def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
+    """For each row, a hash of its values and a sort key that no feature's unit can change."""
+    n, p = X.shape
+    multipliers = np.random.default_rng(0).integers(2**63, size=p, dtype=np.uint64) * 2 + 1
+
+    def extremes(block: np.ndarray, _: slice) -> tuple:
+        return ([np.array([np.fmin.reduce(block), np.fmax.reduce(block)])],)
+
+    def signatures(block: np.ndarray, low: np.ndarray, high: np.ndarray, columns: slice) -> tuple:
+        spread = np.where(high > low, high - low, 1)
+        unit_values = block - low
+        unit_values /= spread
+        np.fmax(unit_values, 0, out=unit_values)  # a missing value counts as the lowest
+        bits = unit_values.view(np.uint64)
+        # Round numbers differ only in their high bits, which a product would push out.
+        hashes = np.einsum("ij,j->i", bits ^ (bits >> np.uint64(32)), multipliers[columns])
+        return hashes, np.einsum("ij,ij->i", unit_values, unit_values)
+
+    if X.is_wide:
+        return X.over_columns(
+            lambda block, span: signatures(block, *extremes(block, span)[0][0], span), np.float64
+        )
+    bounds = np.array(X.over_rows(extremes, np.float64)[0])
+    low, high = np.fmin.reduce(bounds[:, 0]), np.fmax.reduce(bounds[:, 1])
+    (parts,) = X.over_rows(
+        lambda block, _: ([signatures(block, low, high, slice(None))],), np.float64
+    )
+    hashes, keys = zip(*parts, strict=True)
+    return np.concatenate(hashes).reshape(n), np.concatenate(keys)
+
+
+def _distinct_rows(
+    X: Blocks, labels: Labels, groups: np.ndarray | None
+) -> tuple[Blocks, Labels, np.ndarray | None, np.ndarray]:
+    if not labels.weights.all():
+        rows = np.flatnonzero(labels.weights)
+        X, labels = X.take(rows), labels.take(rows)
+        groups = None if groups is None else groups[rows]
+    hashes, keys = row_signatures(X)
+    tags = labels.codes if groups is None else groups * labels.n_classes + labels.codes
+    _, first, copy_of = np.unique(
+        hashes + tags.astype(np.uint64), return_index=True, return_inverse=True
+    )
+    if len(first) < len(hashes):
+        rows = np.sort(first)
+        weights = np.bincount(copy_of, labels.weights)[copy_of[rows]]
+        X, labels = X.take(rows), labels.take(rows).reweighted(weights)
+        hashes, keys, tags = hashes[rows], keys[rows], tags[rows]
+        groups = None if groups is None else groups[rows]
+    # Equal rows arise by chance among few features, but among many only as copies.
+    labels = replace(labels, copies_are_one=X.is_wide)
+    return X, labels, groups, np.lexsort((tags, hashes, keys.astype(np.float32)))
+
+
+def _held_out_shares(
+    labels: Labels,
+    groups: np.ndarray | None,
+    order: np.ndarray,
+    n_folds: int,
+    kept_folds: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Folds × rows: the share of each row's weight that each fold holds out."""
+    codes, folds = labels.codes, np.arange(kept_folds)[:, None]
+    shares = np.empty((kept_folds, len(order)))
+    if groups is None and not labels.copies_are_one:
+        # Deal the copies of each row like cards: copy j goes to fold j mod n_folds.
+        order = order[rng.permutation(len(order))]
+        order = order[np.argsort(codes[order], kind="stable")]
+        edges = np.concatenate([[0], np.cumsum(labels.weights[order])])
+        dealt = edges // n_folds + np.clip(edges % n_folds - folds, 0, 1)
+        shares[:, order] = np.diff(dealt) / labels.weights[order]
+    else:
+        units = None if groups is None else groups[order]
+        shares[:, order] = deal(codes[order], units, n_folds, rng) == folds
+    # A class that one fold would take whole stays in training, with the groups it belongs to.
+    for share in shares:
+        left = np.bincount(codes, labels.weights * (1 - share), labels.n_classes)
+        needed = left[codes] < 1e-9
+        share[needed if groups is None else np.isin(groups, groups[needed])] = 0
+    return shares.clip(0, 1)
+
+
+def _given_folds(cv: Any, labels: Labels, groups: np.ndarray | None) -> list[Fold]:
+    n = len(labels.codes)
+    folds = []
+    for train, test in check_cv(cv).split(np.empty((n, 0)), labels.codes, groups):
+        if groups is not None and np.isin(groups[test], groups[train]).any():
+            raise ValueError(
+                "cv puts samples of one group on both sides of a fold. "
+                "Pass a splitter that uses groups, such as StratifiedGroupKFold, or cv=None."
+            )
+        shares = (np.bincount(np.arange(n)[rows], minlength=n) for rows in (train, test))
+        folds.append(_fold(labels, *shares))
+    return _usable(folds)
+
+
+def _fold(labels: Labels, train_share: np.ndarray, test_share: np.ndarray) -> Fold:
+    test_weights = labels.weights * test_share
+    rows = np.flatnonzero(test_weights)
+    return Fold(labels.reweighted(labels.weights * train_share), rows, test_weights[rows])
+
+
+def _usable(folds: list[Fold]) -> list[Fold]:
+    return [fold for fold in folds if len(fold.test_rows) and fold.train.counts.all()]

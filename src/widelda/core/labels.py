@@ -1,0 +1,64 @@
+"""Class codes with their sample weights."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """Each row's class (0 to K − 1) and frequency. A row of weight 0 takes no part in a fit.
+
+    With `copies_are_one`, a row of weight 2 is one observation given twice the say,
+    and not two independent observations that happen to agree.
+    """
+
+    codes: np.ndarray
+    weights: np.ndarray
+    n_classes: int
+    copies_are_one: bool = False
+
+    @classmethod
+    def unweighted(cls, codes: np.ndarray, n_classes: int | None = None) -> "Labels":
+        return cls(codes, np.ones(len(codes)), n_classes or int(codes.max()) + 1)
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes, self.weights, self.n_classes)
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.counts / self.counts.sum()
+
+    @property
+    def degrees_of_freedom(self) -> float:
+        """m = n − K, kept positive where every class has a single sample."""
+        return max(float(self.counts.sum()) - np.count_nonzero(self.counts), 1.0)
+
+    @cached_property
+    def averaging(self) -> np.ndarray:
+        """The K × n matrix that turns rows into class means."""
+        matrix = np.zeros((self.n_classes, len(self.codes)))
+        counts = np.where(self.counts > 0, self.counts, 1.0)
+        matrix[self.codes, np.arange(len(self.codes))] = self.weights / counts[self.codes]
+        return matrix
+
+    @property
+    def mean_noise(self) -> np.ndarray:
+        """The variance of each class mean over that of one sample: 1 / n_k, unweighted."""
+        if not self.copies_are_one:
+            return 1 / self.counts
+        return np.bincount(self.codes, self.weights**2, self.n_classes) / self.counts**2
+
+    @property
+    def independent_residuals(self) -> float:
+        if not self.copies_are_one:
+            return self.degrees_of_freedom
+        return max(np.count_nonzero(self.weights) - self.n_classes, 1)
+
+    def take(self, rows: np.ndarray | slice) -> "Labels":
+        return replace(self, codes=self.codes[rows], weights=self.weights[rows])
+
+    def reweighted(self, weights: np.ndarray) -> "Labels":
+        return replace(self, weights=weights)

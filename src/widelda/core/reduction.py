@@ -1,0 +1,289 @@
+"""Reduce the data once, to class means and the smaller scatter matrix, and solve from that.
+
+Every solve is with S = a·W + b·Ω and the centred class means M (K × p).
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import DTypeLike
+from scipy.linalg import cho_solve
+
+from widelda.core.blocks import Blocks
+from widelda.core.folds import Fold
+from widelda.core.labels import Labels
+from widelda.core.memory import require_memory
+from widelda.core.moments import (
+    ClassMoments,
+    class_moments,
+    class_residuals,
+    fold_moments,
+    side_by_side,
+    weighted_squares,
+)
+from widelda.core.penalties import Penalty
+from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, tall_spectrum
+from widelda.core.threads import threaded_map
+
+_SINGLE_PRECISION_WORK = 2e9  # from this many multiplications, folds' products use float32
+_FOLD_GRAM_VALUES = 2**24  # folds share a pass while their Gram matrices stay this small
+
+
+@dataclass(frozen=True, eq=False)
+class Reduction(ABC):
+    """The class moments, and enough of the scatter to solve with any blend of it and Ω."""
+
+    moments: ClassMoments
+    penalty: Penalty
+
+    @abstractmethod
+    def directions(self, blend: Blend) -> np.ndarray:
+        """S⁻¹M', penalties × p × K. A singular S gets the limit of a vanishing penalty."""
+
+    @property
+    @abstractmethod
+    def spectrum(self) -> ScatterSpectrum:
+        """The decomposition of the whitened scatter, with the class means in its terms."""
+
+    @abstractmethod
+    def total_eigenvalues(self) -> np.ndarray:
+        """The eigenvalues of the whitened total scatter T."""
+
+    @abstractmethod
+    def fold_spectra(
+        self, X: Blocks, labels: Labels, folds: list[Fold]
+    ) -> Iterator[ScatterSpectrum]:
+        """Each fold's spectrum and held-out points, with all of it learned from its training rows."""
+
+
+@dataclass(frozen=True, eq=False)
+class TallReduction(Reduction):
+    """Holds all of W in `moments`."""
+
+    @cached_property
+    def _whitening(self) -> np.ndarray:
+        return self.penalty.whitening(self.moments)
+
+    def _whitened(self, rows: np.ndarray) -> np.ndarray:
+        return rows * self._whitening if self._whitening.ndim == 1 else rows @ self._whitening
+
+    @cached_property
+    def _scatter(self) -> np.ndarray:
+        return self._whitened(self._whitened(self.moments.scatter).T)
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        return self._whitened(self.moments.centred_means)
+
+    @cached_property
+    def spectrum(self) -> ScatterSpectrum:
+        return tall_spectrum(self._scatter, self._means, len(self._means))
+
+    def directions(self, blend: Blend) -> np.ndarray:
+        if len(blend.ridge) == 1 and (factor := _cholesky(self._scatter, blend)) is not None:
+            solved = cho_solve((factor, True), self._means.T, check_finite=False)[None]
+        else:
+            spectrum = self.spectrum
+            inverse = spectrum.inverse_eigenvalues(self._floored(blend))
+            solved = spectrum.basis @ (inverse[:, :, None] * spectrum.loadings)
+        whitening = self._whitening
+        return whitening[:, None] * solved if whitening.ndim == 1 else whitening @ solved
+
+    def _floored(self, blend: Blend) -> Blend:
+        eigenvalues = self.spectrum.eigenvalues
+        if eigenvalues[0] > 1e-12 * eigenvalues[-1]:
+            return blend
+        return floored(blend, eigenvalues[-1], 1e-12 if self.penalty.matrix is None else 1e-16)
+
+    def total_eigenvalues(self) -> np.ndarray:
+        between = (self._means.T * self.moments.counts) @ self._means
+        return np.linalg.eigvalsh(self._scatter + between).clip(0)
+
+    def fold_spectra(
+        self, X: Blocks, labels: Labels, folds: list[Fold]
+    ) -> Iterator[ScatterSpectrum]:
+        for fold in folds:
+            moments = training_moments(X, labels, self.moments, fold)
+            train = TallReduction(moments, self.penalty)
+            tests = train._whitened(X.take(fold.test_rows).dense() - moments.centre)
+            yield tall_spectrum(train._scatter, np.vstack([train._means, tests]), labels.n_classes)
+
+
+@dataclass(frozen=True, eq=False)
+class WideReduction(Reduction):
+    """Holds `stacked`: the Gram matrix, under Ω⁻¹, of the residuals and then the class means."""
+
+    X: Blocks
+    labels: Labels
+    stacked: np.ndarray
+    dtype: DTypeLike
+
+    @cached_property
+    def gram(self) -> SampleGram:
+        return SampleGram.of(self.stacked, self.labels)
+
+    @cached_property
+    def spectrum(self) -> ScatterSpectrum:
+        return self.gram.spectrum()
+
+    def directions(self, blend: Blend) -> np.ndarray:
+        tolerance = 1e-11 if self.dtype == np.float64 else 1e-7
+        if self.penalty.matrix is not None:
+            tolerance = 1e-16  # its spectrum is steep, so the trace overstates the rounding
+        blend = floored(blend, np.trace(self.gram.residuals), tolerance)
+        known = "spectrum" in self.__dict__ or len(blend.ridge) > 1
+        if not known and (factor := _cholesky(self.gram.residuals, blend)) is not None:
+            duals = cho_solve((factor, True), self.gram.cross, check_finite=False)[None]
+        else:
+            inverse = self.spectrum.inverse_eigenvalues(blend)
+            duals = self.spectrum.basis @ (inverse[:, :, None] * self.spectrum.loadings)
+        p, n_classes = self.X.shape[1], self.labels.n_classes
+        duals = np.hstack(list(blend.scatter[:, None, None] * duals))
+        spent = residual_product(self.X, self.labels, duals, self.dtype).reshape(p, -1, n_classes)
+        left = (self.moments.centred_means.T[:, None] - spent) / blend.ridge[:, None]
+        solved = self.penalty.inverse_times(self.moments, left.reshape(p, -1))
+        return solved.reshape(left.shape).transpose(1, 0, 2)
+
+    def total_eigenvalues(self) -> np.ndarray:
+        roots, gram = np.sqrt(self.labels.counts), self.gram
+        cross = gram.cross * roots
+        total = np.block([[gram.residuals, cross], [cross.T, gram.inner * np.outer(roots, roots)]])
+        return np.linalg.eigvalsh(total).clip(0)
+
+    def fold_spectra(
+        self, X: Blocks, labels: Labels, folds: list[Fold]
+    ) -> Iterator[ScatterSpectrum]:
+        batch = max(2, _FOLD_GRAM_VALUES // self.stacked.size)
+        for start in range(0, len(folds), batch):
+            some = folds[start : start + batch]
+            grams = (
+                self._fold_grams(some) if self.penalty.learns_scales else [self.stacked] * len(some)
+            )
+            yield from threaded_map(
+                lambda pair: SampleGram.of(pair[0], pair[1].train, pair[1].test_rows).spectrum(),
+                list(zip(grams, some, strict=True)),
+            )
+
+    def _fold_grams(self, folds: list[Fold]) -> tuple:
+        labels, penalty = self.labels, self.penalty
+        dtype = tuning_dtype(self.X)
+
+        def grams(block: np.ndarray, _: slice) -> tuple:
+            moments, stacked = stacked_block(block, labels)
+            trained = fold_moments(moments, stacked[: len(block)], [fold.train for fold in folds])
+            scaled = np.empty(stacked.shape, dtype)
+            scales = (np.sqrt(penalty.precisions(train)) for train in trained)
+            return tuple(np.multiply(stacked, scale, out=scaled) @ scaled.T for scale in scales)
+
+        return self.X.over_columns(grams, self.dtype)
+
+
+def reduce_data(
+    X: Blocks, labels: Labels, penalty: Penalty, dtype: DTypeLike | None = None
+) -> Reduction:
+    """One pass over X, in `dtype` (by default its own)."""
+    n, p = X.shape
+    require_memory(
+        64 * min(n, p) ** 2 + 40 * p * labels.n_classes,
+        f"Decomposing {n:,} samples × {p:,} features",
+        "Use PenalizedLDA with a fixed shrinkage, which iterates instead, or fewer samples.",
+    )
+    dtype = dtype or X.dtype
+    if not X.is_wide:
+        return TallReduction(class_moments(X, labels, True, dtype), penalty)
+    if penalty.matrix is not None:
+        moments = class_moments(X, labels, dtype=np.float64)
+        stacked = _gram_under_matrix(X, labels, moments, penalty)
+        return WideReduction(moments, penalty, X, labels, stacked, np.float64)
+
+    def gram(block: np.ndarray, _: slice) -> tuple:
+        moments, stacked = stacked_block(block, labels)
+        if penalty.learns_scales:
+            stacked *= np.sqrt(penalty.precisions(moments))
+        return [replace(moments)], stacked @ stacked.T
+
+    parts, stacked = X.over_columns(gram, dtype)
+    moments = side_by_side(parts)
+    return WideReduction(
+        moments, penalty, X, labels, stacked / np.float64(penalty.size(moments)), dtype
+    )
+
+
+def stacked_block(block: np.ndarray, labels: Labels) -> tuple[ClassMoments, np.ndarray]:
+    """A block's diagonal moments, and its residuals with the centred class means below them."""
+    stacked = np.empty((len(block) + labels.n_classes, block.shape[1]), block.dtype)
+    origin, offsets, residuals = class_residuals(block, labels, out=stacked[: len(block)])
+    squares = weighted_squares(residuals, labels.weights)
+    moments = ClassMoments(labels.counts, origin, offsets, squares)
+    stacked[len(block) :] = moments.centred_means
+    return moments, stacked
+
+
+def residual_product(X: Blocks, labels: Labels, duals: np.ndarray, dtype: DTypeLike) -> np.ndarray:
+    """R' @ duals, for the weighted class residuals R of the rows that have weight."""
+    rows = np.flatnonzero(labels.weights)
+    weighted = np.zeros((X.shape[0], duals.shape[1]))
+    weighted[rows] = np.sqrt(labels.weights[rows])[:, None] * duals
+    weighted -= labels.averaging.T @ (np.eye(labels.n_classes)[labels.codes].T @ weighted)
+    left = weighted.T.astype(dtype)
+    (pieces,) = X.over_columns(lambda block, _: ([left @ (block - block[rows[0]])],), dtype)
+    return np.concatenate(pieces, axis=1).T
+
+
+def training_moments(X: Blocks, labels: Labels, whole: ClassMoments, fold: Fold) -> ClassMoments:
+    """A fold's full moments, by taking its few left-out rows from those of all rows."""
+    left_out = labels.weights - fold.train.weights
+    if (
+        (left_out < 0).any()
+        or not 0 < left_out.sum() <= labels.weights.sum() / 2
+        or X.dtype != float
+    ):
+        return class_moments(X, fold.train, True)
+    return whole - class_moments(X, labels.reweighted(left_out), True)
+
+
+def tuning_dtype(X: Blocks) -> np.dtype:
+    """Large products that only rank settings run in float32, at twice the speed."""
+    n, p = X.shape
+    return np.dtype(np.float32) if n * p * min(n, p) > _SINGLE_PRECISION_WORK else X.dtype
+
+
+def floored(blend: Blend, largest_eigenvalue: float, tolerance: float) -> Blend:
+    """Keep the ridge above the scatter's rounding error."""
+    floor = tolerance * np.maximum(blend.scatter * largest_eigenvalue, 1.0)
+    return Blend(blend.scatter, np.maximum(blend.ridge, floor))
+
+
+def _cholesky(scatter: np.ndarray, blend: Blend) -> np.ndarray | None:
+    """The factor of a·scatter + b·I, or None where that is singular. One penalty needs no more."""
+    matrix = blend.scatter[0] * scatter
+    matrix.flat[:: len(matrix) + 1] += blend.ridge[0]
+    try:
+        factor = np.linalg.cholesky(matrix)
+    except np.linalg.LinAlgError:
+        return None
+    return factor if (np.diagonal(factor) ** 2 > 1e-11 * np.diagonal(matrix)).all() else None
+
+
+def _gram_under_matrix(
+    X: Blocks, labels: Labels, moments: ClassMoments, penalty: Penalty
+) -> np.ndarray:
+    """Ω⁻¹ mixes the features, so the Gram matrix is built a few whole rows at a time."""
+    n, p = X.shape
+
+    def inner_products(rows: np.ndarray) -> np.ndarray:
+        solved = penalty.inverse_times(moments, rows.T)
+        return X.over_columns(
+            lambda block, span: (stacked_block(block, labels)[1] @ solved[span],), np.float64
+        )[0]
+
+    def residuals(rows: np.ndarray) -> np.ndarray:
+        return X.take(rows).dense(np.float64) - moments.origin - moments.offsets[labels.codes[rows]]
+
+    batches = np.array_split(np.arange(n), min(n, 16, 1 + n * p // 2**22))
+    columns = [inner_products(residuals(rows)) for rows in batches]
+    stacked = np.hstack([*columns, inner_products(moments.centred_means)])
+    return (stacked + stacked.T) / 2

@@ -1,0 +1,181 @@
+"""Check what users pass to an estimator, and turn it into the core's terms."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import assert_all_finite, check_array, check_consistent_length, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from widelda.core.blocks import Blocks, as_blocks, is_distributed
+from widelda.core.labels import Labels
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Checked training data. `groups` are codes from 0, and `classes` name the label codes."""
+
+    X: Blocks
+    labels: Labels
+    classes: np.ndarray
+    groups: np.ndarray | None
+
+
+def check_matrix(
+    X: Any, estimator: Any = None, *, reset: bool = False, allow_nan: bool = False
+) -> Blocks:
+    """View X as blocks without copying it, and record or check the estimator's feature names."""
+    lazy = isinstance(X, Blocks) or is_distributed(X)
+    plain = isinstance(X, np.ndarray) and type(X) is not np.matrix and X.dtype.kind in "fiub"
+    if lazy or (plain and X.ndim == 2 and X.size):
+        if len(X.shape) != 2:
+            raise ValueError(f"X must be samples × features, but its shape is {X.shape}.")
+        view = as_blocks(X)
+        if not isinstance(X, Blocks) and not allow_nan:
+            _require_finite(view, estimator)
+        elif not isinstance(X, Blocks) and X.dtype.kind == "f":
+            _require_no_infinity(view)
+        if estimator is not None:
+            _match_features(estimator, view, reset)
+        return view
+    options = {
+        "accept_sparse": ["csr", "csc"],
+        "ensure_all_finite": "allow-nan" if allow_nan else True,
+    }
+    if estimator is None:
+        return as_blocks(check_array(X, input_name="X", **options))
+    return as_blocks(validate_data(estimator, X, reset=reset, **options))
+
+
+def check_training(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    groups: Any = None,
+    *,
+    allow_nan: bool = False,
+) -> Training:
+    """Check the arguments of `fit`. Pass None as the estimator from a plain function."""
+    if y is None:
+        name = "This function" if estimator is None else type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    view = check_matrix(X, estimator, reset=True, allow_nan=allow_nan)
+    classes, codes = encode_classes(y)
+    if len(codes) != view.shape[0]:
+        raise ValueError(
+            f"X has {view.shape[0]} samples but y has {len(codes)}: inconsistent numbers of "
+            "samples. X needs one row a sample; transpose it if features are in rows."
+        )
+    weights = check_weights(sample_weight, len(codes))
+    present = np.bincount(codes, weights) > 0
+    if present.sum() < 2:
+        raise ValueError(
+            f"The data holds only one class, {classes[present].tolist()[0]!r} "
+            f"(n_samples={len(codes)}); telling classes apart needs at least two."
+        )
+    if not present.all():
+        classes, codes = classes[present], np.maximum(np.cumsum(present) - 1, 0)[codes]
+    return Training(
+        view, Labels(codes, weights, len(classes)), classes, encode_groups(groups, codes)
+    )
+
+
+def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted class names, and each sample's position among them."""
+    if not (isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind in "iubU"):
+        y = column_or_1d(y, warn=True)
+        if missing := int(pd.isna(y).sum()):
+            raise ValueError(f"y contains NaN or None for {missing} samples; leave those out.")
+        assert_all_finite(y, input_name="y")
+        check_classification_targets(y)
+    return np.unique(y, return_inverse=True)
+
+
+def encode_groups(groups: Any, codes: np.ndarray) -> np.ndarray | None:
+    if groups is None:
+        return None
+    groups = column_or_1d(groups)
+    check_consistent_length(groups, codes)
+    if missing := int(pd.isna(groups).sum()):
+        raise ValueError(f"groups is missing for {missing} samples; give every sample a group.")
+    return pd.factorize(groups, sort=True)[0]
+
+
+def check_weights(sample_weight: Any, n: int) -> np.ndarray:
+    """Frequencies. Weights too small to be counts are scaled to a mean of 1."""
+    if sample_weight is None:
+        return np.ones(n)
+    weights = np.array(sample_weight, dtype=np.float64)
+    if weights.ndim == 0:
+        weights = np.full(n, weights)
+    if weights.shape != (n,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but there are {n} samples.")
+    if not np.isfinite(weights).all() or (weights < 0).any():
+        raise ValueError("sample_weight must be finite and not negative.")
+    if not weights.any():
+        raise ValueError("Every sample weight is zero; at least two must be positive.")
+    return weights * max(1.0, np.count_nonzero(weights) / weights.sum())
+
+
+def check_priors(priors: Any, counts: np.ndarray) -> np.ndarray:
+    """The user's priors, scaled to sum to 1, or else the classes' shares."""
+    values = counts if priors is None else np.asarray(priors, dtype=np.float64)
+    if values.shape != counts.shape:
+        raise ValueError(
+            f"priors has {values.size} values, but there are {len(counts)} classes. "
+            "Give one for each class, in the order of the sorted class names."
+        )
+    if not (np.isfinite(values) & (values > 0)).all():
+        raise ValueError(f"priors must all be positive, but they are {values.tolist()}.")
+    return values / values.sum()
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_shrinkage(value: Any) -> float | None:
+    """A number from 0 to 1, or None for "auto"."""
+    if isinstance(value, str) and value == "auto":
+        return None
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
+        raise ValueError(f"shrinkage must be 'auto' or a number from 0 to 1, not {value!r}.")
+    return float(value)
+
+
+def _match_features(estimator: Any, view: Blocks, reset: bool) -> None:
+    if reset:
+        estimator.n_features_in_ = view.shape[1]
+        vars(estimator).pop("feature_names_in_", None)
+    elif view.shape[1] != estimator.n_features_in_ or hasattr(estimator, "feature_names_in_"):
+        validate_data(estimator, np.empty((0, view.shape[1])), reset=False, skip_check_array=True)
+
+
+def _require_finite(view: Blocks, estimator: Any) -> None:
+    if view.data.dtype.kind != "f":
+        return
+    with np.errstate(all="ignore"):
+        finite = np.isfinite(view.product(np.full(view.shape[1], 1e-9, view.dtype)))
+    if not finite.all():
+        row = int(np.argmin(finite))
+        values = view.take(np.array([row])).dense()[0]
+        column = int(np.argmin(np.isfinite(values)))
+        cure = "Fill in missing values first, or use WideLDA, which does."
+        what = f"NaN, in row {row}, column {column}. {cure}"
+        if np.isinf(values[column]):
+            what = f"infinity, in row {row}, column {column}."
+        raise ValueError(f"Input X contains {what}")
+
+
+def _require_no_infinity(view: Blocks) -> None:
+    over = view.over_columns if view.is_wide else view.over_rows
+    if count := over(lambda block, _: (np.count_nonzero(np.isinf(block)),))[0]:
+        raise ValueError(
+            f"Input X contains infinity in {count} cells. Use NaN for a missing value."
+        )

@@ -1,0 +1,94 @@
+"""What the three LDA classifiers share: one linear rule, and its discriminant axes."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+
+from widelda.core.blocks import Blocks, typical_range
+from widelda.core.discriminant import Discriminant
+from widelda.core.moments import ClassMoments
+from widelda.estimators.inputs import Training, check_matrix
+
+
+class LinearDiscriminant(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
+    """A fitted rule is `coef_` and `intercept_`; as in scikit-learn, two classes need one row."""
+
+    def _set_rule(
+        self, training: Training, moments: ClassMoments, rule: Discriminant, priors: np.ndarray
+    ) -> None:
+        directions = rule.directions.T
+        intercepts = rule.intercepts + np.log(priors)
+        if len(priors) == 2:
+            directions, intercepts = np.diff(directions, axis=0), np.diff(intercepts)
+        dtype = training.X.dtype
+        self.classes_ = training.classes
+        self.priors_ = priors
+        self.coef_ = np.ascontiguousarray(directions, dtype=dtype)
+        self.intercept_ = (intercepts - self.coef_ @ rule.centre).astype(dtype)
+        self.mean_ = rule.axes_centre
+        self.scalings_ = np.ascontiguousarray(rule.axes, dtype=dtype)
+        self.explained_variance_ratio_ = rule.shares
+        spread = np.sqrt(np.einsum("kj,kj->j", directions, directions) * moments.total_variances)
+        self.feature_importances_ = spread / (spread.sum() or 1.0)
+        self.typical_range_ = typical_range(training.X)
+
+    def _inputs(self, X: Any) -> Blocks:
+        """The values that the linear rule acts on."""
+        return check_matrix(X, self)
+
+    def _fitted_inputs(self, X: Any) -> Blocks:
+        if not hasattr(self, "coef_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+        return self._inputs(X)
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """Class scores, samples × classes; for two classes, the log odds of the second."""
+        scores = _product(self._fitted_inputs(X), self.coef_.T, self.intercept_)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each sample."""
+        scores = self.decision_function(X)
+        return self.classes_[
+            (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        ]
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithm of each class's probability, exact however small that is."""
+        scores = self.decision_function(X)
+        if scores.ndim == 1:
+            scores = np.column_stack([np.zeros_like(scores), scores])
+        scores -= scores.max(axis=1, keepdims=True)
+        return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability, samples × classes."""
+        return np.exp(self.predict_log_proba(X))
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Coordinates on the discriminant axes, best first."""
+        return _product(self._fitted_inputs(X), self.scalings_, -self.mean_ @ self.scalings_)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.scalings_.shape[1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+def _product(X: Blocks, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
+    return (X.product(weights) + intercepts).astype(X.dtype, copy=False)
