@@ -1,0 +1,115 @@
+"""The options that commands share, declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from widelda.cli.terminal import progress, tell
+
+if TYPE_CHECKING:
+    from widelda.io.dataset import Dataset
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+@dataclass(frozen=True)
+class DataSource:
+    """The DATA argument, and the options that say how to read it."""
+
+    path: Annotated[
+        Path, typer.Argument(metavar="DATA", help="A table, workbook, matrix file or 10x folder.")
+    ]
+    label: Annotated[
+        str | None, _option("--label", "NAME", "The column or row that holds the classes.")
+    ] = None
+    samples: Annotated[
+        Path | None, _option("--samples", "FILE", "A sample sheet or CLS file with the classes.")
+    ] = None
+    group: Annotated[
+        str | None,
+        _option("--group", "NAME", "The column that ties repeated samples to their subject."),
+    ] = None
+    drop: Annotated[
+        list[str] | None, _option("--drop", "NAME", "A column or row to leave out. Repeatable.")
+    ] = None
+    classes: Annotated[str | None, _option("--classes", "A,B", "Keep only these classes.")] = None
+    features_in: Annotated[
+        str | None,
+        _option("--features-in", "rows|columns", "Which way round the table is, if in doubt."),
+    ] = None
+    no_header: Annotated[
+        bool, typer.Option("--no-header", help="There is no header; columns are named 1, 2, ...")
+    ] = False
+    worksheet: Annotated[
+        str | None, _option("--worksheet", "NAME", "The worksheet, array or layer to read.")
+    ] = None
+    format: Annotated[
+        str | None,
+        _option(
+            "--format",
+            "NAME",
+            "One of text, excel, gct, geo, arff, svmlight, matlab, npy, npz, zarr, parquet, "
+            "h5ad and 10x, if the file's name does not tell.",
+        ),
+    ] = None
+    exact_labels: Annotated[
+        bool,
+        typer.Option("--exact-labels", help="Keep apart labels that differ in case or spacing."),
+    ] = False
+
+    def keywords(self) -> dict[str, Any]:
+        """The keyword arguments for `widelda.read`."""
+        keywords = asdict(self)
+        del keywords["path"]
+        keywords["header"] = not keywords.pop("no_header")
+        return keywords
+
+    def arguments(self) -> list[str]:
+        """The command-line words that repeat this reading; join them with `shlex.join`."""
+        words = [str(self.path)]
+        for name, value in list(asdict(self).items())[1:]:
+            flag = "--" + name.replace("_", "-")
+            if value is True:
+                words.append(flag)
+            elif value is not None and value is not False:
+                for item in value if isinstance(value, list) else [value]:
+                    words += [flag, str(item)]
+        return words
+
+    def read(self, *, batch: str | None = None, quiet: bool = False) -> "Dataset":
+        """Read the data and, unless `quiet`, say on standard error how it was read."""
+        with progress(f"Reading {self.path}"):
+            from widelda.io.reading import read
+
+            dataset = read(self.path, batch=batch, **self.keywords())
+        if not quiet:
+            tell(dataset.summary())
+        return dataset
+
+
+def reads_data(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command DATA and the reading options, in place of its `source` parameter."""
+    shared = inspect.signature(DataSource).parameters
+    own = inspect.signature(command, eval_str=True).parameters
+
+    @functools.wraps(command)
+    def with_source(**values: Any) -> None:
+        command(source=DataSource(**{name: values.pop(name) for name in shared}), **values)
+
+    parameters = [
+        parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for name in own
+        for parameter in (shared.values() if name == "source" else [own[name]])
+    ]
+    vars(with_source)["__signature__"] = inspect.Signature(parameters)
+    with_source.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_source

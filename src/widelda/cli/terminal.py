@@ -1,0 +1,85 @@
+"""Results on standard output, progress on standard error. Users' text is only ever text."""
+
+import json
+import math
+import shutil
+import sys
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TextIO
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from widelda.io.output import printable
+
+
+def say(text: str = "", *, style: str = "") -> None:
+    """Print a result. `style` is a Rich style, such as "bold"."""
+    _print(sys.stdout, text, style)
+
+
+def tell(text: str, *, style: str = "") -> None:
+    """Print a remark on standard error."""
+    _print(sys.stderr, text, style)
+
+
+def say_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """Print aligned columns: the first to the left, the others to the right."""
+    table = Table(box=None, pad_edge=False)
+    for position, heading in enumerate(headings):
+        table.add_column(
+            Text(printable(heading)), justify="right" if position else "left", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    _console(sys.stdout).print(table)
+
+
+def say_json(result: dict[str, Any]) -> None:
+    """Print one strict JSON object. NumPy values become plain, and NaN and infinity null."""
+    print(json.dumps(_plain(result), indent=2, allow_nan=False))
+
+
+@contextmanager
+def progress(stage: str) -> Iterator[Callable[[str], None]]:
+    """Show what is being done: a spinner on a terminal, and a line a stage elsewhere.
+
+    Yields a function that names the next stage.
+    """
+    console = _console(sys.stderr)
+    if not console.is_terminal:
+        tell(f"{stage}...")
+        yield lambda text: tell(f"{text}...")
+        return
+    with console.status(Text(printable(stage))) as status:
+        yield lambda text: status.update(Text(printable(text)))
+
+
+def _console(stream: TextIO) -> Console:
+    return Console(file=stream, markup=False, emoji=False, highlight=False)
+
+
+def _print(stream: TextIO, text: str, style: str) -> None:
+    lines = printable(text).split("\n")
+    if stream.isatty():  # a log or a pipe gets whole lines, which can be searched
+        width = min(shutil.get_terminal_size().columns, 110)
+        lines = [
+            textwrap.fill(line, width, break_long_words=False, break_on_hyphens=False)
+            for line in lines
+        ]
+    _console(stream).print(Text("\n".join(lines), style=style), soft_wrap=True)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    return value if value is None or isinstance(value, int | str) else str(value)

@@ -1,0 +1,149 @@
+"""What `read` returns."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from widelda.core.blocks import as_blocks
+from widelda.io.wording import counted, listed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Dataset:
+    """A matrix of samples × features, with its names and an account of how it was read.
+
+    Attributes
+    ----------
+    X : array, sparse matrix or Dask array of shape (n_samples, n_features)
+        A missing value is NaN.
+    y : object array of str, or None
+        Each sample's class, and None for an unlabelled sample. None if there are no labels.
+    feature_names, sample_names : object arrays of str
+        Distinct names. Where the file has none they are "1", "2", ...
+    groups, batches : object arrays of str, or None
+    ignored : dict
+        The reason why each column (or row) that holds no measurements was set aside.
+    notes : tuple of str
+        Sentences on anything else that was decided while reading.
+    label : str or None
+        The name of the label's column.
+    label_candidates : tuple of str
+        Columns that could serve as labels.
+    layout : str
+        The format, and which way round the table was.
+    files : tuple of Path
+        Every file that was read, the data first.
+
+    Examples
+    --------
+    >>> names = np.array(["a", "b", "c"], dtype=object)
+    >>> data = Dataset(np.eye(3), np.array(["ill", None, "well"]), names, names)
+    >>> data.labelled().sample_names.tolist()
+    ['a', 'c']
+    """
+
+    X: Any
+    y: np.ndarray | None
+    feature_names: np.ndarray
+    sample_names: np.ndarray
+    groups: np.ndarray | None = None
+    batches: np.ndarray | None = None
+    ignored: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    label: str | None = None
+    label_candidates: tuple[str, ...] = ()
+    layout: str = ""
+    files: tuple[Path, ...] = ()
+
+    @property
+    def is_labelled(self) -> np.ndarray:
+        """Whether each sample has a class."""
+        if self.y is None:
+            return np.zeros(self.X.shape[0], dtype=bool)
+        return np.array([label is not None for label in self.y], dtype=bool)
+
+    @property
+    def class_counts(self) -> dict[str, int] | None:
+        """The number of samples in each class, by sorted name; None without labels."""
+        if self.y is None:
+            return None
+        return dict(sorted(Counter(map(str, self.y[self.is_labelled])).items()))
+
+    @property
+    def n_missing(self) -> int:
+        """The number of missing values."""
+        return self._totals[0]
+
+    @property
+    def total(self) -> float:
+        """The sum of the values that are present."""
+        return self._totals[1]
+
+    @cached_property
+    def _totals(self) -> tuple[int, float]:
+        view = as_blocks(self.X.data[:, None] if sparse.issparse(self.X) else self.X)
+        over = view.over_columns if view.is_wide else view.over_rows
+        missing, total = over(_missing_and_total)
+        return int(missing), float(total)
+
+    def take(self, rows: np.ndarray) -> Self:
+        """The samples at these positions, or where this mask is true."""
+        rows = np.arange(self.X.shape[0])[rows]
+        if np.array_equal(rows, np.arange(self.X.shape[0])):
+            return self
+        lists = {name: getattr(self, name) for name in ("y", "sample_names", "groups", "batches")}
+        kept = {name: values[rows] for name, values in lists.items() if values is not None}
+        return replace(self, X=self.X[rows], **kept)
+
+    def labelled(self) -> Self:
+        """The samples that have a class. Raises ValueError, saying what to pass, if none has."""
+        if not self.is_labelled.any():
+            hint = f" These could be labels: {listed(self.label_candidates, 8)}."
+            raise ValueError(
+                "No sample has a label. Name the column or row of classes with --label, or give "
+                f"a sample sheet with --samples.{hint if self.label_candidates else ''}"
+            )
+        return self.take(self.is_labelled)
+
+    def summary(self) -> str:
+        """How the file was read, in a few plain sentences."""
+        n, p = self.X.shape
+        source = f" from {self.files[0].name}" if self.files else ""
+        layout = f" ({self.layout})" if self.layout else ""
+        missing = counted(self.n_missing, "missing value") if self.n_missing else "none missing"
+        size = f"Read {counted(n, 'sample')} × {counted(p, 'feature')}{source}{layout}; {missing}."
+        return " ".join([size, *self._about_classes(), *self._about_ignored(), *self.notes])
+
+    def _about_classes(self) -> list[str]:
+        counts = self.class_counts
+        if not counts:
+            hint = f"; --label could name {listed(self.label_candidates)}"
+            return [f"No labels{hint if self.label_candidates else ''}."]
+        shown = [f"{name} ({count:,})" for name, count in counts.items()]
+        more = f" and {len(shown) - 12:,} more" if len(shown) > 12 else ""
+        origin = f" from {self.label!r}" if self.label else ""
+        sentences = [f"Classes{origin}: {', '.join(shown[:12])}{more}."]
+        if unlabelled := self.X.shape[0] - sum(counts.values()):
+            sentences.append(f"{counted(unlabelled, 'sample')} unlabelled.")
+        return sentences
+
+    def _about_ignored(self) -> list[str]:
+        by_reason = defaultdict(list)
+        for name, reason in self.ignored.items():
+            by_reason[reason].append(name)
+        parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
+        return [f"Ignored: {'; '.join(parts)}."] if parts else []
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {self.X.shape[0]:,} samples × {self.X.shape[1]:,} features>"
+
+
+def _missing_and_total(block: np.ndarray, _: slice) -> tuple[int, float]:
+    missing = np.isnan(block)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return int(missing.sum()), float(block.sum(where=~missing, dtype=np.float64))
