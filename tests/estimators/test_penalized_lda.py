@@ -93,7 +93,7 @@ def test_matches_mda(number):
         (model.decision_function(data["X_test"]) - np.log(model.priors_)) * (1 - shrinkage) * n / m
     )
     np.testing.assert_allclose(
-        softmax(scores + np.log(model.priors_), axis=1), case["posterior"], atol=2e-6
+        softmax(scores + np.log(model.priors_), axis=1), case["posterior"], atol=1e-6
     )
     by_df = PenalizedLDA(df=case["df"], penalty=penalty).fit(X, y)
     assert by_df.shrinkage_ == pytest.approx(shrinkage, rel=1e-4)

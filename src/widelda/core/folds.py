@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import check_cv
 
 from widelda.core.blocks import Blocks
@@ -85,6 +87,27 @@ def deal(
         loads[fold] += table[unit]
         totals[fold] += sizes[unit]
     return folds[units]
+
+
+def require_whole_groups(groups: np.ndarray, train: np.ndarray, test: np.ndarray) -> None:
+    if np.isin(groups[test], groups[train]).any():
+        raise ValueError(
+            "cv puts a sample, or samples of one group, on both sides of a fold. "
+            "Pass a splitter that uses groups, such as StratifiedGroupKFold, or cv=None."
+        )
+
+
+def copies_and_groups(X: Blocks, groups: np.ndarray | None) -> np.ndarray | None:
+    """Codes for the rows that no fold may split: a group, and in wide data the copies of a row."""
+    if not X.is_wide:
+        return groups
+    n = X.shape[0]
+    copies = np.unique(row_signatures(X)[0], return_inverse=True)[1]
+    if copies.max() == n - 1:
+        return groups
+    ends = (copies, n + (np.arange(n) if groups is None else groups))
+    links = sparse.coo_array((np.ones(n), ends), shape=(2 * n, 2 * n))
+    return np.unique(connected_components(links, directed=False)[1][copies], return_inverse=True)[1]
 
 
 def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
@@ -174,11 +197,8 @@ def _given_folds(cv: Any, labels: Labels, groups: np.ndarray | None) -> list[Fol
     n = len(labels.codes)
     folds = []
     for train, test in check_cv(cv).split(np.empty((n, 0)), labels.codes, groups):
-        if groups is not None and np.isin(groups[test], groups[train]).any():
-            raise ValueError(
-                "cv puts samples of one group on both sides of a fold. "
-                "Pass a splitter that uses groups, such as StratifiedGroupKFold, or cv=None."
-            )
+        if groups is not None:
+            require_whole_groups(groups, train, test)
         shares = (np.bincount(np.arange(n)[rows], minlength=n) for rows in (train, test))
         folds.append(_fold(labels, *shares))
     return _usable(folds)

@@ -10,7 +10,7 @@ from scipy.sparse.linalg import splu
 from widelda.core.moments import ClassMoments, reciprocal
 
 # A singular Ω gets this share of its mean diagonal added, so that it has an inverse.
-_SINGULAR_FLOOR = 1e-10
+_SINGULAR_FLOOR = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Penalty:
 
     kind: str
     matrix: Any = None
-    solve: Any = None  # applies matrix⁻¹ to the columns of an array
+    solve: Any = None  # applies the inverse of `matrix`, with its floor, to an array's columns
 
     @property
     def learns_scales(self) -> bool:
@@ -56,8 +56,8 @@ class Penalty:
         if self.matrix is None:
             return np.sqrt(self.precisions(moments) / self.size(moments))
         dense = self.matrix.toarray() if sparse.issparse(self.matrix) else self.matrix
-        values, vectors = np.linalg.eigh(dense)
-        return vectors / np.sqrt(values * self.size(moments))
+        values, vectors = np.linalg.eigh(dense + np.diag(_floor(dense)) / 1e4)
+        return vectors / np.sqrt(abs(values) * self.size(moments))
 
 
 def make_penalty(penalty: Any, n_features: int) -> Penalty:
@@ -91,17 +91,19 @@ def make_penalty(penalty: Any, n_features: int) -> Penalty:
     return _factored("matrix", matrix)
 
 
-def _factored(kind: str, matrix: Any) -> Penalty:
+def _floor(matrix: Any) -> np.ndarray:
     diagonal = matrix.diagonal()
-    floor = _SINGULAR_FLOOR * np.where(diagonal > 0, diagonal, abs(diagonal).mean())
+    return _SINGULAR_FLOOR * np.where(diagonal > 0, diagonal, abs(diagonal).mean())
+
+
+def _factored(kind: str, matrix: Any) -> Penalty:
     try:
         if not sparse.issparse(matrix):
-            matrix = matrix + np.diag(floor)
-            factor = linalg.cho_factor(matrix)
+            factor = linalg.cho_factor(matrix + np.diag(_floor(matrix)))
             return Penalty(kind, matrix, lambda columns: linalg.cho_solve(factor, columns))
-        matrix = sparse.csc_array(matrix + sparse.diags_array(floor))
+        floored = sparse.csc_array(matrix + sparse.diags_array(_floor(matrix)))
         # Without row exchanges the pivots have the signs of the eigenvalues.
-        factor = splu(matrix, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        factor = splu(floored, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
         if (factor.U.diagonal() > 0).all():
             return Penalty(kind, matrix, factor.solve)
     except (linalg.LinAlgError, RuntimeError):

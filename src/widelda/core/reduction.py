@@ -5,7 +5,7 @@ Every solve is with S = a·W + b·Ω and the centred class means M (K × p).
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -132,20 +132,40 @@ class WideReduction(Reduction):
     def directions(self, blend: Blend) -> np.ndarray:
         tolerance = 1e-11 if self.dtype == np.float64 else 1e-7
         if self.penalty.matrix is not None:
-            tolerance = 1e-16  # its spectrum is steep, so the trace overstates the rounding
+            tolerance = 1e-14  # its spectrum is steep, so the trace overstates the rounding
         blend = floored(blend, np.trace(self.gram.residuals), tolerance)
+        means = self.moments.centred_means.T
+        directions = self._solved(blend, means, self.gram.cross)
+        if self.penalty.matrix is None:
+            return directions
+        pairs = zip(blend.scatter, blend.ridge, directions, strict=True)
+        return np.array([self._refined(*pair) for pair in pairs])
+
+    def _solved(self, blend: Blend, right: np.ndarray, cross: np.ndarray) -> np.ndarray:
+        """S⁻¹ @ right for each penalty, given cross = R·Ω⁻¹ @ right."""
         known = "spectrum" in self.__dict__ or len(blend.ridge) > 1
         if not known and (factor := _cholesky(self.gram.residuals, blend)) is not None:
-            duals = cho_solve((factor, True), self.gram.cross, check_finite=False)[None]
+            duals = cho_solve((factor, True), cross, check_finite=False)[None]
         else:
-            inverse = self.spectrum.inverse_eigenvalues(blend)
-            duals = self.spectrum.basis @ (inverse[:, :, None] * self.spectrum.loadings)
-        p, n_classes = self.X.shape[1], self.labels.n_classes
+            inverse, basis = self.spectrum.inverse_eigenvalues(blend), self.spectrum.basis
+            duals = basis @ (inverse[:, :, None] * (basis.T @ cross))
         duals = np.hstack(list(blend.scatter[:, None, None] * duals))
-        spent = residual_product(self.X, self.labels, duals, self.dtype).reshape(p, -1, n_classes)
-        left = (self.moments.centred_means.T[:, None] - spent) / blend.ridge[:, None]
-        solved = self.penalty.inverse_times(self.moments, left.reshape(p, -1))
+        spent = residual_product(self.X, self.labels, duals, self.dtype)
+        left = (right[:, None] - spent.reshape(len(right), -1, right.shape[1])) / blend.ridge[:, None]
+        solved = self.penalty.inverse_times(self.moments, left.reshape(len(right), -1))
         return solved.reshape(left.shape).transpose(1, 0, 2)
+
+    def _refined(self, scatter: float, ridge: float, directions: np.ndarray) -> np.ndarray:
+        """Iterative refinement against Ω as given, which undoes the floor under a singular one."""
+        X, labels, moments, penalty = self.X, self.labels, self.moments, self.penalty
+        blend = Blend(np.array([scatter]), np.array([ridge]))
+        for _ in range(4):
+            spread = residual_product(X, labels, residual_scores(X, labels, directions), np.float64)
+            penalised = penalty.size(moments) * (penalty.matrix @ directions)
+            missing = moments.centred_means.T - scatter * spread - ridge * penalised
+            cross = residual_scores(X, labels, penalty.inverse_times(moments, missing))
+            directions = directions + self._solved(blend, missing, cross)[0]
+        return directions
 
     def total_eigenvalues(self) -> np.ndarray:
         roots, gram = np.sqrt(self.labels.counts), self.gram
@@ -203,7 +223,7 @@ def reduce_data(
         moments, stacked = stacked_block(block, labels)
         if penalty.learns_scales:
             stacked *= np.sqrt(penalty.precisions(moments))
-        return [replace(moments)], stacked @ stacked.T
+        return [moments], stacked @ stacked.T
 
     parts, stacked = X.over_columns(gram, dtype)
     moments = side_by_side(parts)
@@ -231,6 +251,15 @@ def residual_product(X: Blocks, labels: Labels, duals: np.ndarray, dtype: DTypeL
     left = weighted.T.astype(dtype)
     (pieces,) = X.over_columns(lambda block, _: ([left @ (block - block[rows[0]])],), dtype)
     return np.concatenate(pieces, axis=1).T
+
+
+def residual_scores(X: Blocks, labels: Labels, directions: np.ndarray) -> np.ndarray:
+    """R @ directions, for the same R."""
+    (scores,) = X.over_columns(
+        lambda block, span: ((block - block[0]) @ directions[span],), np.float64
+    )
+    scores -= (labels.averaging @ scores)[labels.codes]
+    return (np.sqrt(labels.weights)[:, None] * scores)[labels.weights > 0]
 
 
 def training_moments(X: Blocks, labels: Labels, whole: ClassMoments, fold: Fold) -> ClassMoments:

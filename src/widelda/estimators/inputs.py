@@ -95,13 +95,13 @@ def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     return np.unique(y, return_inverse=True)
 
 
-def encode_groups(groups: Any, codes: np.ndarray) -> np.ndarray | None:
+def encode_groups(groups: Any, codes: np.ndarray, name: str = "groups") -> np.ndarray | None:
     if groups is None:
         return None
     groups = column_or_1d(groups)
     check_consistent_length(groups, codes)
     if missing := int(pd.isna(groups).sum()):
-        raise ValueError(f"groups is missing for {missing} samples; give every sample a group.")
+        raise ValueError(f"{name} is missing for {missing} samples; give one for every sample.")
     return pd.factorize(groups, sort=True)[0]
 
 
