@@ -4,7 +4,7 @@ Every solve is with S = a·W + b·Ω and the centred class means M (K × p).
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,7 +26,7 @@ from widelda.core.moments import (
 )
 from widelda.core.penalties import Penalty
 from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, tall_spectrum
-from widelda.core.threads import threaded_map
+from widelda.core.threads import Result, threaded_map
 
 _SINGLE_PRECISION_WORK = 2e9  # from this many multiplications, folds' products use float32
 _FOLD_GRAM_VALUES = 2**24  # folds share a pass while their Gram matrices stay this small
@@ -176,16 +176,21 @@ class WideReduction(Reduction):
     def fold_spectra(
         self, X: Blocks, labels: Labels, folds: list[Fold]
     ) -> Iterator[ScatterSpectrum]:
+        return self.map_fold_grams(
+            lambda gram, fold: SampleGram.of(gram, fold.train, fold.test_rows).spectrum(), folds
+        )
+
+    def map_fold_grams(
+        self, work: Callable[[np.ndarray, Fold], Result], folds: list[Fold]
+    ) -> Iterator[Result]:
+        """Yield `work(stacked, fold)`, with `stacked` under the scales of the training rows."""
         batch = max(2, _FOLD_GRAM_VALUES // self.stacked.size)
         for start in range(0, len(folds), batch):
             some = folds[start : start + batch]
             grams = (
                 self._fold_grams(some) if self.penalty.learns_scales else [self.stacked] * len(some)
             )
-            yield from threaded_map(
-                lambda pair: SampleGram.of(pair[0], pair[1].train, pair[1].test_rows).spectrum(),
-                list(zip(grams, some, strict=True)),
-            )
+            yield from threaded_map(lambda pair: work(*pair), list(zip(grams, some, strict=True)))
 
     def _fold_grams(self, folds: list[Fold]) -> tuple:
         labels, penalty = self.labels, self.penalty
