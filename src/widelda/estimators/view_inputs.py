@@ -1,0 +1,72 @@
+"""Check the arguments that views, indices and tours share."""
+
+from typing import Any
+
+import numpy as np
+
+from widelda.core.labels import Labels
+from widelda.estimators.inputs import Training, check_count, check_matrix, check_training
+from widelda.pursuit.search import LABELLED_INDICES, check_index
+
+
+def check_view_training(estimator: Any, X: Any, y: Any, groups: Any, index: Any) -> Training:
+    """Training data for an index. Where it needs no labels, all samples are one class."""
+    check_index(index)
+    if index in LABELLED_INDICES:
+        return check_training(estimator, X, y, groups=groups)
+    view = check_matrix(X, estimator, reset=True)
+    if callable(index) and y is not None and len(y) != view.shape[0]:
+        raise ValueError(f"X has {view.shape[0]} samples but y has {len(y)}.")
+    return Training(view, Labels.unweighted(np.zeros(view.shape[0], np.intp)), np.zeros(1), None)
+
+
+def check_dimensions(n_components: Any, shape: tuple[int, int], max_features: Any = None) -> int:
+    """The number of axes, which the data must have room for."""
+    n_axes = check_count("n_components", n_components)
+    n, p = shape
+    if n_axes > min(n - 1, p):
+        raise ValueError(
+            f"A view of {n_axes} dimensions is impossible: data with n_samples={n} and "
+            f"n_features={p} spans at most {min(n - 1, p)}. Ask for a smaller n_components."
+        )
+    if max_features is not None and check_count("max_features", max_features) < n_axes:
+        raise ValueError(
+            f"A view of {n_axes} dimensions needs as many features, but max_features="
+            f"{max_features}. Raise max_features or lower n_components."
+        )
+    return n_axes
+
+
+def check_projection(A: Any, n_features: int | None = None, name: str = "A") -> np.ndarray:
+    """A finite p × q matrix. A vector is one column."""
+    matrix = np.asarray(A, dtype=np.float64)
+    given = matrix.shape
+    matrix = matrix[:, None] if matrix.ndim == 1 else matrix
+    rows = len(matrix) if n_features is None and matrix.ndim else n_features
+    if matrix.ndim != 2 or len(matrix) != rows or not 0 < matrix.shape[1] <= len(matrix):
+        raise ValueError(
+            f"{name} has shape {given}, but it needs a row for each "
+            f"{'feature' if n_features is None else f'of the {n_features} features'}, and a column "
+            "for each axis, and no more axes than features. From a fitted view, pass components_.T."
+        )
+    if not np.isfinite(matrix).all():
+        raise ValueError(f"{name} contains NaN or infinity.")
+    return matrix
+
+
+def check_shrinkages(shrinkages: Any) -> np.ndarray | None:
+    if shrinkages is None:
+        return None
+    grid = np.atleast_1d(np.asarray(shrinkages, dtype=np.float64))
+    if grid.ndim != 1 or not len(grid) or not ((grid >= 0) & (grid <= 1)).all():
+        raise ValueError(f"shrinkages must be a list of numbers from 0 to 1, not {shrinkages!r}.")
+    return grid
+
+
+def seed_of(random_state: Any) -> int:
+    """A seed from None, a number, a RandomState or a Generator."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return int(np.random.default_rng(random_state).integers(2**31))
