@@ -147,16 +147,38 @@ def leave_one_out_scores(spectrum: ScatterSpectrum, blend: Blend, labels: Labels
     solved = inverse.T[:, :, None] * spectrum.loadings[:, None]
     toward = (spectrum.basis @ solved.reshape(len(solved), -1)).reshape(len(rows), len(inverse), -1)
     toward = toward.transpose(1, 0, 2) / np.sqrt(weights)[:, None]  # r' S⁻¹ m_j
-    toward = toward[:, rows, codes][:, :, None] - toward  # r' S⁻¹ (m_own − m_j)
-    between = spectrum.products(blend)
-    lengths = np.einsum("lkk->lk", between)
-    gaps = (lengths[:, :, None] + lengths[:, None] - 2 * between)[:, codes]
-    gain = (downdate / np.maximum(1 - downdate * own, 1e-14))[:, :, None]
-    distances = own[:, :, None] + 2 * toward + gaps + gain * (own[:, :, None] + toward) ** 2
-    distances[:, rows, codes] *= stretch**2
+    distances = left_out_distances(own, toward, spectrum.products(blend), codes, stretch, downdate)
     noise = np.tile(labels.mean_noise, (len(rows), 1))
     noise[rows, codes] = (noise[rows, codes] * labels.counts[codes] ** 2 - weights**2) / np.maximum(
         left, 1e-12
     ) ** 2
     traces = noise_trace(spectrum.eigenvalues, blend, labels)
     return (traces[:, None, None] * noise - distances) / 2
+
+
+def left_out_distances(
+    own: np.ndarray,
+    toward: np.ndarray,
+    between: np.ndarray,
+    codes: np.ndarray,
+    stretch: np.ndarray,
+    downdate: np.ndarray,
+) -> np.ndarray:
+    """Each row's squared distance to the class means once it is left out, settings × n × K.
+
+    For its residual r, `own` is r'S⁻¹r and `toward` is r'S⁻¹m_j; `between` is M·S⁻¹·M'.
+    Leaving it out takes `downdate`·rr' from S, and puts it `stretch`·r from its class's mean.
+    """
+    rows = np.arange(len(codes))
+    # Settings × K × n: long rows keep these steps fast where classes are few.
+    toward = toward[:, rows, codes][:, None] - np.ascontiguousarray(toward.transpose(0, 2, 1))
+    lengths = np.einsum("lkk->lk", between)
+    distances = (lengths[:, :, None] + lengths[:, None] - 2 * between).take(codes, axis=2)
+    distances += toward
+    toward += own[:, None]  # r'S⁻¹(x − m_j)
+    distances += toward
+    toward *= toward
+    toward *= (downdate / np.maximum(1 - downdate * own, 1e-14))[:, None]
+    distances += toward
+    distances[:, codes, rows] *= stretch**2
+    return distances.transpose(0, 2, 1)

@@ -1,0 +1,176 @@
+"""LDA after a random projection (Elkhalil et al.), and ensembles of it."""
+
+import warnings
+from dataclasses import asdict
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from widelda.core.discriminant import discriminant
+from widelda.core.memory import require_memory
+from widelda.estimators.inputs import check_count, check_priors, check_training
+from widelda.estimators.linear import LinearDiscriminant
+from widelda.estimators.view_inputs import seed_of
+from widelda.projection.draws import DISTRIBUTIONS, Projections
+from widelda.projection.ensemble import fit_ensemble
+from widelda.projection.forecast import make_forecast
+from widelda.projection.held_out import can_hold_out
+from widelda.projection.regime import is_saturated
+from widelda.projection.result import Forecast
+from widelda.projection.study import make_study
+from widelda.projection.tuning import held_out_sharpness, intercept_offsets
+from widelda.theory.known_statistics import check_target
+
+
+class RandomProjectionLDA(LinearDiscriminant):
+    """LDA on a random projection of the features, or the average of many such rules.
+
+    Parameters
+    ----------
+    n_components : "auto" or int
+        The projection's size d. "auto" takes the size of least forecast error, corrects the
+        intercepts for unequal classes and calibrates the probabilities. A given size is plain LDA
+        on the projected samples, up to n − K − 2. From there, where plain LDA would fail, a ridge
+        is added and the rule is corrected and calibrated too.
+    target_error : float, optional
+        With "auto", take the smallest size whose forecast reaches this. If none does, warn and
+        take the best.
+    distribution : "gaussian", "bernoulli" or "sparse"
+        Of the projection's entries, which have variance 1/p. Two thirds of "sparse" ones are 0.
+    n_projections : int
+        Average this many members into one linear rule. Many tend to ridge LDA.
+    n_candidates : int
+        Each member is the best of this many projections (Cannings and Samworth).
+    priors : array of shape (n_classes,), optional
+        By default, the classes' shares of the training samples.
+    random_state : int, generator or None
+
+    Attributes
+    ----------
+    n_components_ : int
+    projection_ : array of shape (d, p), or (n_projections, d, p) for an ensemble
+        Made from the seed when asked for. `project` applies it without holding it whole.
+    forecast_ : Forecast or None
+        What "auto" chose the size from.
+    coef_, intercept_ : arrays
+        The linear rule, in the units of X.
+    scalings_, mean_, explained_variance_ratio_, feature_importances_ : arrays
+        As in `PenalizedLDA`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X, y = load_digits(return_X_y=True)
+    >>> model = RandomProjectionLDA(20, random_state=0).fit(X, y)
+    >>> model.project(X).shape, model.score(X, y) > 0.85
+    ((1797, 20), True)
+    """
+
+    def __init__(
+        self,
+        n_components: int | str = "auto",
+        *,
+        target_error: float | None = None,
+        distribution: str = "gaussian",
+        n_projections: int = 1,
+        n_candidates: int = 1,
+        priors: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_components = n_components
+        self.target_error = target_error
+        self.distribution = distribution
+        self.n_projections = n_projections
+        self.n_candidates = n_candidates
+        self.priors = priors
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Fit to samples × features. A group's samples are held out together when tuning."""
+        size = self._checked_size()
+        n_members = check_count("n_projections", self.n_projections)
+        n_candidates = check_count("n_candidates", self.n_candidates)
+        seed = seed_of(self.random_state)
+        training = check_training(self, X, y, groups=groups)
+        view, labels = training.X, training.labels
+        priors = check_priors(self.priors, labels.counts)
+
+        study, forecast = None, None
+        if size is None or is_saturated(size, labels.degrees_of_freedom):
+            study = make_study(view, labels, priors, training.groups)
+            if size is None:
+                forecast = make_forecast(study, None, seed, n_members)
+                size = self._chosen_size(forecast)
+        assert size is not None
+        projections = Projections(seed, self.distribution, size, view.shape[1])
+        ensemble = fit_ensemble(view, labels, priors, projections, n_members, n_candidates)
+        offsets, sharpness = np.zeros(len(priors)), 1.0
+        if study is not None and can_hold_out(labels, study.groups).any():
+            offsets = intercept_offsets(ensemble, labels)
+            sharpness = held_out_sharpness(study, projections, n_members, n_candidates)
+
+        rule = discriminant(
+            ensemble.moments, ensemble.directions, priors, offsets=offsets, sharpness=sharpness
+        )
+        self._set_rule(training, ensemble.moments, rule, priors)
+        self.n_components_ = size
+        self.projection_recipe_ = asdict(projections)
+        self.members_ = ensemble.members
+        self.forecast_fields_ = None if forecast is None else asdict(forecast)
+        return self
+
+    def project(self, X: Any) -> np.ndarray:
+        """Compress samples to `X @ projection_.T`; an ensemble's members stand side by side."""
+        view = self._fitted_inputs(X)
+        n, width = view.shape[0], len(self.members_) * self.n_components_
+        require_memory(
+            24 * n * width,
+            f"Projecting {n:,} samples to {width:,} columns",
+            "Pass fewer at a time.",
+        )
+        projected = Projections(**self.projection_recipe_).apply(view, self.members_)
+        return projected.astype(view.dtype, copy=False)
+
+    @property
+    def projection_(self) -> np.ndarray:
+        check_is_fitted(self)
+        require_memory(
+            16 * len(self.members_) * self.n_components_ * self.n_features_in_,
+            "The whole projection",
+            "Use project(X), which makes it a block at a time.",
+        )
+        whole = Projections(**self.projection_recipe_).whole(self.members_)
+        return whole[0] if len(whole) == 1 else whole
+
+    @property
+    def forecast_(self) -> Forecast | None:
+        check_is_fitted(self)
+        return None if self.forecast_fields_ is None else Forecast(**self.forecast_fields_)
+
+    def _checked_size(self) -> int | None:
+        """The given size, or None for "auto"."""
+        if self.distribution not in DISTRIBUTIONS:
+            raise ValueError(
+                f"Unknown distribution {self.distribution!r}. "
+                "Use 'gaussian', 'bernoulli' or 'sparse'."
+            )
+        if isinstance(self.n_components, str) and self.n_components == "auto":
+            if self.target_error is not None:
+                check_target(self.target_error)
+            return None
+        if self.target_error is not None:
+            raise ValueError("target_error chooses the size, so it needs n_components='auto'.")
+        return check_count("n_components, unless it is 'auto',", self.n_components)
+
+    def _chosen_size(self, forecast: Forecast) -> int:
+        if self.target_error is None:
+            return forecast.best_dimension
+        size = forecast.minimum_dimension(self.target_error)
+        if size is None:
+            warnings.warn(
+                f"No projection size reaches target_error={self.target_error:g}. Using the best, "
+                f"{forecast.best_dimension}, whose forecast error is {forecast.best_error:.3g}.",
+                stacklevel=3,
+            )
+        return size or forecast.best_dimension

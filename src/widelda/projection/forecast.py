@@ -1,0 +1,105 @@
+"""Put the formula and the measurement together into one forecast with a band."""
+
+import numpy as np
+
+from widelda.assessment.intervals import _effective_size as effective_size
+from widelda.assessment.intervals import wilson
+from widelda.core.labels import Labels
+from widelda.projection.formula import corrected_error, uncorrected_error
+from widelda.projection.held_out import can_hold_out, full_size_mistakes, measure
+from widelda.projection.learning import Separation
+from widelda.projection.regime import is_saturated
+from widelda.projection.result import Forecast
+from widelda.projection.study import Study
+
+# Held-out samples share their training samples, so they count for less than independent ones.
+_SHARED_TRAINING = 1.3
+_NEGLIGIBLE = 1e-6  # errors below this tie at 0, and the smallest size wins
+
+
+def default_sizes(study: Study) -> np.ndarray:
+    """About 32 sizes, from 1 to the largest that plain LDA can use or that adds anything."""
+    top = int(max(1, min(study.rank, study.labels.degrees_of_freedom - 2)))
+    if top <= 32:
+        return np.arange(1, top + 1)
+    sizes = np.concatenate([np.geomspace(1, top / 4, 20), np.linspace(top / 4, top, 16)])
+    return np.unique(np.rint(sizes).astype(int))
+
+
+def require_held_out(labels: Labels, groups: np.ndarray | None) -> None:
+    if not can_hold_out(labels, groups).any():
+        unit = "sample" if groups is None else "group"
+        raise ValueError(
+            f"No {unit} can be held out without losing a class, so the error on new samples "
+            f"cannot be forecast. Each class needs at least two {unit}s."
+        )
+
+
+def make_forecast(
+    study: Study, dimensions: np.ndarray | None, seed: int, n_members: int = 1
+) -> Forecast:
+    """The forecast for an average of `n_members` projections."""
+    labels, groups = study.labels, study.groups
+    require_held_out(labels, groups)
+    asked = default_sizes(study) if dimensions is None else dimensions
+    sizes, position = np.unique(asked, return_inverse=True)
+    found = measure(study, sizes, seed, n_members)
+    weights = found.weights / found.weights.sum()
+    held_groups = None if groups is None else groups[found.rows]
+    counts = np.array([effective_size(each, weights, held_groups) for each in found.mistakes])
+
+    covered = ~is_saturated(sizes, labels.degrees_of_freedom) & (n_members == 1)
+    formula = np.full(len(sizes), np.nan)
+    if covered.any():
+        formula[covered] = corrected_error(study, sizes[covered])
+    # Both come from the same samples, so on Gaussian data they differ by less than either errs.
+    variance = (found.error * (1 - found.error) + 1 / counts) / counts
+    gaps = (abs(formula - found.error) / np.sqrt(variance))[covered]
+    agrees = bool(groups is None and len(gaps) and gaps.mean() <= 0.5 and gaps.max() <= 1.25)
+    follows_formula = covered & agrees
+    error = np.where(follows_formula, formula, found.error)
+    error[error < _NEGLIGIBLE] = 0
+
+    inflation = _SHARED_TRAINING + np.where(follows_formula, 0, found.draw_variance / variance)
+    low, high = np.array([wilson(*pair) for pair in zip(error, counts / inflation, strict=True)]).T
+    low, high = low.clip(0, error), high.clip(error, 1)
+    curves = (error, low, high, formula, found.error, uncorrected_error(study, sizes))
+    largest = study.n_features if dimensions is None else int(sizes[-1])
+    return Forecast(
+        asked,
+        *(curve[position] for curve in curves),
+        method="formula" if agrees else "measurement",
+        reason=_reason(study, agrees, covered),
+        classes_differ=bool(high.min() < 1 - study.priors.max()) or _differ_at_all(study, seed),
+        class_sizes=labels.counts.astype(int),
+        priors=study.priors,
+        n_features=study.n_features,
+        separation=vars(Separation.of(study, largest)),
+    )
+
+
+def _differ_at_all(study: Study, seed: int) -> bool:
+    """A difference that projections dilute may still show with all the features."""
+    rows, mistakes = full_size_mistakes(study, seed)
+    counts = np.bincount(codes := study.labels.codes[rows])
+    weights = 1 / counts[codes] / np.count_nonzero(counts)
+    count = effective_size(mistakes, weights, None if study.groups is None else study.groups[rows])
+    rate = min(float(weights @ mistakes), 1.0)
+    return wilson(rate, count / _SHARED_TRAINING)[1] < 1 - 1 / study.labels.n_classes
+
+
+def _reason(study: Study, agrees: bool, covered: np.ndarray) -> str:
+    if agrees:
+        rest = "" if covered.all() else ", and from that measurement at sizes beyond the formula"
+        reason = f"It comes from the corrected formula, which left-out samples confirm{rest}."
+    elif study.groups is not None:
+        reason = "It is measured on left-out groups, as related samples would mislead the formula."
+    elif not covered.any():
+        reason = "It is measured on left-out samples, as the formula does not cover this model."
+    else:
+        reason = "It is measured on left-out samples, which disagree with the Gaussian formula."
+    usable = np.bincount(study.labels.codes, can_hold_out(study.labels, study.groups))
+    if not agrees and (lone := np.count_nonzero(usable == 0)):
+        classes = "One class is" if lone == 1 else f"{lone} classes are"
+        reason += f" {classes} too small to leave out, and counted as always wrong."
+    return reason

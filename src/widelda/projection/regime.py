@@ -1,0 +1,37 @@
+"""Which covariance a projected classifier uses. The fit and its forecast both read it here.
+
+With m = n − K, the projected covariance is singular beyond d = m, and plain LDA is no better than
+a guess near that size. So from d = m − 1 a ridge holds the effective dimension to m / 2.
+"""
+
+import numpy as np
+
+from widelda.core.labels import Labels
+from widelda.core.spectrum import unbiased_trace
+from widelda.theory.ridge import ridge_for_size
+
+ROUNDING = 1e-14  # of the total scatter: eigenvalues below this are rounding error
+
+
+def is_saturated(sizes: np.ndarray | int, degrees_of_freedom: float) -> np.ndarray:
+    """Whether the samples are too few for plain LDA at these sizes."""
+    return np.asarray(sizes) >= degrees_of_freedom - 1
+
+
+def ridge_floor(trace: np.ndarray | float) -> np.ndarray:
+    """The least ridge. It keeps a noiseless direction that separates the classes, and uses it."""
+    return np.where(np.asarray(trace) > 0, ROUNDING * trace, 1.0)
+
+
+def saturated_ridge(eigenvalues: np.ndarray, degrees_of_freedom: float) -> tuple[float, float]:
+    """The ridge on a scatter matrix with these eigenvalues, and the dimensions that it leaves."""
+    positive = eigenvalues[eigenvalues > ROUNDING * eigenvalues.sum()]
+    ridge = ridge_for_size(positive, np.array([degrees_of_freedom / 2]))[0]
+    return float(ridge), min(len(positive), degrees_of_freedom / 2)
+
+
+def noise_trace(dimensions: np.ndarray, labels: Labels) -> np.ndarray:
+    """tr(S⁻¹C) for a rule in this many effective dimensions. Half of it over n_k is added to
+    class k's score, because a small class's noisy mean looks further from every new sample."""
+    m = labels.degrees_of_freedom
+    return unbiased_trace(m * dimensions, np.array(1 / m), labels)
