@@ -8,6 +8,8 @@ import numpy as np
 
 def orthonormalised(vectors: np.ndarray) -> np.ndarray:
     """Gram–Schmidt on the columns, in order. A dependent column becomes some new direction."""
+    if vectors.shape[-1] == 1 and (lengths := np.linalg.norm(vectors, axis=-2)).all():
+        return vectors / lengths[..., None]
     frame, triangle = np.linalg.qr(vectors)
     return frame * np.where(np.einsum("...jj->...j", triangle) < 0, -1.0, 1.0)[..., None, :]
 

@@ -122,11 +122,17 @@ class Decomposition:
         # A principal axis is a sum of the training samples, in proportion to their scores.
         per_square = axes / np.where(span.squares > 0, span.squares, np.inf)[:, None]
         duals = (self.labels.weights[:, None] * span.coordinates(per_square)).T
-        centre = self.moments.centre
-        (pieces,) = self.X.over_columns(
-            lambda block, columns: ([duals @ (block - centre[columns])],), np.float64
-        )
-        return (np.hstack(pieces) * self.reduction.penalty.precisions(self.moments)).T
+        duals -= duals.sum(axis=1, keepdims=True) * self.labels.weights / self.labels.weights.sum()
+        centre, variances = self.moments.centre, self.moments.total_variances
+        if (centre**2 * (variances > 0) <= 1e6 * variances).all():
+            # The duals sum to 0, so means this small cancel with no need to subtract them.
+            sums = self.X.transposed_product(duals.T).T * (variances > 0)
+        else:
+            (pieces,) = self.X.over_columns(
+                lambda block, columns: ([duals @ (block - centre[columns])],), np.float64
+            )
+            sums = np.hstack(pieces)
+        return (sums * self.reduction.penalty.precisions(self.moments)).T
 
     def span_axes(self, weights: np.ndarray) -> np.ndarray:
         """The axes (r × m) that give the training samples the coordinates that `weights` do."""
@@ -166,7 +172,7 @@ class Decomposition:
 
     def _principal(self, scatter: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
         values, vectors = np.linalg.eigh(scatter)
-        rank = np.count_nonzero(values > _ROUNDING[dtype] * abs(values[-1]))
+        rank = int(np.count_nonzero(values > _ROUNDING[dtype] * abs(values[-1])))
         squares = np.zeros(max(rank, self.n_axes))
         basis = np.zeros((len(scatter), len(squares)))
         squares[:rank], basis[:, :rank] = values[::-1][:rank], vectors[:, ::-1][:, :rank]
