@@ -1,0 +1,149 @@
+"""The one step from any format's table to a dataset: join the sheet, and apply the options."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from widelda.io.dataset import Dataset
+from widelda.io.labels import (
+    chosen_classes,
+    could_be_labels,
+    label_key,
+    not_found,
+    require_classes,
+    tidy_labels,
+)
+from widelda.io.names import as_array, distinct, find_name, numbered
+from widelda.io.roles import DROPPED
+from widelda.io.sheets import join_sheet
+from widelda.io.table import Annotations, Request, Table
+from widelda.io.wording import counted, listed
+
+
+def assemble(table: Table, request: Request, path: Path) -> Dataset:
+    n, p = table.X.shape
+    if not n or not p:
+        raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")
+    from_sheet, notes = join_sheet(table, request)
+    annotations = table.annotations | from_sheet
+    label = _label_name(table, request, annotations, from_sheet)
+    group = _resolved("--group", request.group, annotations, table)
+    batch = _resolved("--batch", request.batch, annotations, table)
+    y = None
+    if label is not None:
+        y, mergers = tidy_labels(annotations[label], request.exact_labels)
+        notes += mergers
+        if not request.model_features:
+            require_classes(label, y, annotations)
+    dataset = Dataset(
+        table.X,
+        y,
+        _distinct_names(table.feature_names, p, "feature", notes),
+        _distinct_names(table.sample_names, n, "sample", notes),
+        _memberships(group, "Groups", annotations, request, notes),
+        _memberships(batch, "Batches", annotations, request, notes),
+        {name: why for name, why in table.ignored.items() if name not in (label, group, batch)},
+        (*table.notes, *notes),
+        label,
+        tuple(could_be_labels(annotations)),
+        table.layout,
+        (path, *table.companions, *([request.sheet.path] if request.sheet else [])),
+    )
+    dataset = _only_classes(_without_dropped(dataset, request, annotations), request)
+    if dataset.groups is not None:
+        lacking = dataset.sample_names[dataset.is_labelled & np.equal(dataset.groups, None)]
+        if len(lacking):
+            raise ValueError(
+                f"{group!r} is empty for {counted(len(lacking), 'labelled sample')} "
+                f"({listed(lacking, 3)}). Give each a group, or leave it out with --drop NAME."
+            )
+    return dataset
+
+
+def _label_name(
+    table: Table, request: Request, annotations: Annotations, from_sheet: Annotations
+) -> str | None:
+    if request.label is not None:
+        return _resolved("--label", request.label, annotations, table)
+    if request.model_label in annotations:
+        return request.model_label
+    taken = {list(from_sheet)[at] for at in request.positions(list(from_sheet))}
+    if len(others := from_sheet.keys() - taken) == 1:
+        return others.pop()
+    return None if request.sheet else table.usual_label
+
+
+def _resolved(option: str, name: str | None, annotations: Annotations, table: Table) -> str | None:
+    if name is None:
+        return None
+    at = find_name(name, list(annotations))
+    if at is None:
+        raise not_found(option, name, annotations, table.feature_names or ())
+    return list(annotations)[at]
+
+
+def _distinct_names(names: list[str] | None, count: int, what: str, notes: list[str]) -> np.ndarray:
+    if names is None:
+        return as_array(numbered(count))
+    names, repeated = distinct(names)
+    if repeated:
+        notes.append(
+            f"Repeated {what} names ({listed(repeated, 3)}) were all kept, and numbered .1, .2, "
+            "... after the first."
+        )
+    return as_array(names)
+
+
+def _memberships(
+    name: str | None, what: str, annotations: Annotations, request: Request, notes: list[str]
+) -> np.ndarray | None:
+    if name is None:
+        return None
+    members, mergers = tidy_labels(annotations[name], request.exact_labels)
+    notes += [f"{what} from {name!r}: {len(set(members) - {None}):,}.", *mergers]
+    if what == "Batches":
+        members[np.equal(members, None)] = "(none)"
+    return members
+
+
+def _without_dropped(dataset: Dataset, request: Request, annotations: Annotations) -> Dataset:
+    """Apply what is left of --drop: a table's reader has already set aside what it could."""
+    if not request.drop:
+        return dataset
+    ignored = dict(dataset.ignored)
+    sides = dataset.feature_names.tolist(), dataset.sample_names.tolist()
+    features, samples = (np.ones(len(names), dtype=bool) for names in sides)
+    for name in request.drop:
+        if find_name(name, [*ignored]) is not None or name in annotations:
+            continue
+        for names, keep in zip(sides, (features, samples), strict=True):
+            if (at := find_name(name, names)) is not None:
+                keep[at], ignored[names[at]] = False, DROPPED
+                break
+        else:
+            raise not_found("--drop", name, annotations, [*sides[0], *sides[1]])
+    if not features.any() or not samples.any():
+        raise ValueError("--drop leaves no measurements.")
+    if not features.all():
+        X, kept = dataset.X[:, np.flatnonzero(features)], dataset.feature_names[features]
+        dataset = replace(dataset, X=X, feature_names=kept)
+    return replace(dataset.take(samples), ignored=ignored)
+
+
+def _only_classes(dataset: Dataset, request: Request) -> Dataset:
+    if request.classes is None:
+        return dataset
+    if dataset.y is None:
+        raise ValueError("--classes needs labels: name them with --label or --samples.")
+    wanted = request.classes
+    keys = {label_key(name) for name in dataset.class_counts or ()}
+    if label_key(",".join(wanted)) in keys:  # one class, with a comma in its name
+        wanted = (",".join(wanted),)
+    chosen = chosen_classes(wanted, dataset.y)
+    keep = np.array([label is None or label in chosen for label in dataset.y])
+    if keep.all():
+        return dataset
+    others = listed(sorted(set(dataset.y[~keep])))
+    note = f"Left out {counted(int((~keep).sum()), 'sample')} of other classes ({others})."
+    return replace(dataset.take(keep), notes=(*dataset.notes, note))

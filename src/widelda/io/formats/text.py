@@ -1,0 +1,16 @@
+"""Delimited text, including QIIME's OTU tables and featureCounts' output."""
+
+from pathlib import Path
+
+from widelda.io.delimited import read_grid
+from widelda.io.outline import sheet_from_grid
+from widelda.io.roles import table_from_grid
+from widelda.io.table import Request, Sheet, Table
+
+
+def read_table(path: Path, request: Request) -> Table:
+    return table_from_grid(read_grid(path, request.wanted), request, "text")
+
+
+def read_sheet(path: Path) -> Sheet:
+    return sheet_from_grid(read_grid(path, None), path)

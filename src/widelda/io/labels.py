@@ -1,0 +1,101 @@
+"""Turn a column of text into classes, and say which columns could be labels."""
+
+import difflib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from widelda.io.names import as_array, find_name, is_identifier
+from widelda.io.spelling import NO_VALUE, number_text
+from widelda.io.table import Annotations
+from widelda.io.wording import listed
+
+_WHOLE_DECIMAL = re.compile(r"[+-]?\d+[.,]0*|[+-]?\d\.\d+[eE][+-]?\d+|\+\d+")
+_GENOTYPE = re.compile(r"(([a-z])\2[ /]?)+")
+
+
+def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str]]:
+    """Labels, with None for a missing one, and a sentence for each merger of spellings."""
+    texts = list(texts)
+    spellings = defaultdict(list)
+    for text, _ in Counter(texts).most_common():
+        if text.strip().lower() not in NO_VALUE:
+            spellings[text if exact else label_key(text)].append(text)
+    final, notes = {}, []
+    for variants in spellings.values():
+        name = variants[0] if exact else _plain(variants[0])
+        final |= dict.fromkeys(variants, name)
+        if len(variants) > 1:
+            notes.append(
+                f"Merged {listed(variants)} into one, {name!r}; --exact-labels keeps them apart."
+            )
+    return as_array(map(final.get, texts)), notes[:5]
+
+
+def label_key(text: str) -> str:
+    """What two spellings of one class share. Case matters in short codes, such as Aa and aa."""
+    plain = _plain(text)
+    folded = plain.casefold()
+    is_code = sum(map(str.isalpha, plain)) <= 2 or _GENOTYPE.fullmatch(folded)
+    return plain if is_code else folded
+
+
+def could_be_labels(annotations: Annotations) -> list[str]:
+    """The columns that sort the samples into a few classes, the likeliest first."""
+    sizes = {}
+    for name, texts in annotations.items():
+        counts = Counter(text for text in texts if text.strip().lower() not in NO_VALUE)
+        if 2 <= len(counts) <= min(max(2, counts.total() // 2), 100):
+            sizes[name] = len(counts) > 10
+    return sorted(sizes, key=sizes.__getitem__)
+
+
+def require_classes(name: str, labels: np.ndarray, annotations: Annotations) -> None:
+    """Refuse names or measurements as labels."""
+    present = [label for label in labels if label is not None]
+    n_classes = len(set(present))
+    names_samples = n_classes == len(present) > 1 and (is_identifier(name) or n_classes > 3)
+    if names_samples or n_classes > max(10, 0.8 * len(present)):
+        raise ValueError(
+            f"{name!r} has {n_classes:,} different values in {len(present):,} samples, so it holds "
+            f"names or measurements, not classes. {_suggestion(annotations)}"
+        )
+
+
+def not_found(
+    option: str, name: str, annotations: Annotations, others: Sequence[str] = ()
+) -> ValueError:
+    close = difflib.get_close_matches(name, [*annotations, *others[:2000], *others[-20:]], 1, 0.75)
+    guess = f" Did you mean {close[0]!r}?" if close else ""
+    known = f"Beside the measurements there are {listed(annotations, 12)}." if annotations else ""
+    hint = _suggestion(annotations) if option == "--label" else known
+    return ValueError(f"No column or row is named {name!r} ({option}).{guess} {hint}".strip())
+
+
+def chosen_classes(wanted: Sequence[str], labels: np.ndarray) -> set[str]:
+    """The classes that --classes names."""
+    classes = sorted({label for label in labels if label is not None})
+    chosen = set()
+    for name in wanted:
+        at = find_name(name, classes, exact=True)
+        if at is None:
+            at = find_name(label_key(name), [label_key(each) for each in classes], exact=True)
+        if at is None:
+            raise ValueError(
+                f"--classes names {name!r}, but the classes are {listed(classes, 20)}."
+            )
+        chosen.add(classes[at])
+    return chosen
+
+
+def _suggestion(annotations: Annotations) -> str:
+    if candidates := could_be_labels(annotations):
+        return f"These could be labels: {listed(candidates, 12)}."
+    return "Name the column of classes with --label, or give a sample sheet with --samples."
+
+
+def _plain(text: str) -> str:
+    plain = " ".join(text.split())
+    return number_text(float(plain.replace(",", "."))) if _WHOLE_DECIMAL.fullmatch(plain) else plain

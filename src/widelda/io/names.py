@@ -1,0 +1,99 @@
+"""Find names as users type them, make them distinct, and know what common ones mean."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+_SEPARATORS = re.compile(r"[\W_]+|(?<=[a-z])(?=I[Dd]$)")
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|ids|idx|identifier|barcode)|index( level \d+)?|unnamed \d+|name|rownames|#"
+    r"|(sample|patient|subject|case|specimen|animal|mouse|donor|participant|row|record|obs"
+    r"|observation|instance|run|injection)s? ?(id|no|nr|num|number|name|code|index|order)?"
+)
+_COUNTER = re.compile(r"|x|v1|n|no|nr|num|number|order|1")
+_FEATURE_NAMES = re.compile(
+    r"(gene|feature|probe|probeset|otu|asv|protein|metabolite|compound|peak|transcript|variable"
+    r"|entrez|entrez ?gene|wavelength|wavenumber|ppm)s? ?(id|name|symbol|no)?|id ref"
+)
+_FEATURE_FACTS = re.compile(
+    r"(row |average |gene |transcript |effective |eff ?)?(chr|chrom|chromosome|start|end|stop"
+    r"|strand|length|width|position|pos|m ?z|rt|rt min|mass|retention time|retention index)"
+    r"|(mz|rt)(med|min|max)|npeaks|mw|molecular weight|description|symbol|taxonomy|gc|kegg"
+    r"|pubchem|hmdb|gweight|gorder|basemean|aveexpr|log2? ?(fc|fold ?change)|(adj )?[pq] ?val(ue)?"
+    r"|padj|fdr"
+)
+_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|sd|stdev")
+# What htseq-count and STAR report beside the genes.
+UNASSIGNED_READS = frozenset(
+    "__no_feature __ambiguous __too_low_aQual __not_aligned __alignment_not_unique "
+    "N_unmapped N_multimapping N_noFeature N_ambiguous".split()
+)
+
+
+def find_name(name: str, names: Sequence[str], exact: bool = False) -> int | None:
+    """The position of a name or, failing that, of the only one that differs just in case."""
+    if name in names:
+        return names.index(name)
+    if exact:
+        return None
+    wanted = name.strip().casefold()
+    found = [at for at, other in enumerate(names) if other.casefold() == wanted]
+    return found[0] if len(found) == 1 else None
+
+
+def numbered(count: int) -> list[str]:
+    return list(map(str, range(1, count + 1)))
+
+
+def distinct(names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Names made distinct, as TP53, TP53.1, ..., and those that were repeated.
+
+    A blank name becomes its position.
+    """
+    taken = set(names)
+    if len(taken) == len(names) and "" not in taken:
+        return list(names), []
+    result, copies = [], dict[str, int]()
+    for position, given in enumerate(names, 1):
+        name = stem = given or str(position)
+        if stem in copies or (not given and stem in taken):
+            while name in taken:
+                copies[stem] = copies.get(stem, 0) + 1
+                name = f"{stem}.{copies[stem]}"
+        copies.setdefault(stem, 0)
+        taken.add(name)
+        result.append(name)
+    return result, [name for name, count in copies.items() if count]
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a column of this name identifies its rows."""
+    return name == "#" or bool(_IDENTIFIER.fullmatch(_words(name)))
+
+
+def is_counter(name: str) -> bool:
+    """Whether programs give this name to a first column of row numbers."""
+    return bool(_COUNTER.fullmatch(_words(name)))
+
+
+def names_features(name: str) -> bool:
+    return is_identifier(name) or bool(_FEATURE_NAMES.fullmatch(_words(name)))
+
+
+def describes_features(name: str) -> bool:
+    """Whether a column of this name, beside samples in columns, is about the features."""
+    words = _words(name)
+    return bool(_FEATURE_FACTS.fullmatch(words) or _FEATURE_NAMES.fullmatch(words))
+
+
+def is_summary(name: str) -> bool:
+    return bool(_SUMMARY.fullmatch(_words(name)))
+
+
+def as_array(names: Iterable[object]) -> np.ndarray:
+    return np.array(list(names), dtype=object)
+
+
+def _words(name: str) -> str:
+    return _SEPARATORS.sub(" ", name).strip().lower()

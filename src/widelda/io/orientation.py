@@ -1,0 +1,123 @@
+"""Which way round a table is: from its format, or from where known names are. Never its shape."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from widelda.io.labels import could_be_labels, not_found
+from widelda.io.names import find_name
+from widelda.io.sheets import best_join
+from widelda.io.table import Annotations, Request
+from widelda.io.wording import listed
+
+CHOICE = (
+    "--features-in rows (each column is a sample) or --features-in columns (each row is a sample)"
+)
+_FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
+_FEATURE_TABLE_CORNERS = {"#otu id", "#otuid", "#featureid", "#feature id", "id_ref", "#name"}
+
+
+class UnknownOrientation(ValueError):
+    """Nothing in the file or the options says which way round the table is."""
+
+
+def has_features_in_rows(
+    header: list[str], margins: Sequence[list[str]], described: list[str], request: Request
+) -> bool | None:
+    """Decide from the header, the columns that may name rows, and the rows above the header."""
+    if request.features_in is not None:
+        return request.features_in == "rows"
+    if request.model_features:
+        across = len(request.model_features.intersection(header))
+        down = max(len(request.model_features.intersection(names)) for names in margins)
+        if across != down:
+            return down > across
+    if header[0].lower() in _FEATURE_TABLE_CORNERS or header[:6] == _FEATURE_COUNTS:
+        return True
+    if request.sheet is not None and not request.sheet.by_position:
+        across, down = (best_join(side, request.sheet).count for side in ([header], margins))
+        if max(across, down) > 2 * min(across, down) or (across + down and not across * down):
+            return across > down
+        # Where both sides are numbered, the sheet names all the samples and few of the features.
+        shares = across / max(len(header) - 1, 1), down / len(margins[0])
+        if max(shares) > 2 * min(shares):
+            return shares[0] > shares[1]
+    for name in request.wanted:
+        if not request.sheet_has(name):
+            found = _holds_row_named(name, header, margins, described)
+            if found is not None:
+                return found
+    return None
+
+
+def undecided(
+    header: list[str], margins: Sequence[list[str]], texts: Annotations, request: Request
+) -> ValueError:
+    """Why nothing settled it. `texts` are the table's rows and columns of text."""
+    sides = f"Its columns are {listed(header[1:], 3)}, and its rows {listed(margins[0], 3)}."
+    if request.model_features:
+        return ValueError(
+            f"It has none of the model's features, such as "
+            f"{listed(sorted(request.model_features), 3)}. {sides}"
+        )
+    sheet = request.sheet
+    if sheet is not None and not sheet.by_position:
+        if not best_join([header, *margins], sheet).count:
+            return UnknownOrientation(
+                f"None of its rows or columns is named in {sheet.path.name}, which begins with "
+                f"{listed(next(iter(sheet.columns.values())), 3)}. {sides} Use the same sample "
+                f"names in both. If the table names no samples, pass {CHOICE}."
+            )
+    elif sheet is None and request.label is not None:
+        return not_found("--label", request.label, texts, [*header, *margins[0]])
+    candidates = could_be_labels(texts)
+    hint = f" (such as {listed(candidates, 3)})" if candidates else ""
+    return UnknownOrientation(
+        f"Nothing says which way round the table is. {sides} Name the classes with --label{hint} "
+        f"or --samples, or pass {CHOICE}."
+    )
+
+
+def orient_by_count(
+    shape: Sequence[int], counts: Iterable[int], request: Request, usual: bool | None
+) -> bool:
+    """Whether a matrix without names has features in rows, given how many labels there are.
+
+    `usual` is what its format implies, if anything.
+    """
+    if request.features_in is not None:
+        return request.features_in == "rows"
+    evidence = [(count, 0) for count in counts]
+    if request.sheet is not None:
+        evidence += [(len(request.sheet), 0), (len(request.sheet) + 1, 0)]
+    if request.model_features:
+        evidence.append((len(request.model_features), 1))
+    for count, axis in evidence:
+        if np.count_nonzero(np.equal(shape, count)) == 1:
+            return shape[axis] != count
+    if usual is None:
+        raise UnknownOrientation(
+            f"Nothing says which way round its {shape[0]:,} × {shape[1]:,} matrix is. Pass {CHOICE}."
+        )
+    return usual
+
+
+def _holds_row_named(
+    name: str, header: list[str], margins: Sequence[list[str]], described: list[str]
+) -> bool | None:
+    for exact in (True, False):
+        column = find_name(name, header, exact)
+        is_row = any(find_name(name, names, exact) is not None for names in (described, *margins))
+        if is_row and column is not None:
+            if column == 0 or name.isdigit():  # a class may share the name of its column
+                return False
+            raise UnknownOrientation(f"Both a row and a column are named {name!r}. Pass {CHOICE}.")
+        if column == 0:  # the corner heads a row and a column; labels are the one that repeats
+            return 2 * len(set(header[1:])) <= len(header) and not _repeats(margins[0])
+        if is_row or column is not None:
+            return is_row
+    return None
+
+
+def _repeats(names: list[str]) -> bool:
+    return 2 * len(set(names)) <= len(names)

@@ -1,0 +1,231 @@
+"""Find a grid's header, the descriptions above it and the body below."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from widelda.io.grid import ABSENT, BLANK, NUMBER, WORD, Grid
+from widelda.io.names import distinct, names_features, numbered
+from widelda.io.table import Request, Sheet
+from widelda.io.wording import counted, listed
+
+_HEADER_WITHIN = 200
+_PROBES = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """Positions in a grid. `numeric` says which columns mostly hold numbers."""
+
+    header: list[str]
+    descriptions: np.ndarray
+    body: np.ndarray
+    numeric: np.ndarray
+    notes: list[str]
+
+    @property
+    def margin(self) -> list[int]:
+        """The columns that may name the rows: the first, and the first few of text."""
+        return sorted({0, *np.flatnonzero(~self.numeric)[:12].tolist()})
+
+
+def find_outline(grid: Grid, request: Request) -> Outline:
+    numeric, has_data = _where_numbers_are(grid)
+    columns = np.flatnonzero(numeric)
+    probes = columns[np.linspace(0, len(columns) - 1, min(len(columns), _PROBES)).astype(int)]
+    notes: list[str] = []
+    if request.header:
+        top, header = _header(grid, probes, has_data, request, notes)
+        start = top + 1
+    else:
+        top = start = _first_row_of_data(grid, probes)
+        header = numbered(int(np.count_nonzero(grid.kinds[start:].max(axis=0) > ABSENT)))
+    describes = np.count_nonzero(grid.kinds[:top, columns] > BLANK, axis=1) >= min(2, len(columns))
+    describes &= grid.kinds[:top, columns[-1]] > ABSENT
+    body = _body(grid, start, columns, header)
+    if skipped := len(grid.kinds) - len(body) - int(describes.sum()) - request.header:
+        notes.append(f"Skipped {counted(skipped, 'line')} of titles or comments.")
+    _check_lengths(grid, body, columns[-1], len(header))
+    header += [""] * (len(numeric) - len(header))
+    return Outline(header, np.flatnonzero(describes), body, numeric, notes)
+
+
+def sheet_from_grid(grid: Grid, path: Path) -> Sheet:
+    """A sample sheet: its header is the first row that is about as full as the others."""
+    filled = np.count_nonzero(grid.kinds > BLANK, axis=1)
+    lengths = np.count_nonzero(grid.kinds > ABSENT, axis=1)
+    openings = grid.column(0)
+    is_comment = np.array([text.startswith(("# ", "##", "#q2:")) for text in openings])
+    usual = int(np.median(filled[len(filled) // 2 :]))
+    width = int(np.median(lengths[len(lengths) // 2 :]))
+    fits = (filled >= usual - 1) & (lengths >= width - 1) & ~is_comment
+    is_title = (filled == 1) & (usual > 1) & (grid.kinds[:, 0] > BLANK)
+    is_title &= (lengths > 1) | np.array([not text.isidentifier() for text in openings])
+    is_title[:-1] |= (filled[:-1] == 1) & (usual > 1) & (grid.kinds[1:, 0] <= BLANK)
+    is_title[:-1] |= (filled[:-1] == 1) & np.array([names_features(t) for t in openings[1:]], bool)
+    top = int(np.argmax(fits & ~is_title))
+    is_remark = np.array([text.startswith("#") for text in openings]) & (filled < usual)
+    body = np.flatnonzero((np.arange(len(filled)) > top) & ~is_comment & ~is_remark)
+    if not len(body):
+        raise ValueError("It has a header, but no rows under it.")
+    shift = int(lengths[top] == width - 1 and (grid.kinds[body, width - 1] > BLANK).any())
+    header = ([""] * shift + grid.row(top))[: grid.kinds.shape[1]]
+    _check_lengths(grid, body, 0, int(lengths[top]) + shift)
+    used = [at for at, name in enumerate(header) if name or (grid.kinds[body, at] > BLANK).any()]
+    names, _ = distinct([header[at] for at in used])
+    columns = {name: grid.texts(body, at) for name, at in zip(names, used, strict=True)}
+    return Sheet(path, columns, tuple(header[at] for at in used))
+
+
+def _where_numbers_are(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+    """Which columns and rows mostly hold numbers, judged on up to a few hundred rows."""
+    n_rows = len(grid.kinds)
+    rows = np.union1d(np.arange(min(n_rows, _HEADER_WITHIN)), np.arange(200) * n_rows // 200)
+    kinds = grid.kinds[rows]
+    numbers, words = (kinds == NUMBER).sum(axis=1), (kinds == WORD).sum(axis=1)
+    if not numbers.any():
+        raise ValueError(
+            f"It holds no numbers. Its first row is {listed(grid.row(0))}. If this is the sample "
+            "sheet, pass it with --samples, beside the table of measurements."
+        )
+    has_data = (numbers > 0) & ((2 * numbers >= numbers.max()) | (numbers >= words))
+    kinds = kinds[has_data]
+    in_column = (kinds == NUMBER).sum(axis=0, dtype=np.int32)
+    return (in_column > 0) & (in_column >= (kinds == WORD).sum(axis=0, dtype=np.int32)), has_data
+
+
+def _first_row_of_data(grid: Grid, probes: np.ndarray) -> int:
+    kinds = grid.kinds[:_HEADER_WITHIN]
+    for row in np.flatnonzero(kinds[:, probes[-1]] > ABSENT):
+        if (kinds[row, probes] > BLANK).any() and not grid.names(row, 0)[0].startswith("#"):
+            return int(row)
+    return 0
+
+
+def _header(
+    grid: Grid, probes: np.ndarray, has_data: np.ndarray, request: Request, notes: list[str]
+) -> tuple[int, list[str]]:
+    """The header is the row near the top that best tells the numeric columns apart."""
+    best: tuple[tuple, int, int] | None = None
+    seen: set[tuple[str, ...]] = set()
+    last = int(probes[-1])
+    for row in range(min(len(grid.kinds) - 1, _HEADER_WITHIN)):
+        if seen and has_data[:row].sum() > has_data[row:].sum():
+            break
+        shift = _shift(grid, row, last)
+        at = np.maximum(probes - shift, 0)
+        kinds = grid.kinds[row, at]
+        n_words, n_filled = np.count_nonzero(kinds == WORD), np.count_nonzero(kinds > BLANK)
+        if 2 * n_filled < len(at) or kinds[-1] == ABSENT:
+            continue
+        is_text = 2 * n_words > n_filled
+        if not is_text and seen and has_data[:row].sum() > 3:
+            continue
+        corner = grid.names(row, 0)[0]
+        if not is_text and seen and not (names_features(corner) and _are_whole(grid, row, at)):
+            continue
+        cells = tuple(grid.names(row, at))
+        if cells in seen:
+            continue
+        seen.add(cells)
+        filled = np.count_nonzero(grid.kinds[row, : last + 1] > BLANK)
+        score = (len(set(cells) - {""}), is_text, not corner.startswith("# "), filled, row)
+        if best is None or score > best[0]:
+            best = (score, row, shift)
+    if best is None:
+        raise ValueError("No header with data under it was found. If it has none, pass --no-header.")
+    score, row, shift = best
+    header = [""] * shift + grid.names(row, np.flatnonzero(grid.kinds[row] > ABSENT))
+    if not score[1]:
+        _require_names(grid, row, np.maximum(probes - shift, 0), header, request)
+    if shift and grid.kinds[row, last] == BLANK:
+        notes.append("The header is one name short, so it was moved right, as R means it.")
+    return row, header[: grid.kinds.shape[1]]
+
+
+def _shift(grid: Grid, row: int, last_numeric: int) -> int:
+    """1 for R's header, which has no cell above the row names; else 0."""
+    below = grid.kinds[row + 1 : row + 50]
+    ends = below.shape[1] - np.argmax(below[:, ::-1] > BLANK, axis=1)
+    width = max(int(np.median(ends)), last_numeric + 1)
+    kinds = grid.kinds[row]
+    if width < 2 or kinds[width - 1] > BLANK or kinds[width - 2] <= BLANK or kinds[0] <= BLANK:
+        return 0
+    if kinds[width - 1] == ABSENT:
+        return 1
+    # A spreadsheet pads the short header, and then only its first name gives it away.
+    has_names = (below[:, 0] == WORD).all() and width - 1 == last_numeric
+    first, second = (name.rstrip("0123456789") for name in grid.names(row, np.arange(2)))
+    alike = first[:2] == second[:2] or len(first) == len(second)
+    return int(has_names and alike and not names_features(grid.names(row, 0)[0]))
+
+
+def _are_whole(grid: Grid, row: int, columns: np.ndarray) -> bool:
+    values = grid.values[row, columns]
+    return bool((values[~np.isnan(values)] % 1 == 0).all())
+
+
+def _require_names(
+    grid: Grid, row: int, columns: np.ndarray, header: list[str], request: Request
+) -> None:
+    """Numbers can be names, such as wavelengths, but a first sample must not pass for them."""
+    words = [name for name, kind in zip(header, grid.kinds[row], strict=False) if kind == WORD]
+    corner = header[0]
+    if not corner or names_features(corner) or request.positions(words):
+        return
+    known = request.model_features
+    if request.sheet is not None:
+        known = known.union(*request.sheet.columns.values())
+    if 2 * len(known.intersection(header)) > len(header):
+        return
+    values = grid.values[row, columns]
+    values = values[~np.isnan(values)]
+    below = grid.values[row + 1, columns]
+
+    def is_ordered(numbers: np.ndarray) -> bool:
+        steps = np.diff(numbers[~np.isnan(numbers)])
+        return bool((steps > 0).all() or (steps < 0).all())
+
+    if is_ordered(values) and not is_ordered(below):
+        return
+    all_differ = len(np.unique(values)) == len(values)
+    if all_differ and _are_whole(grid, row, columns) and not _are_whole(grid, row + 1, columns):
+        return
+    raise ValueError(
+        f"Line {grid.lines[row]} holds numbers where the header should be: {listed(header, 4)}. "
+        "If the table has no header, pass --no-header; its columns are then named 1, 2, ... "
+        "If these are names, write 'id' in the first cell."
+    )
+
+
+def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.ndarray:
+    """The rows from `start`, less comments, repeats of the header and footnotes."""
+    kinds = grid.kinds[start:]
+    keep = np.ones(len(kinds), dtype=bool)
+    without_numbers = np.flatnonzero(kinds.max(axis=1) < NUMBER)
+    footnotes_from = int(np.flatnonzero(kinds.max(axis=1) == NUMBER).max(initial=-1)) + 1
+    openings = grid.names(start + without_numbers, 0)
+    for row, opening in zip(without_numbers.tolist(), openings, strict=True):
+        is_short = kinds[row, columns[-1]] == ABSENT
+        is_prose = " " in opening and (is_short or (kinds[row, 1:] <= BLANK).all())
+        keep[row] = not (
+            (opening.startswith(("#", "//")) and (kinds[row, columns[-1]] <= BLANK or row < 2))
+            or (row >= footnotes_from and is_prose)
+            or (opening == header[0] and grid.row(start + row)[: len(header)] == header)
+        )
+    if not keep.any():
+        raise ValueError("It has a header, but no rows under it.")
+    return start + np.flatnonzero(keep)
+
+
+def _check_lengths(grid: Grid, body: np.ndarray, last_numeric: int, width: int) -> None:
+    too_long = (grid.kinds[body, width:] > BLANK).any(axis=1)
+    wrong = too_long if too_long.any() else grid.kinds[body, min(last_numeric, width - 1)] == ABSENT
+    if wrong.any():
+        row = body[np.argmax(wrong)]
+        length = counted(int(np.count_nonzero(grid.kinds[row] > ABSENT)), "cell")
+        raise ValueError(
+            f"Line {grid.lines[row]} has {length}, where the table has {width:,}. The file may be "
+            "cut short, or a name may hold the separator without quotes around it."
+        )

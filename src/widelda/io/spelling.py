@@ -1,0 +1,69 @@
+"""How people write numbers and missing values."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+# These mean "no value" among labels too. The second kind may be a class, such as "-" or "None".
+NO_VALUE = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?"})
+NO_NUMBER = frozenset(
+    {"-", "--", "–", "—", ".", "none", "n.a.", "missing", "#num!", "#div/0!", "#value!", "#null!"}
+)
+# Text that stands for a measurement, so that its column is no annotation.
+CENSORED = re.compile(
+    r"[<>≤≥]=?\s*(\d|\.\d|[a-z]{2,4}$)|(n\.?[dq]\.?|b?l?lo[dq]|b[dq]l|[+-]?inf(inity)?)$"
+    r"|(below|not det|undet)|[-+]?[\d.,]+\s*%$",
+    re.IGNORECASE,
+)
+_GAPS = " '’\u00a0\u202f\u2009"
+
+
+def to_numbers(cells: pl.Series, decimal: str) -> np.ndarray:
+    """Parse padded numbers, with thousands separators or without. Anything else is NaN."""
+    separators = _GAPS + ("," if decimal == "." else ".")
+    text = pl.first().str.strip_chars().str.replace("−", "-", literal=True)
+    grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+(\{decimal}\d*)?$")
+    plain = pl.when(grouped).then(text.str.replace_all(f"[{separators}]", "")).otherwise(text)
+    if decimal == ",":
+        plain = plain.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
+    numbers = cells.to_frame().select(plain.cast(pl.Float64, strict=False))
+    return numbers.to_series().to_numpy(writable=True)
+
+
+def decimal_mark(cells: pl.Series, n_margin: int) -> str:
+    """Whether these cells use a decimal point or comma. `n_margin` of them may be names."""
+    with_comma = cells.filter(cells.str.contains(r"^\s*[-+−]?[\d. ]*\d,\d+([eE][-+]?\d+)?\s*$"))
+    if with_comma.is_empty():
+        return "."
+    as_point, as_comma = to_numbers(cells, "."), to_numbers(cells, ",")
+    only_point = np.count_nonzero(np.isnan(as_comma) & ~np.isnan(as_point))
+    only_comma = np.count_nonzero(np.isnan(as_point) & ~np.isnan(as_comma))
+    if only_point or only_comma:
+        return "," if only_comma > only_point else "."
+    either_way = np.count_nonzero(as_point == as_comma)
+    if len(with_comma) > either_way and either_way <= n_margin:
+        return ","  # every measurement has three decimals
+    raise ValueError(
+        f"The comma in {with_comma[0]!r} could be a decimal mark or a thousands separator, and no "
+        "other number tells which. Save the file without thousands separators, or with decimal "
+        "points."
+    )
+
+
+def number_text(value: float) -> str:
+    """A number as a name or a label: 2.0 is "2"."""
+    return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
+
+
+def as_texts(values: object) -> np.ndarray:
+    """An object array of str, with "" for what is missing."""
+    return np.array([as_text(value) for value in np.ravel(np.asarray(values)).tolist()], object)
+
+
+def as_text(value: object) -> str:
+    if isinstance(value, float):
+        return "" if np.isnan(value) else number_text(value)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    return "" if value is None else str(value)

@@ -1,0 +1,84 @@
+"""What a format's reader is asked for, and what it hands back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from widelda.io.names import find_name
+
+Annotations = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A sample sheet's columns of text.
+
+    `heading` is its first row, which is a sample too if the sheet turns out to have no header.
+    """
+
+    path: Path
+    columns: Annotations
+    heading: tuple[str, ...] = ()
+    by_position: bool = False
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The options of `read`. For new samples, `model_features` and `model_label` are a model's."""
+
+    label: str | None = None
+    sheet: Sheet | None = None
+    group: str | None = None
+    batch: str | None = None
+    drop: tuple[str, ...] = ()
+    classes: tuple[str, ...] | None = None
+    features_in: str | None = None
+    header: bool = True
+    worksheet: str | None = None
+    exact_labels: bool = False
+    model_features: frozenset[str] = frozenset()
+    model_label: str | None = None
+
+    @property
+    def wanted(self) -> list[str]:
+        """The names of what describes the samples, and so is never a feature."""
+        hint = None if self.model_label in self.model_features else self.model_label
+        return [name for name in (self.label, self.group, self.batch, hint) if name is not None]
+
+    def sheet_has(self, name: str) -> bool:
+        return self.sheet is not None and find_name(name, list(self.sheet.columns)) is not None
+
+    def positions(self, names: Sequence[str]) -> list[int]:
+        """Where the wanted names are. A sheet's "kras" does not claim the gene KRAS."""
+        found = (find_name(name, names, exact=self.sheet_has(name)) for name in self.wanted)
+        return [position for position in found if position is not None]
+
+
+@dataclass(eq=False)
+class Table:
+    """Samples × features as one file holds them. Names are None where the file has none.
+
+    `annotations` hold text about each sample, and `usual_label` is the one that the format
+    itself marks as the class.
+    """
+
+    X: Any
+    layout: str
+    feature_names: list[str] | None = None
+    sample_names: list[str] | None = None
+    annotations: Annotations = field(default_factory=dict)
+    usual_label: str | None = None
+    ignored: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    companions: list[Path] = field(default_factory=list)
+
+
+def described(format_name: str, features_in_rows: bool) -> str:
+    return f"{format_name}, samples in {'columns' if features_in_rows else 'rows'}"
