@@ -10,6 +10,7 @@ import typer
 
 from widelda import __version__
 from widelda.cli.inspect import inspect
+from widelda.cli.predict import predict
 from widelda.cli.terminal import say, tell
 
 app = typer.Typer(
@@ -19,6 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(predict)
 app.command()(inspect)
 
 

@@ -85,12 +85,14 @@ class DataSource:
                     words += [flag, str(item)]
         return words
 
-    def read(self, *, batch: str | None = None, quiet: bool = False) -> "Dataset":
+    def read(
+        self, *, batch: str | None = None, model: Any = None, quiet: bool = False
+    ) -> "Dataset":
         """Read the data and, unless `quiet`, say on standard error how it was read."""
         with progress(f"Reading {self.path}"):
             from widelda.io.reading import read
 
-            dataset = read(self.path, batch=batch, **self.keywords())
+            dataset = read(self.path, batch=batch, model=model, **self.keywords())
         if not quiet:
             tell(dataset.summary())
         return dataset

@@ -14,6 +14,7 @@ from widelda.io.labels import (
     require_classes,
     tidy_labels,
 )
+from widelda.io.matrices import subset
 from widelda.io.names import as_array, distinct, find_name, numbered
 from widelda.io.roles import DROPPED
 from widelda.io.sheets import join_sheet
@@ -34,7 +35,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     if label is not None:
         y, mergers = tidy_labels(annotations[label], request.exact_labels)
         notes += mergers
-        if not request.model_features:
+        if not request.is_for_model:
             require_classes(label, y, annotations)
     dataset = Dataset(
         table.X,
@@ -49,6 +50,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         tuple(could_be_labels(annotations)),
         table.layout,
         (path, *table.companions, *([request.sheet.path] if request.sheet else [])),
+        table.feature_names is not None and (request.header or table.layout.endswith("columns")),
     )
     dataset = _only_classes(_without_dropped(dataset, request, annotations), request)
     if dataset.groups is not None:
@@ -126,7 +128,7 @@ def _without_dropped(dataset: Dataset, request: Request, annotations: Annotation
     if not features.any() or not samples.any():
         raise ValueError("--drop leaves no measurements.")
     if not features.all():
-        X, kept = dataset.X[:, np.flatnonzero(features)], dataset.feature_names[features]
+        X, kept = subset(dataset.X, np.flatnonzero(features), 1), dataset.feature_names[features]
         dataset = replace(dataset, X=X, feature_names=kept)
     return replace(dataset.take(samples), ignored=ignored)
 

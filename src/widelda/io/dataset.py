@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from widelda.core.blocks import as_blocks
+from widelda.io.matrices import subset
 from widelda.io.wording import counted, listed
 
 
@@ -38,6 +39,8 @@ class Dataset:
         The format, and which way round the table was.
     files : tuple of Path
         Every file that was read, the data first.
+    names_features : bool
+        False where the features' names are only their positions.
 
     Examples
     --------
@@ -59,6 +62,7 @@ class Dataset:
     label_candidates: tuple[str, ...] = ()
     layout: str = ""
     files: tuple[Path, ...] = ()
+    names_features: bool = True
 
     @property
     def is_labelled(self) -> np.ndarray:
@@ -98,7 +102,7 @@ class Dataset:
             return self
         lists = {name: getattr(self, name) for name in ("y", "sample_names", "groups", "batches")}
         kept = {name: values[rows] for name, values in lists.items() if values is not None}
-        return replace(self, X=self.X[rows], **kept)
+        return replace(self, X=subset(self.X, rows, 0), **kept)
 
     def labelled(self) -> Self:
         """The samples that have a class. Raises ValueError, saying what to pass, if none has."""

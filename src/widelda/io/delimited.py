@@ -51,7 +51,9 @@ def _pieces(
 
 def _separator(opening: bytes) -> str:
     """Ask CleverCSV about the last lines of the opening, which lie below any titles."""
-    lines = [line for line in opening.rsplit(b"\n", _SAMPLE_LINES + 1)[-_SAMPLE_LINES - 1 :] if line]
+    lines = [
+        line for line in opening.rsplit(b"\n", _SAMPLE_LINES + 1)[-_SAMPLE_LINES - 1 :] if line
+    ]
     lines = sorted([line for line in lines if line[:1] != b"#"] or lines or [b""], key=len)
     typical = lines[len(lines) // 2]
     if len(typical) > _SAMPLE_WIDTH:
@@ -102,7 +104,9 @@ class _Splitter:
             ['""', _HIDDEN_SEPARATOR, _HIDDEN_LINE_END], ['"', self.separator, "\n"]
         )
         is_quoted = bare.str.starts_with('"') & bare.str.ends_with('"')
-        return cells.to_frame().select(pl.when(is_quoted).then(restored).otherwise(cell)).to_series()
+        return (
+            cells.to_frame().select(pl.when(is_quoted).then(restored).otherwise(cell)).to_series()
+        )
 
     def _hide_separators(self, field: re.Match[bytes]) -> bytes:
         hidden = field[0].replace(self.mark, _HIDDEN_SEPARATOR.encode())

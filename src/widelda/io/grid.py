@@ -122,14 +122,16 @@ class CellParser:
         is_end = (odd_cells == END_OF_ROW).fill_null(False).to_numpy()
         ends, odd = odd[is_end], odd[~is_end]
         kinds = np.full(len(values), NUMBER, dtype=np.uint8)
-        values[odd], kinds[odd], says_more = self._classified(odd_cells.filter(~is_end))
+        values[odd], kinds[odd], says_more = self.classified(odd_cells.filter(~is_end))
         widths = np.diff(ends, prepend=-1) - 1
         starts = ends - widths
-        rows = np.flatnonzero(widths > np.diff(np.searchsorted(odd[kinds[odd] == BLANK], ends), 
-                                               prepend=0))
+        rows = np.flatnonzero(
+            widths > np.diff(np.searchsorted(odd[kinds[odd] == BLANK], ends), prepend=0)
+        )
         starts, widths = starts[rows], widths[rows]
-        values, padded_kinds = _padded(values, starts, widths, np.nan), _padded(
-            kinds, starts, widths, ABSENT
+        values, padded_kinds = (
+            _padded(values, starts, widths, np.nan),
+            _padded(kinds, starts, widths, ABSENT),
         )
         inside = self.spelled_columns < widths[:, None]
         spelled = [odd[says_more], (starts[:, None] + self.spelled_columns)[inside]]
@@ -144,7 +146,7 @@ class CellParser:
         keys = cell_keys(row_of, at - starts[row_of])
         return Grid(values, padded_kinds, rows + 1, keys, self.unquote(cells.gather(at))), len(ends)
 
-    def _classified(self, cells: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def classified(self, cells: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Values and kinds of cells that are not plain numbers, and whether their text matters."""
         texts = self.unquote(cells).fill_null("")
         values = to_numbers(texts, self.decimal)
@@ -153,7 +155,9 @@ class CellParser:
         no_value = words.is_in(list(NO_VALUE)).to_numpy()
         is_missing = no_value | words.is_in(list(NO_NUMBER)).to_numpy()
         kinds = np.full(len(texts), NUMBER, dtype=np.uint8)
-        kinds[~is_number] = np.select([(words == "").to_numpy(), is_missing], [BLANK, MISSING], WORD)
+        kinds[~is_number] = np.select(
+            [(words == "").to_numpy(), is_missing], [BLANK, MISSING], WORD
+        )
         says_more = ~is_number
         says_more[~is_number] = ~no_value
         return np.where(is_number, values, np.nan), kinds, says_more

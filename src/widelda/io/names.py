@@ -26,8 +26,7 @@ _FEATURE_FACTS = re.compile(
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|sd|stdev")
 # What htseq-count and STAR report beside the genes.
 UNASSIGNED_READS = frozenset(
-    "__no_feature __ambiguous __too_low_aQual __not_aligned __alignment_not_unique "
-    "N_unmapped N_multimapping N_noFeature N_ambiguous".split()
+    ["__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique", "N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"]
 )
 
 

@@ -47,6 +47,13 @@ def has_features_in_rows(
             found = _holds_row_named(name, header, margins, described)
             if found is not None:
                 return found
+    if request.is_for_model and all(map(str.isdecimal, request.model_features)):
+        # A model without names knows only its number of features; names and labels add a few.
+        across, down = (
+            len(side) - request.model_width in range(4) for side in (header, margins[0])
+        )
+        if across != down:
+            return bool(down)
     return None
 
 
@@ -90,8 +97,8 @@ def orient_by_count(
     evidence = [(count, 0) for count in counts]
     if request.sheet is not None:
         evidence += [(len(request.sheet), 0), (len(request.sheet) + 1, 0)]
-    if request.model_features:
-        evidence.append((len(request.model_features), 1))
+    if request.is_for_model:
+        evidence.append((request.model_width, 1))
     for count, axis in evidence:
         if np.count_nonzero(np.equal(shape, count)) == 1:
             return shape[axis] != count

@@ -46,7 +46,7 @@ def find_outline(grid: Grid, request: Request) -> Outline:
     body = _body(grid, start, columns, header)
     if skipped := len(grid.kinds) - len(body) - int(describes.sum()) - request.header:
         notes.append(f"Skipped {counted(skipped, 'line')} of titles or comments.")
-    _check_lengths(grid, body, columns[-1], len(header))
+    check_lengths(grid, body, columns[-1], len(header))
     header += [""] * (len(numeric) - len(header))
     return Outline(header, np.flatnonzero(describes), body, numeric, notes)
 
@@ -71,7 +71,7 @@ def sheet_from_grid(grid: Grid, path: Path) -> Sheet:
         raise ValueError("It has a header, but no rows under it.")
     shift = int(lengths[top] == width - 1 and (grid.kinds[body, width - 1] > BLANK).any())
     header = ([""] * shift + grid.row(top))[: grid.kinds.shape[1]]
-    _check_lengths(grid, body, 0, int(lengths[top]) + shift)
+    check_lengths(grid, body, 0, int(lengths[top]) + shift)
     used = [at for at, name in enumerate(header) if name or (grid.kinds[body, at] > BLANK).any()]
     names, _ = distinct([header[at] for at in used])
     columns = {name: grid.texts(body, at) for name, at in zip(names, used, strict=True)}
@@ -134,7 +134,9 @@ def _header(
         if best is None or score > best[0]:
             best = (score, row, shift)
     if best is None:
-        raise ValueError("No header with data under it was found. If it has none, pass --no-header.")
+        raise ValueError(
+            "No header with data under it was found. If it has none, pass --no-header."
+        )
     score, row, shift = best
     header = [""] * shift + grid.names(row, np.flatnonzero(grid.kinds[row] > ABSENT))
     if not score[1]:
@@ -219,7 +221,7 @@ def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.
     return start + np.flatnonzero(keep)
 
 
-def _check_lengths(grid: Grid, body: np.ndarray, last_numeric: int, width: int) -> None:
+def check_lengths(grid: Grid, body: np.ndarray, last_numeric: int, width: int) -> None:
     too_long = (grid.kinds[body, width:] > BLANK).any(axis=1)
     wrong = too_long if too_long.any() else grid.kinds[body, min(last_numeric, width - 1)] == ABSENT
     if wrong.any():

@@ -86,9 +86,10 @@ def read(
         raise ValueError(f"--features-in must be 'rows' or 'columns', not {features_in!r}.")
     if isinstance(classes, str):
         classes = classes.split(",")
+    wanted = [str(name) for name in (label, group, batch) if name is not None]
     request = Request(
         label=_text(label),
-        sheet=None if samples is None else _read_sheet(Path(samples).expanduser()),
+        sheet=None if samples is None else _read_sheet(Path(samples).expanduser(), wanted),
         group=_text(group),
         batch=_text(batch),
         drop=(drop,) if isinstance(drop, str) else tuple(map(str, () if drop is None else drop)),
@@ -98,19 +99,20 @@ def read(
         worksheet=_text(worksheet),
         exact_labels=exact_labels,
         model_features=frozenset(map(str, getattr(model, "feature_names_in_", ()))),
-        model_label=getattr(model, "label_name_", None),
+        model_width=getattr(model, "n_features_in_", 0),
+        model_label=getattr(model, "label_name_", None) if header else None,
     )
     path = Path(path).expanduser()
     with _blaming(path):
         return assemble(reader_for(path, format).read_table(path, request), request, path)
 
 
-def _read_sheet(path: Path) -> Sheet:
+def _read_sheet(path: Path, wanted: list[str]) -> Sheet:
     with _blaming(path):
         reader = reader_for(path)
         if not hasattr(reader, "read_sheet"):
             raise ValueError("A sample sheet is delimited text, a workbook or a CLS file.")
-        return reader.read_sheet(path)
+        return reader.read_sheet(path, wanted)
 
 
 def _text(name: object) -> str | None:

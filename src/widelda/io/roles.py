@@ -8,7 +8,7 @@ from widelda.io import names as meaning
 from widelda.io.grid import BLANK, MARGIN, NUMBER, WORD, Grid
 from widelda.io.names import as_array, distinct, find_name, numbered
 from widelda.io.orientation import has_features_in_rows, undecided
-from widelda.io.outline import Outline, find_outline
+from widelda.io.outline import Outline, check_lengths, find_outline
 from widelda.io.sheets import best_join
 from widelda.io.spelling import CENSORED
 from widelda.io.table import Annotations, Request, Table, described
@@ -63,8 +63,10 @@ class _Side:
             self.aside.setdefault(item, reason)
 
 
-def table_from_grid(grid: Grid, request: Request, format_name: str) -> Table:
-    outline = find_outline(grid, request)
+def table_from_grid(
+    grid: Grid, request: Request, format_name: str, outline: Outline | None = None
+) -> Table:
+    outline = outline or find_outline(grid, request)
     body, every_column = outline.body, np.arange(grid.kinds.shape[1])
     kinds = grid.kinds[body]
     is_used = kinds.max(axis=0) > BLANK
@@ -79,7 +81,9 @@ def table_from_grid(grid: Grid, request: Request, format_name: str) -> Table:
     if in_rows is None:
         raise undecided(*sides, _all_text(rows, columns, outline, titles), request)
     table = Table(None, described(format_name, in_rows), notes=outline.notes)
-    columns.set_aside([at for at in np.flatnonzero(~is_used) if not outline.header[at]], _UNREPORTED)
+    columns.set_aside(
+        [at for at in np.flatnonzero(~is_used) if not outline.header[at]], _UNREPORTED
+    )
     if in_rows:
         _read_samples_in_columns(table, rows, columns, outline, margins, titles, request)
     else:
@@ -89,19 +93,36 @@ def table_from_grid(grid: Grid, request: Request, format_name: str) -> Table:
     kept_rows, kept_columns = np.flatnonzero(rows.kept), np.flatnonzero(columns.kept)
     if not len(kept_rows) or not len(kept_columns):
         raise ValueError("No measurements are left once names and labels are set aside.")
-    refuse_words(grid, body[kept_rows], kept_columns, rows.names, outline.header, kept_rows)
+    row_names = as_array(rows.names)[kept_rows]
+    _refuse_words(grid, body[kept_rows], kept_columns, row_names, outline.header)
     values = grid.extract(body[kept_rows], kept_columns)
     table.X = values.T if in_rows else values
     return table
 
 
-def refuse_words(
-    grid: Grid,
-    rows: np.ndarray,
-    columns: np.ndarray,
-    row_names: list[str],
-    header: list[str],
-    named_at: np.ndarray,
+def measured_block(
+    grid: Grid, rows: np.ndarray, columns: np.ndarray, header: list[str], request: Request
+) -> tuple[list[str], np.ndarray]:
+    """The names and values of a block whose place a format fixes."""
+    check_lengths(grid, rows, columns[-1], columns[-1] + 1)
+    names = grid.names(rows, 0)
+    kept = np.array([name not in request.drop for name in names]) if request.drop else ...
+    _refuse_words(grid, rows[kept], columns, as_array(names)[kept], header)
+    return names, grid.extract(rows, columns)
+
+
+def numbers_the_samples(values: np.ndarray, is_first: bool) -> bool:
+    """Whether these values are too orderly to be measurements."""
+    n, steps = len(values), np.diff(values)
+    if n < (4 if is_first else 8) or (values % 1 != 0).any():
+        return False
+    is_shuffled_count = values.min() in (0, 1) and (np.diff(np.sort(values)) == 1).all()
+    rises = n >= 12 and (steps > 0).all()
+    return bool((steps == 1).all() or (is_first and (rises or (is_shuffled_count and n >= 6))))
+
+
+def _refuse_words(
+    grid: Grid, rows: np.ndarray, columns: np.ndarray, row_names: np.ndarray, header: list[str]
 ) -> None:
     """Stop at the first cell of text among the measurements."""
     is_word = grid.kinds[rows] == WORD
@@ -109,14 +130,14 @@ def refuse_words(
     if not is_word.any():
         return
     row, column = divmod(int(np.argmax(is_word)), is_word.shape[1])
-    name = row_names[named_at[row]]
+    name = f" ({quoted(row_names[row])})" if row_names[row] else ""
     others = int(is_word.sum()) - 1
     raise ValueError(
-        f"Row {grid.lines[rows[row]]}{f' ({quoted(name)})' if name else ''}, column "
-        f"{quoted(header[column] or column + 1)} holds {quoted(grid.names(rows[row], column)[0])} "
-        f"where a finite number should be{f', as do {others:,} more cells' if others else ''}. "
-        "Write a number there, or leave the cell empty for a missing value, or leave the whole "
-        "row or column out with --drop NAME."
+        f"Row {grid.lines[rows[row]]}{name}, column {quoted(header[column] or column + 1)} holds "
+        f"{quoted(grid.names(rows[row], column)[0])} where a finite number should be"
+        f"{f' (and there is text in {others:,} more)' if others else ''}. Write a number there, "
+        "or leave the cell empty for a missing value, or leave the whole row or column out with "
+        "--drop NAME."
     )
 
 
@@ -258,9 +279,7 @@ def _set_aside_text(side: _Side, others: np.ndarray, model_features: frozenset[s
             continue
         n_numbers = np.count_nonzero((side.kinds[item] == NUMBER) & others)
         is_unused = bool(model_features) and name.rpartition(".")[0] not in model_features
-        names_rows = not side.is_rows and (
-            meaning.is_identifier(name) or (item == 0 and not name)
-        )
+        names_rows = not side.is_rows and (meaning.is_identifier(name) or (item == 0 and not name))
         mostly_words = np.count_nonzero(is_word[item]) > n_numbers
         if is_unused or names_rows or (mostly_words and _is_text(side, item, others)):
             side.set_aside(item, TEXT)
@@ -277,9 +296,7 @@ def _set_aside_identifiers(side: _Side, others: np.ndarray, request: Request) ->
     n = len(samples)
     if not n or not len(items):
         return
-    suspects = set(items[: 1 if side.is_rows else MARGIN].tolist())
-    leading = set(suspects)
-    suspects.update(items[_edges(len(items), 30)].tolist())
+    suspects = set(items[_edges(len(items), 30)].tolist())
     if n >= 8:
         rises = side.values(items, samples[1]) - side.values(items, samples[0]) == 1
         ends = side.values(items, samples[-1]) - side.values(items, samples[0]) == n - 1
@@ -290,17 +307,13 @@ def _set_aside_identifiers(side: _Side, others: np.ndarray, request: Request) ->
         if name in request.model_features or not len(present) or (present % 1).any():
             continue
         is_first = item == items[0] and not side.is_rows
-        counts = bool((np.diff(values) == 1).all())
-        shuffled = values.min() in (0, 1) and bool((np.diff(np.sort(values)) == 1).all())
         all_differ = len(np.unique(present)) == n
-        if n >= (4 if is_first else 8) and (counts or (shuffled and n >= 8 and item in leading)):
+        if numbers_the_samples(values, is_first):
             side.set_aside(item, _ROW_NUMBERS)
         elif meaning.is_identifier(name) or (
             is_first and request.header and all_differ and meaning.is_counter(name)
         ):
             side.set_aside(item, IDENTIFIERS)
-        elif is_first and n >= 12 and (np.diff(values) > 0).all():
-            side.set_aside(item, _ROW_NUMBERS)
 
 
 def _set_aside_ends(columns: _Side, known: frozenset[str]) -> None:

@@ -31,7 +31,7 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """The options of `read`. For new samples, `model_features` and `model_label` are a model's."""
+    """The options of `read`. For new samples, the last three describe the model."""
 
     label: str | None = None
     sheet: Sheet | None = None
@@ -44,7 +44,12 @@ class Request:
     worksheet: str | None = None
     exact_labels: bool = False
     model_features: frozenset[str] = frozenset()
+    model_width: int = 0
     model_label: str | None = None
+
+    @property
+    def is_for_model(self) -> bool:
+        return self.model_width > 0
 
     @property
     def wanted(self) -> list[str]:

@@ -12,5 +12,5 @@ def read_table(path: Path, request: Request) -> Table:
     return table_from_grid(read_grid(path, request.wanted), request, "text")
 
 
-def read_sheet(path: Path) -> Sheet:
+def read_sheet(path: Path, wanted: list[str]) -> Sheet:
     return sheet_from_grid(read_grid(path, None), path)

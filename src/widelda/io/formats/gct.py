@@ -1,0 +1,51 @@
+"""GCT 1.2 and 1.3: features in rows, under two lines that give the version and the sizes."""
+
+from pathlib import Path
+
+import numpy as np
+
+from widelda.io.delimited import read_grid
+from widelda.io.grid import BLANK
+from widelda.io.limits import check_shape
+from widelda.io.roles import measured_block
+from widelda.io.streams import opening_text
+from widelda.io.table import Request, Table, described
+
+
+def read_table(path: Path, request: Request) -> Table:
+    version, sizes = _declared(path)
+    n_features, n_samples, n_about_features, n_about_samples = (
+        sizes if version == "#1.3" else [*sizes, 1, 0]
+    )
+    check_shape((n_features, n_samples))
+    grid = read_grid(path, request.wanted, "\t" if "\t" in opening_text(path) else None)
+    first_row, first_column = 3 + n_about_samples, 1 + n_about_features
+    width = int(np.flatnonzero(grid.kinds[2:3].ravel() > BLANK).max(initial=0)) + 1
+    found = len(grid.kinds) - first_row, width - first_column
+    if found != (n_features, n_samples):
+        raise ValueError(
+            f"Its second line says {n_features:,} features and {n_samples:,} samples, but it holds "
+            f"{max(found[0], 0):,} and {max(found[1], 0):,}. It may be cut short; if you edited "
+            "it, correct that line."
+        )
+    header, samples = grid.row(2), np.arange(first_column, width)
+    annotations = {grid.names(row, 0)[0]: grid.texts(row, samples) for row in range(3, first_row)}
+    names, X = measured_block(grid, np.arange(first_row, len(grid.kinds)), samples, header, request)
+    table = Table(X.T, described(f"GCT {version[1:]}", True), names, header[first_column:width])
+    table.annotations = annotations
+    table.ignored = dict.fromkeys(header[1:first_column], "annotation of the features")
+    return table
+
+
+def _declared(path: Path) -> tuple[str, list[int]]:
+    lines = opening_text(path).replace('"', "").replace(",", " ").replace(";", " ").splitlines()
+    first, second = [*(line.split() for line in lines if line.strip()), [], []][:2]
+    if first == ["#1.3"] and len(second) == 2:
+        second += ["0", "0"]
+    expected = {"#1.2": 2, "#1.3": 4}.get(first[0] if first else "")
+    if len(second) != expected or not all(size.isdecimal() for size in second):
+        raise ValueError(
+            "A GCT file begins with '#1.2' or '#1.3', and then a line with its numbers of rows and "
+            "columns. For a plain table, pass --format text."
+        )
+    return first[0], list(map(int, second))

@@ -1,0 +1,72 @@
+"""GEO's series matrix files. Each characteristic, such as "tissue: liver", becomes a column."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from widelda.io.delimited import read_grid
+from widelda.io.grid import BLANK, Grid
+from widelda.io.names import as_array, distinct, find_name
+from widelda.io.roles import measured_block
+from widelda.io.table import Annotations, Request, Sheet, Table, described
+
+_SAMPLE = "!Sample_"
+
+
+def read_table(path: Path, request: Request) -> Table:
+    grid = read_grid(path, request.wanted, "\t")
+    openings = grid.column(0)
+    begin, end = (find_name(f"!series_matrix_table_{mark}", openings) for mark in ("begin", "end"))
+    if begin is None or end is None:
+        raise ValueError("It is cut short: a GEO series matrix ends with !series_matrix_table_end.")
+    if end <= begin + 2:
+        raise ValueError(
+            "This series matrix describes the samples but holds no measurements, as is usual for "
+            "sequencing. Pass the series' supplementary table as DATA, and this file as --samples."
+        )
+    header = grid.row(begin + 1)
+    samples = np.flatnonzero(grid.kinds[begin + 1] > BLANK)[1:]
+    annotations = _descriptions(grid, openings[:begin], samples)
+    for name in request.wanted:  # as the file spells it, or as GEOquery does
+        plain = re.sub(rf"^{_SAMPLE}|^Sample_|:ch1$", "", name)
+        if name not in annotations and plain in annotations:
+            annotations[name] = annotations[plain]
+    names, X = measured_block(grid, np.arange(begin + 2, end), samples, header, request)
+    layout = described("GEO series matrix", True)
+    return Table(X.T, layout, names, [header[at] for at in samples], annotations)
+
+
+def read_sheet(path: Path, wanted: list[str]) -> Sheet:
+    grid = read_grid(path, (), "\t")
+    openings = grid.column(0)
+    row = find_name(f"{_SAMPLE}geo_accession", openings)
+    if row is None:
+        raise ValueError(f"It has no {_SAMPLE}geo_accession line.")
+    return Sheet(path, _descriptions(grid, openings, np.flatnonzero(grid.kinds[row] > BLANK)[1:]))
+
+
+def _descriptions(grid: Grid, openings: list[str], samples: np.ndarray) -> Annotations:
+    """Characteristics are matched by their tags, since samples may list them on different lines."""
+    tagged: Annotations = {}
+    titles, rows = [], []
+    for row, opening in enumerate(openings):
+        if not opening.startswith(_SAMPLE):
+            continue
+        title, cells = opening.removeprefix(_SAMPLE), grid.names(row, samples)
+        titles.append(title)
+        rows.append(as_array(cells))
+        if not title.startswith("characteristics"):
+            continue
+        channel = "" if title.endswith("ch1") else f":{title[-3:]}"
+        for sample, cell in enumerate(cells):
+            parts = cell.split(";")  # early series put them all in one cell
+            for part in parts if all(":" in part for part in parts) else [cell]:
+                tag, colon, value = part.partition(":")
+                if colon:
+                    name = tag.strip() + channel
+                    if name not in tagged:
+                        tagged[name] = np.full(len(samples), "", dtype=object)
+                    tagged[name][sample] = value.strip()
+    plain = dict(zip(distinct(titles)[0], rows, strict=True))
+    return tagged | {name: cells for name, cells in plain.items() if name not in tagged}

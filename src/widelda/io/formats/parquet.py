@@ -1,0 +1,83 @@
+"""Parquet. Its columns go through the same decisions as those of a text table."""
+
+import json
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from widelda.io.grid import BLANK, MARGIN, MISSING, NUMBER, WORD, CellParser, Grid, cell_keys
+from widelda.io.limits import check_shape
+from widelda.io.outline import Outline, sheet_from_grid
+from widelda.io.roles import table_from_grid
+from widelda.io.table import Request, Sheet, Table
+
+
+def read_table(path: Path, request: Request) -> Table:
+    frame = _frame(path)
+    grid = _grid(frame, request.wanted)
+    numeric = (grid.kinds[1:] == NUMBER).any(axis=0) & ~(grid.kinds[1:] == WORD).any(axis=0)
+    numeric |= [dtype.is_float() for dtype in frame.dtypes]
+    if not numeric.any():
+        raise ValueError("It holds no columns of numbers.")
+    body = np.arange(1, frame.height + 1)
+    table = table_from_grid(
+        grid, request, "Parquet", Outline(grid.row(0), body[:0], body, numeric, [])
+    )
+    if {dtype for dtype in frame.dtypes if dtype.is_float()} == {pl.Float32}:
+        table.X = table.X.astype(np.float32)
+    return table
+
+
+def read_sheet(path: Path, wanted: list[str]) -> Sheet:
+    frame = _frame(path)
+    return sheet_from_grid(_grid(frame, frame.columns), path)
+
+
+def _frame(path: Path) -> pl.DataFrame:
+    """The table, with the index that pandas stores last moved to the front."""
+    with path.open("rb") as file:
+        scan = pl.scan_parquet(file)
+        shape = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
+        check_shape(shape, value_bytes=20)
+        if not all(shape):
+            raise ValueError("It is empty.")
+        file.seek(0)
+        about = json.loads(pl.read_parquet_metadata(file).get("pandas", "{}"))
+        frame = scan.collect()
+    index = [name for name in about.get("index_columns", ()) if isinstance(name, str)]
+    columns = sorted(frame.get_columns(), key=lambda column: column.name not in index)
+    return pl.DataFrame(columns) if index else frame
+
+
+def _grid(frame: pl.DataFrame, wanted: Collection[str]) -> Grid:
+    shape = frame.height + 1, frame.width
+    values, kinds = np.full(shape, np.nan), np.full(shape, WORD, dtype=np.uint8)
+    keys = [cell_keys(np.zeros(shape[1], int), np.arange(shape[1]))]
+    spellings = [pl.Series(frame.columns)]
+    parser = CellParser(".", np.arange(0), lambda cells: cells)
+    for at, column in enumerate(frame.get_columns()):
+        dtype, text = column.dtype, None
+        if dtype.is_numeric():
+            numbers = (column.cast(pl.Float64) if dtype.is_decimal() else column).to_numpy()
+            values[1:, at] = numbers
+            kinds[1:, at] = NUMBER
+            if not (finite := np.isfinite(numbers)).all():
+                kinds[1:, at] = np.select([finite, np.isnan(numbers)], [NUMBER, MISSING], WORD)
+            if (at < MARGIN or column.name in wanted) or (kinds[1:, at] == WORD).any():
+                text = column.cast(pl.String).fill_null("")
+        elif dtype.is_nested() or dtype == pl.Binary:
+            raise ValueError(
+                f"The column {column.name!r} holds {dtype}. Give each feature a column of its own."
+            )
+        else:
+            text = column.cast(pl.String).fill_null("")
+            values[1:, at], kinds[1:, at], _ = parser.classified(text)
+        if text is not None:
+            rows = np.flatnonzero(kinds[1:, at] > BLANK)
+            keys.append(cell_keys(rows + 1, np.full(len(rows), at)))
+            spellings.append(text.gather(rows))
+    order = np.argsort(np.concatenate(keys))
+    texts = pl.concat([part.alias("") for part in spellings]).gather(order)
+    return Grid(values, kinds, np.arange(shape[0]), np.concatenate(keys)[order], texts)
