@@ -5,7 +5,13 @@ from typing import Any
 import numpy as np
 
 from widelda.core.labels import Labels
-from widelda.estimators.inputs import Training, check_count, check_matrix, check_training
+from widelda.estimators.inputs import (
+    Training,
+    check_count,
+    check_matrix,
+    check_shrinkage,
+    check_training,
+)
 from widelda.pursuit.search import LABELLED_INDICES, check_index
 
 
@@ -70,3 +76,13 @@ def seed_of(random_state: Any) -> int:
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31))
     return int(np.random.default_rng(random_state).integers(2**31))
+
+
+def check_tree_settings(index: Any, shrinkage: Any, rule: Any) -> tuple[float | None, int]:
+    """The shrinkage (None for "auto") and cut-off rule of a tree's splits."""
+    if index not in ("pda", "lda"):
+        raise ValueError(f"Unknown index {index!r} for a tree. Use 'pda' or 'lda'.")
+    weight = check_shrinkage(shrinkage)
+    if check_count("rule", rule) > 8:
+        raise ValueError(f"rule={rule} is not one of the cut-off rules, 1 to 8.")
+    return (0.0 if index == "lda" else weight), int(rule)

@@ -1,0 +1,198 @@
+"""A forest of projection pursuit trees."""
+
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from joblib import Parallel, delayed
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from widelda.core.folds import copies_and_groups, deal
+from widelda.core.labels import Labels
+from widelda.core.memory import require_memory
+from widelda.estimators.inputs import check_count, check_matrix, check_priors, check_training
+from widelda.estimators.view_inputs import check_tree_settings, seed_of
+from widelda.pursuit.forest import GrownTree, Growth, Splits, calibration, grow_tree, probabilities
+from widelda.pursuit.tree import varying_columns
+
+
+class PPForest(ClassifierMixin, BaseEstimator):
+    """Projection pursuit trees on bootstraps of all the samples, with random features a split.
+
+    `PPForest(shrinkage=0.1, screening=False, robust=False)` is the forest as published.
+
+    Parameters
+    ----------
+    n_estimators : int
+    max_features : "auto", "sqrt", "log2", int, float or None
+        The features drawn at each split: a number, a share, or None for all. "auto" is three
+        quarters, and at least 20. Constant features are never drawn, and do not count.
+    index, rule
+        As in `PPTree`.
+    shrinkage : "auto" or float
+        With "auto", each split draws its own λ, and probabilities are calibrated on out-of-bag
+        samples. With a number, or the LDA index, they are shares of the trees' votes.
+    screening : bool
+        Each split keeps a random number of its drawn features: the 10 to 2,000 that best
+        separate its classes. So the forest mixes sparse and dense splits.
+    robust : bool
+        Each split draws in its features' tails, by asinh about their medians.
+    priors : array of shape (n_classes,), optional
+        By default, the classes' shares of the training samples.
+    n_jobs : int, optional
+        Processes that grow trees. The result does not depend on it.
+    random_state : int, optional
+
+    Attributes
+    ----------
+    oob_error_ : float
+        The error on samples, or whole groups, judged by the trees that did not see them.
+    oob_decision_function_ : array of shape (n_samples, n_classes)
+        Their probabilities; NaN for a sample that every tree saw.
+    feature_importances_ : array of shape (n_features,)
+        Shares of the splits' squared weights on standardised features, summing to 1.
+
+    Examples
+    --------
+    >>> from widelda.datasets import make_needle
+    >>> forest = PPForest(random_state=0).fit(*make_needle(random_state=0))
+    >>> forest.oob_error_ < 0.1, int(forest.feature_importances_.argmax())
+    (True, 999)
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        max_features: Any = "auto",
+        index: str = "pda",
+        shrinkage: float | str = "auto",
+        rule: int = 1,
+        screening: bool = True,
+        robust: bool = True,
+        priors: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.max_features = max_features
+        self.index = index
+        self.shrinkage = shrinkage
+        self.rule = rule
+        self.screening = screening
+        self.robust = robust
+        self.priors = priors
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Grow the trees on samples × features. A bootstrap draws a group whole or not at all."""
+        training = check_training(self, X, y, groups=groups)
+        view, labels = training.X, training.labels
+        shrinkage, rule = check_tree_settings(self.index, self.shrinkage, self.rule)
+        n_trees = check_count("n_estimators", self.n_estimators)
+        self.priors_ = check_priors(self.priors, labels.counts)
+        columns = varying_columns(view, labels)
+        growth = Growth(self._n_drawn(len(columns)), shrinkage, rule, self.screening, self.robust)
+        require_memory(
+            n_trees * labels.n_classes * (80 * growth.most_features + 4 * view.shape[0]),
+            f"A forest of {n_trees:,} trees with {growth.most_features:,} features a split",
+            "Lower n_estimators or max_features.",
+        )
+        units = copies_and_groups(view, training.groups)
+        rng = np.random.default_rng(seed_of(self.random_state))
+        trees = Parallel(self.n_jobs)(
+            delayed(grow_tree)(view.select(columns), labels, units, growth, seed)
+            for seed in rng.integers(2**63, size=n_trees)
+        )
+        splits = Splits.joined([tree.splits for tree in trees])
+        splits = replace(splits, features=columns[splits.features])
+        weights = np.concatenate([tree.importance for tree in trees])
+        importance = np.bincount(splits.features, weights, view.shape[1])
+        self.classes_, self.splits_ = training.classes, dict(vars(splits))
+        self.feature_importances_ = importance / (importance.sum() or 1.0)
+        self._judge_out_of_bag(trees, labels, units, shrinkage is None, rng)
+        return self
+
+    @property
+    def oob_score_(self) -> float:
+        """The out-of-bag accuracy, under scikit-learn's name."""
+        return 1 - self.oob_error_
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each class's probability, samples × classes."""
+        check_is_fitted(self, "splits_")
+        view = check_matrix(X, self)
+        scores = Splits(**self.splits_).scores(view, votes=self.sharpness_ is None)
+        return probabilities(scores, self.sharpness_, self.intercept_).astype(
+            view.dtype, copy=False
+        )
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The most probable class of each sample."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def _n_drawn(self, n_features: int) -> int:
+        wanted = self.max_features
+        named = {
+            None: n_features,
+            "auto": max(3 * n_features // 4, 20),
+            "sqrt": np.sqrt(n_features),
+            "log2": np.log2(n_features),
+        }
+        if isinstance(wanted, str | None) and wanted in named:
+            count = named[wanted]
+        elif isinstance(wanted, Integral):
+            count = check_count("max_features", wanted)
+        elif isinstance(wanted, Real) and 0 < float(wanted) <= 1:
+            count = float(wanted) * n_features
+        else:
+            raise ValueError(
+                "max_features must be 'auto', 'sqrt', 'log2', None, a number of features, "
+                f"or a share from 0 to 1, not {wanted!r}."
+            )
+        return min(max(int(count), 1), n_features)
+
+    def _judge_out_of_bag(
+        self,
+        trees: list[GrownTree],
+        labels: Labels,
+        units: np.ndarray | None,
+        calibrated: bool,
+        rng: np.random.Generator,
+    ) -> None:
+        totals, counts = (
+            np.zeros((len(labels.codes), labels.n_classes)),
+            np.zeros(len(labels.codes)),
+        )
+        for tree in trees:
+            totals[tree.unseen_rows] += tree.unseen_scores
+            counts[tree.unseen_rows] += 1
+        rows = np.flatnonzero(counts)
+        scores, judged = totals[rows] / counts[rows, None], labels.take(rows)
+        shift = np.log(self.priors_ / labels.shares)
+        self.sharpness_: float | None = None
+        self.intercept_ = shift
+        found = probabilities(scores, None, shift) if not calibrated else np.empty_like(scores)
+        if calibrated:
+            self.sharpness_, intercepts = calibration(scores, judged, labels.shares)
+            self.intercept_ = intercepts + shift
+            # The calibration is learned too, so a sample's own is learned from the others.
+            folds = deal(labels.codes, units, 5, rng)[rows]
+            for test in folds == np.unique(folds)[:, None]:
+                others = judged.take(np.flatnonzero(~test))
+                sharpness, intercepts = calibration(scores[~test], others, labels.shares)
+                found[test] = probabilities(scores[test], sharpness, intercepts + shift)
+        self.oob_decision_function_ = np.full_like(totals, np.nan)
+        self.oob_decision_function_[rows] = found
+        wrong = found.argmax(axis=1) != judged.codes
+        self.oob_error_ = float(wrong.mean()) if len(rows) else np.nan
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
