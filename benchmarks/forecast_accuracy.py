@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from timing import report
 
 from widelda import RandomProjectionLDA, forecast
-from widelda.assessment.intervals import wilson
+from widelda.core.intervals import wilson
 
 MNIST_SIZES = [10, 20, 40, 80, 120, 160, 200, 260, 320]
 
@@ -56,7 +56,9 @@ def suite(folder):
     for path in sorted((folder / "suite").glob("*.npz")):
         data = np.load(path)
         X, y, folds = data["X"], data["y"], data["folds"]
-        told, real, by_formula = [], [], 0
+        # No rotation changes a Gaussian projection, and n coordinates allow more fits than p.
+        rotated = np.linalg.qr(X.T.astype(float), mode="r").T
+        told, real, by_formula, draws = [], [], 0, max(2, 1500 // len(y))
         tests = [repeat == fold for repeat in folds for fold in range(5)]
         for at, test in enumerate(tests):
             train = X[~test], y[~test]
@@ -64,7 +66,9 @@ def suite(folder):
             result = forecast(*train, sizes, random_state=at)
             by_formula += result.method == "formula"
             told.append([getattr(result, name) for name in names])
-            real.append(real_errors(*train, X[test], y[test], sizes, 4, 4 * at))
+            real.append(
+                real_errors(rotated[~test], y[~test], rotated[test], y[test], sizes, draws, 99 * at)
+            )
         rows.append(np.nanmean(abs(np.mean(told, axis=0) - np.mean(real, axis=0)), axis=1))
         print(
             f"  {path.stem:<20} {rows[-1].round(3)}  formula in {by_formula} of {len(tests)} folds"
@@ -77,7 +81,7 @@ def suite(folder):
 
 
 def gaussian_study(rng):
-    """Two classes with random sizes, shares, spectrum and distance: (mean difference, scales, y)."""
+    """The mean difference, the features' scales and the labels of a random two-class study."""
     n, p = rng.choice([30, 60, 100, 200, 400]), rng.choice([50, 200, 1000])
     scales = np.arange(1.0, p + 1) ** -rng.choice([0, 0.25, 0.5])
     difference = scales * rng.normal(size=p)
@@ -97,14 +101,14 @@ def exact_error(model, difference, scales):
 def coverage(_):
     rng = np.random.default_rng(0)
     covered, widths, by_formula = [], [], []
-    for _ in range(200):
+    for _ in range(100):
         difference, scales, y = gaussian_study(rng)
         X = scales * rng.normal(size=(len(y), len(scales))) + np.outer(y, difference)
         result = forecast(X, y)
         by_formula.append(result.method == "formula")
         for at in rng.choice(len(result.dimensions), 4, replace=False):
             size = int(result.dimensions[at])
-            models = [RandomProjectionLDA(size, random_state=s).fit(X, y) for s in range(20)]
+            models = [RandomProjectionLDA(size, random_state=s).fit(X, y) for s in range(16)]
             truth = np.mean([exact_error(model, difference, scales) for model in models])
             covered.append(result.low[at] <= truth <= result.high[at])
             plain = np.diff(wilson(result.error[at], len(y)))[0]

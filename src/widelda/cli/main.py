@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from widelda import __version__
+from widelda.cli.forecast import forecast
 from widelda.cli.inspect import inspect
 from widelda.cli.predict import predict
 from widelda.cli.terminal import say, tell
@@ -21,6 +22,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(predict)
+app.command()(forecast)
 app.command()(inspect)
 
 

@@ -1,18 +1,19 @@
 """Random projections that are made from a seed, a few columns at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from widelda.core.blocks import Blocks
 
-DISTRIBUTIONS = ("gaussian", "bernoulli", "sparse")
+# Sparse is Achlioptas's. Sparser projections miss single features, and so the theory's limit.
+_FACES = {"bernoulli": np.array([1.0, -1.0]), "sparse": np.sqrt(3) * np.array([1, -1, 0, 0, 0, 0])}
+DISTRIBUTIONS = ("gaussian", *_FACES)
 
-# A saved model holds only its seed, so these two constants define its projections for good.
-_CHUNK = 2048  # each run of this many features in each projection has its own stream
-_JUMP = 0x9E3779B97F4A7C15F39CC0605CEDC835  # the golden ratio's share of the generator's period
-
+# Each run of this many features in each projection has its own random stream.
+# A saved model holds only its seed, so a change here would change its projections.
+_CHUNK = 2048
 _SLAB_VALUES = 2**20
 
 
@@ -25,44 +26,54 @@ class Projections:
     size: int
     n_features: int
 
-    def slabs(self, numbers: Sequence[int]) -> Iterator[tuple[slice, np.ndarray]]:
-        """Runs of columns of these projections, stacked one above the other."""
-        bits = np.random.PCG64DXSM(self.seed)
-        rng, start_state = np.random.Generator(bits), bits.state
+    def whole(self, numbers: np.ndarray) -> np.ndarray:
+        """Projections × size × features."""
+        stacked = np.hstack([slab for _, slab in self._slabs(numbers)])
+        stacked *= self._scale
+        return stacked.reshape(len(numbers), self.size, -1)
+
+    def apply(self, X: Blocks, numbers: np.ndarray) -> np.ndarray:
+        """X·P' in float64, with the projections side by side."""
+        projected = np.zeros((X.shape[0], len(numbers) * self.size))
+        for span, slab in self._slabs(numbers):
+            columns = np.arange(span.start, span.stop)
+            projected += (X if len(columns) == X.shape[1] else X.select(columns)).product(slab.T)
+        projected *= self._scale
+        return projected
+
+    def lift(self, weights: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+        """P'·weights: weights on the projected coordinates as weights on the features."""
+        weights = self._scale * weights
+        return np.concatenate([slab.T @ weights for _, slab in self._slabs(numbers)])
+
+    @property
+    def _scale(self) -> float:
+        return self.n_features**-0.5
+
+    def _slabs(self, numbers: np.ndarray) -> Iterator[tuple[slice, np.ndarray]]:
+        """Runs of columns of these projections, stacked, with entries of variance 1."""
+        bits = np.random.SFC64(self.seed)
+        rng, state = np.random.Generator(bits), bits.state
         height, p = len(numbers) * self.size, self.n_features
         n_chunks = -(-p // _CHUNK)
         step = _CHUNK * max(1, _SLAB_VALUES // (height * _CHUNK))
         for start in range(0, p, step):
             slab = np.empty((len(numbers), self.size, min(step, p - start)))
-            for rows, number in zip(slab, numbers, strict=True):
+            for rows, number in zip(slab, numbers.tolist(), strict=True):
                 for at in range(0, rows.shape[1], _CHUNK):
-                    bits.state = start_state
-                    bits.advance((int(number) * n_chunks + (start + at) // _CHUNK) * _JUMP % 2**128)
+                    # The state's last word is a counter, so streams that start far apart in it
+                    # never meet. The first few outputs spread that difference over the state.
+                    state["state"]["state"][3] = (number * n_chunks + (start + at) // _CHUNK) << 32
+                    bits.state = state
+                    bits.random_raw(24, output=False)
                     self._fill(rng, rows[:, at : at + _CHUNK])
             yield slice(start, start + slab.shape[2]), slab.reshape(height, -1)
 
-    def whole(self, numbers: Sequence[int]) -> np.ndarray:
-        """Projections × size × features."""
-        stacked = np.hstack([slab for _, slab in self.slabs(numbers)])
-        return stacked.reshape(len(numbers), self.size, -1)
-
-    def apply(self, X: Blocks, numbers: Sequence[int]) -> np.ndarray:
-        """X·P' in float64, with the projections side by side."""
-        projected = np.zeros((X.shape[0], len(numbers) * self.size))
-        for span, slab in self.slabs(numbers):
-            columns = np.arange(span.start, span.stop)
-            projected += (X if len(columns) == X.shape[1] else X.select(columns)).product(slab.T)
-        return projected
-
-    def lift(self, weights: np.ndarray, numbers: Sequence[int]) -> np.ndarray:
-        """P'·weights: weights on the projected coordinates as weights on the features."""
-        return np.concatenate([slab.T @ weights for _, slab in self.slabs(numbers)])
-
     def _fill(self, rng: np.random.Generator, out: np.ndarray) -> None:
-        scale = self.n_features**-0.5
-        if self.distribution == "gaussian":
-            np.multiply(rng.standard_normal(out.shape), scale, out=out)
-            return
-        # Sparse is Achlioptas's. Sparser ones miss single features, and so the theory's limit.
-        faces = [1, -1] if self.distribution == "bernoulli" else [3**0.5, -(3**0.5), 0, 0, 0, 0]
-        out[:] = np.multiply(faces, scale)[rng.integers(len(faces), size=out.shape, dtype=np.uint8)]
+        if self.distribution in _FACES:
+            faces = _FACES[self.distribution]
+            out[:] = faces[rng.integers(len(faces), size=out.shape, dtype=np.uint8)]
+        elif out.flags.c_contiguous:
+            rng.standard_normal(out=out)
+        else:
+            out[:] = rng.standard_normal(out.shape)

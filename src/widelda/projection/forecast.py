@@ -2,18 +2,17 @@
 
 import numpy as np
 
-from widelda.assessment.intervals import _effective_size as effective_size
-from widelda.assessment.intervals import wilson
+from widelda.core.intervals import effective_size, wilson
 from widelda.core.labels import Labels
 from widelda.projection.formula import corrected_error, uncorrected_error
-from widelda.projection.held_out import can_hold_out, full_size_mistakes, measure
+from widelda.projection.held_out import Measurement, can_hold_out, full_size_mistakes, measure
 from widelda.projection.learning import Separation
 from widelda.projection.regime import is_saturated
 from widelda.projection.result import Forecast
 from widelda.projection.study import Study
 
 # Held-out samples share their training samples, so they count for less than independent ones.
-_SHARED_TRAINING = 1.3
+_SHARED_TRAINING = 1.2
 _NEGLIGIBLE = 1e-6  # errors below this tie at 0, and the smallest size wins
 
 
@@ -52,22 +51,25 @@ def make_forecast(
     formula = np.full(len(sizes), np.nan)
     if covered.any():
         formula[covered] = corrected_error(study, sizes[covered])
-    # Both come from the same samples, so on Gaussian data they differ by less than either errs.
     variance = (found.error * (1 - found.error) + 1 / counts) / counts
-    gaps = (abs(formula - found.error) / np.sqrt(variance))[covered]
-    agrees = bool(groups is None and len(gaps) and gaps.mean() <= 0.5 and gaps.max() <= 1.25)
+    agrees = groups is None and _agree(formula, found, variance, covered)
     follows_formula = covered & agrees
     error = np.where(follows_formula, formula, found.error)
     error[error < _NEGLIGIBLE] = 0
 
-    inflation = _SHARED_TRAINING + np.where(follows_formula, 0, found.draw_variance / variance)
+    from_draws = np.where(follows_formula, 0, found.draw_variance / variance)
+    inflation = _SHARED_TRAINING + from_draws
     low, high = np.array([wilson(*pair) for pair in zip(error, counts / inflation, strict=True)]).T
     low, high = low.clip(0, error), high.clip(error, 1)
-    curves = (error, low, high, formula, found.error, uncorrected_error(study, sizes))
     largest = study.n_features if dimensions is None else int(sizes[-1])
     return Forecast(
-        asked,
-        *(curve[position] for curve in curves),
+        dimensions=asked,
+        error=error[position],
+        low=low[position],
+        high=high[position],
+        formula=formula[position],
+        measured=found.error[position],
+        uncorrected=uncorrected_error(study, sizes)[position],
         method="formula" if agrees else "measurement",
         reason=_reason(study, agrees, covered),
         classes_differ=bool(high.min() < 1 - study.priors.max()) or _differ_at_all(study, seed),
@@ -76,6 +78,15 @@ def make_forecast(
         n_features=study.n_features,
         separation=vars(Separation.of(study, largest)),
     )
+
+
+def _agree(
+    formula: np.ndarray, found: Measurement, variance: np.ndarray, covered: np.ndarray
+) -> bool:
+    """Both come from the same samples, so on Gaussian data they differ by less than either errs."""
+    gaps, spread = abs(formula - found.error)[covered], np.sqrt(variance[covered])
+    beyond_draws = gaps - 2 * np.sqrt(found.draw_variance[covered])
+    return bool(len(gaps) and (gaps / spread).mean() <= 0.35 and (beyond_draws <= spread).all())
 
 
 def _differ_at_all(study: Study, seed: int) -> bool:

@@ -7,7 +7,8 @@ Projections ignore the labels, so leaving out one sample has an exact closed for
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import pairwise
 
 import numpy as np
 from scipy.linalg.blas import dtrsm
@@ -22,12 +23,12 @@ from widelda.core.threads import threaded_map
 from widelda.projection.regime import is_saturated, noise_trace, ridge_floor, saturated_ridge
 from widelda.projection.study import Study
 
-_ROWS_AT_ONCE = 2000
+_ROWS_AT_ONCE = 1000
 _MOST_ROWS = 20_000  # more held-out samples than this no longer change a forecast
 _MOST_CALIBRATED = 2**14  # rows × classes, for each size
 _MOST_GROUP_FOLDS = 20
 _MOST_MEMBERS = 256
-_WORK = 4e8  # multiplications for the draws of one size, however small the data
+_WORK = 3e8  # multiplications for the draws of one size, however small the data
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +105,8 @@ class HeldOut:
         ends, position = np.unique(sizes, return_inverse=True)
         own = np.empty((len(ends), n))
         products = np.empty((len(ends), self.train.n_classes, len(projected)))
-        for at, piece in enumerate(np.split(whitened[: ends[-1]], ends[:-1])):
+        for at, (start, end) in enumerate(pairwise([0, *ends.tolist()])):
+            piece = whitened[start:end]
             np.einsum("ji,ji->i", piece[:, :n], piece[:, :n], out=own[at])
             np.matmul(piece[:, n:].T, piece, out=products[at])
             if at:
@@ -239,7 +241,7 @@ def _trials(
     labels, q = study.labels, study.X.shape[1]
     n, m = len(labels.codes), labels.degrees_of_freedom
     ridged = bool(is_saturated(sizes[0], m))
-    most_rows = min(_MOST_ROWS, max(_ROWS_AT_ONCE, _MOST_CALIBRATED // labels.n_classes))
+    most_rows = min(_MOST_ROWS, max(2 * _ROWS_AT_ONCE, _MOST_CALIBRATED // labels.n_classes))
     parts = _parts(study, most_rows if tuned else _MOST_ROWS, np.random.default_rng(seed))
     if not parts:
         raise ValueError("No group can be held out without losing a class; more groups are needed.")
@@ -248,27 +250,32 @@ def _trials(
     if tuned:
         by_rows = _MOST_CALIBRATED // (labels.n_classes * sum(len(rows) for rows, _ in parts))
         repeats[:] = max(1, min(repeats[-1] // n_members, max(by_rows, 8 // len(parts))))
-    members = min(n_members, max(32, _MOST_MEMBERS // len(parts)))
+    members = min(n_members, max(32, 4 * _MOST_MEMBERS // max(4, len(parts))))
 
     for number, (rows, train) in enumerate(parts):
         held = HeldOut.of(study, rows, train)
         used = widths if ridged else _matched(widths, m, held.degrees_of_freedom)
 
-        def scores(
-            draw: int, held: HeldOut = held, used: np.ndarray = used, key: int = number
-        ) -> np.ndarray:
-            rng = np.random.Generator(np.random.SFC64([seed, key, draw]))
-            reached = used[repeats > draw // members]
-            matrix = _gaussian_draw(rng, q, sizes[0] if ridged else reached[-1])
-            return held.scores(matrix, reached, ridged, tuned)
-
-        found = threaded_map(scores, range(repeats[0] * members), None if n * q > 2**13 else 1)
-        total = 0.0
-        for draw, member in enumerate(found, 1):
-            total = member if members == 1 else total + member / members
+        plans = [
+            ((seed, number, draw), used[repeats > draw // members])
+            for draw in range(repeats[0] * members)
+        ]
+        work = partial(_drawn_scores, held, int(sizes[0]) if ridged else None, tuned)
+        total = np.zeros(())
+        for draw, scores in enumerate(threaded_map(work, plans, None if n * q > 2**13 else 1), 1):
+            total = total + scores / members if members > 1 else scores
             if draw % members == 0:
-                yield rows, np.asarray(total)
-                total = 0.0
+                yield rows, total
+                total = np.zeros(())
+
+
+def _drawn_scores(
+    held: HeldOut, saturated_size: int | None, corrected: bool, plan: tuple[tuple, np.ndarray]
+) -> np.ndarray:
+    seeds, sizes = plan
+    rng = np.random.Generator(np.random.SFC64(seeds))
+    draw = _gaussian_draw(rng, held.points.shape[1], saturated_size or sizes[-1])
+    return held.scores(draw, sizes, saturated_size is not None, corrected)
 
 
 def _parts(
@@ -293,8 +300,8 @@ def _repeats(study: Study, widths: np.ndarray, parts: list) -> np.ndarray:
     n, q = study.X.shape
     rows = len(parts[0][0])
     work = widths * (q + widths) * (rows + q) + 1e3 * rows * study.labels.n_classes
-    budget = max(_WORK, n * q * study.n_features / 2)
-    draws = np.clip(budget / work, 8, np.clip(n / 8, 32, 160))
+    budget = max(_WORK, n * q * study.n_features / 4)
+    draws = np.clip(budget / work, 8, np.clip(n / 6, 32, 256))
     # A fold of a few groups says little, so each gets more than its share.
     return np.ceil(draws / (len(parts) if study.groups is None else 4)).astype(int)
 

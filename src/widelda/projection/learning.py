@@ -32,7 +32,7 @@ class Separation:
         gaps = estimated_gaps(study, sizes)
         # The root of the mean is the typical distance, which no one far pair can take over.
         typical = np.sqrt(gaps).mean(axis=(1, 2)) ** 2
-        earlier = max(np.searchsorted(sizes, top / 2, side="right") - 1, 0)
+        earlier = max(int(np.count_nonzero(sizes <= top / 2)) - 1, 0)
         growth = 0.0
         if typical[earlier] > 0 and typical[-1] > typical[earlier]:
             growth = np.log(typical[-1] / typical[earlier]) / np.log(top / sizes[earlier])
@@ -65,4 +65,4 @@ class Separation:
 
         if excess(-20) <= 0:
             return 0.0
-        return float(np.exp(20 if excess(20) >= 0 else brentq(excess, -20, 20, xtol=1e-3)))
+        return float(np.exp(20 if excess(20) >= 0 else brentq(excess, -20, 20, xtol=4e-3)))

@@ -179,9 +179,10 @@ class Forecast:
             return [missed, "The samples show no difference between the classes to build on."]
         if (needed := self.samples_needed(target)) is None:
             limit = self._best(_FURTHEST * self.n_samples, 0)[0]
-            return [missed, f"By extrapolation, more would not reach it either, but {limit:.1%}."]
+            return [missed, f"By extrapolation, even many more would give only {limit:.1%}."]
         least, most = self.samples_needed_interval(target)
-        least = min(least or needed, needed)
+        least, needed = _rounded(min(least or needed, needed)), _rounded(needed)
+        most = most and _rounded(most)
         band = (
             f"{least:,} to {max(most, needed):,}"
             if most
@@ -222,3 +223,9 @@ class Forecast:
         if first < len(totals):
             return totals[first]
         return n if reached else None
+
+
+def _rounded(count: int) -> int:
+    """Up to two significant digits, which is all that an extrapolation has."""
+    unit = 10 ** max(len(str(count)) - 2, 0)
+    return -(-count // unit) * unit

@@ -68,6 +68,8 @@ def make_study(X: Blocks, labels: Labels, priors: np.ndarray, groups: np.ndarray
             groups = copies_and_groups(X, groups)
         X = as_blocks(symmetric_root(gram))
         moments = class_moments(X, labels, True)
+    elif 0 < len(varying := np.flatnonzero(moments.total_squares)) < p:
+        X, moments = X.select(varying), moments.select(varying)
     if groups is not None and groups.max() == n - 1:
         groups = None
     return Study(X, labels, priors, groups, moments, p)

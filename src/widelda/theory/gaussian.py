@@ -61,7 +61,7 @@ def _errors(
 
 @cache
 def _normal_points(n_classes: int) -> np.ndarray:
-    """Evenly spread standard normal points, K × points: the same each time, so curves are smooth."""
+    """Evenly spread standard normal points, K × points: always the same, so curves are smooth."""
     from scipy.stats import qmc
 
     exponent = max(6, int(np.log2(_INTEGRATION_POINTS / n_classes)))

@@ -1,0 +1,113 @@
+"""`widelda forecast`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from widelda.cli.options import AsJson, DataSource, reads_data
+from widelda.cli.terminal import progress, say, say_json, say_table, tell
+
+if TYPE_CHECKING:
+    from widelda.projection.result import Forecast
+
+
+@reads_data
+def forecast(
+    source: DataSource,
+    target_error: Annotated[
+        float | None,
+        typer.Option(metavar="E", help="Find the smallest size with this error, such as 0.05."),
+    ] = None,
+    dimensions: Annotated[
+        str | None, typer.Option(metavar="D,D,...", help="Forecast at these sizes only.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Forecast how far the features can be compressed, and whether more samples would help.
+
+    The errors are those of LDA after one random projection of the values as they are.
+
+    \b
+    Examples:
+      widelda forecast table.csv --label diagnosis
+      widelda forecast counts.tsv --samples sheet.csv --label condition --target-error 0.1
+      widelda forecast table.csv --label diagnosis --dimensions 10,50,500 --json
+    """
+    import numpy as np
+
+    from widelda.assessment import forecasting
+    from widelda.core.missing import mean_filled
+    from widelda.estimators.inputs import check_matrix
+    from widelda.theory.known_statistics import check_target
+
+    if target_error is not None:
+        check_target(target_error)
+    sizes = None if dimensions is None else _sizes(dimensions)
+    dataset = source.read()
+    rows = np.flatnonzero(dataset.is_labelled)
+    if not len(rows):
+        dataset.labelled()  # raises, and says how to name the labels
+    X = check_matrix(dataset.X, allow_nan=True)
+    if len(rows) < X.shape[0]:
+        X = X.take(rows)
+    if dataset.n_missing:
+        tell("Each missing value is filled with its feature's mean, whatever the class.")
+        X = mean_filled(X)
+    with progress("Forecasting"):
+        groups = None if dataset.groups is None else dataset.groups[rows]
+        result = forecasting.forecast(X, np.asarray(dataset.y)[rows], sizes, groups=groups)
+    if as_json:
+        say_json(_as_dict(result, target_error))
+    else:
+        _say(result, target_error)
+
+
+def _sizes(text: str) -> list[int]:
+    words = text.split(",")
+    if not all(word.strip().isdecimal() and int(word) for word in words):
+        raise ValueError(f"--dimensions takes sizes such as 10,50,200, not {text!r}.")
+    return [int(word) for word in words]
+
+
+def _say(result: "Forecast", target: float | None) -> None:
+    smallest = None if target is None else result.minimum_dimension(target)
+    rows = []
+    for size, *errors in zip(result.dimensions, result.error, result.low, result.high, strict=True):
+        marks = ["best"] * int(size == result.best_dimension) + ["target"] * int(size == smallest)
+        rows.append([f"{size:,}", *_error_and_band(*errors), ", ".join(marks)])
+    say_table(["size", "error", "95% band", ""], rows)
+    if result.classes_differ:
+        curve = result.learning_curve([times * result.n_samples for times in (1, 2, 4, 8)])
+        say(f"\nWith more samples. {curve.label}:")
+        points = zip(
+            curve.n_samples, curve.dimensions, curve.error, curve.low, curve.high, strict=True
+        )
+        say_table(
+            ["samples", "best error", "band", "at size"],
+            [[f"{n:,}", *_error_and_band(*errors), f"{size:,}"] for n, size, *errors in points],
+        )
+    say("\n" + result.summary(target))
+
+
+def _error_and_band(error: float, low: float, high: float) -> list[str]:
+    return [f"{error:.1%}", f"{low:.1%} to {high:.1%}"]
+
+
+def _as_dict(result: "Forecast", target: float | None) -> dict:
+    curve = result.learning_curve()
+    names = (
+        "dimensions error low high best_dimension best_error chance_error method formula measured"
+    )
+    return {
+        "n_samples": result.n_samples,
+        "n_features": result.n_features,
+        **{name: getattr(result, name) for name in names.split()},
+        "target_error": target,
+        "minimum_dimension": None if target is None else result.minimum_dimension(target),
+        "samples_needed": None if target is None else result.samples_needed(target),
+        "samples_needed_interval": None
+        if target is None
+        else result.samples_needed_interval(target),
+        "learning_curve": {"label": curve.label, **vars(curve)},
+        "summary": result.summary(target),
+    }
