@@ -131,8 +131,8 @@ def bootstrap(labels: Labels, groups: np.ndarray | None, rng: np.random.Generato
     for code in range(labels.n_classes):
         members = np.flatnonzero(strata == code)
         np.add.at(counts, rng.choice(members, len(members)), 1)
-    for code in np.flatnonzero(np.bincount(labels.codes, counts[units]) == 0):
-        counts[rng.choice(units[labels.codes == code])] += 1
+    for absent in np.flatnonzero(np.bincount(labels.codes, counts[units]) == 0):
+        counts[rng.choice(units[labels.codes == absent])] += 1
     return counts[units]
 
 
