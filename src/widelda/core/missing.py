@@ -8,9 +8,12 @@ import numpy as np
 from widelda.core.blocks import Blocks
 
 
-def mean_filled(X: Blocks) -> Blocks:
-    """A view of all of X's columns in which NaN is its column's mean, or 0 where it has none."""
-    sums, counts = X.over_rows(_sums_and_counts, np.float64)
+def mean_filled(X: Blocks, rows: np.ndarray | None = None) -> Blocks:
+    """A view of all of X's columns in which NaN is its column's mean, or 0 where it has none.
+
+    The means are those of `rows`, if that is given.
+    """
+    sums, counts = (X if rows is None else X.take(rows)).over_rows(_sums_and_counts, np.float64)
     return X.mapped(partial(_filled, sums / np.maximum(counts, 1)))
 
 
