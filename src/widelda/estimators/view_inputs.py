@@ -26,19 +26,24 @@ def check_view_training(estimator: Any, X: Any, y: Any, groups: Any, index: Any)
     return Training(view, Labels.unweighted(np.zeros(view.shape[0], np.intp)), np.zeros(1), None)
 
 
-def check_dimensions(n_components: Any, shape: tuple[int, int], max_features: Any = None) -> int:
-    """The number of axes, which the data must have room for."""
-    n_axes = check_count("n_components", n_components)
+def check_dimensions(
+    n_components: Any,
+    shape: tuple[int, int],
+    max_features: Any = None,
+    names: tuple[str, str] = ("n_components", "max_features"),
+) -> int:
+    """The number of axes, which the data must have room for. `names` are the user's for the two."""
+    n_axes = check_count(names[0], n_components)
     n, p = shape
     if n_axes > min(n - 1, p):
         raise ValueError(
-            f"A view of {n_axes} dimensions is impossible: data with n_samples={n} and "
-            f"n_features={p} spans at most {min(n - 1, p)}. Ask for a smaller n_components."
+            f"{names[0]}={n_axes} is impossible: data with n_samples={n} and n_features={p} "
+            f"has room for at most {min(n - 1, p)} dimensions. Ask for fewer."
         )
-    if max_features is not None and check_count("max_features", max_features) < n_axes:
+    if max_features is not None and check_count(names[1], max_features) < n_axes:
         raise ValueError(
-            f"A view of {n_axes} dimensions needs as many features, but max_features="
-            f"{max_features}. Raise max_features or lower n_components."
+            f"A view of {n_axes} dimensions needs as many features, but {names[1]}={max_features}. "
+            f"Raise it, or lower {names[0]}."
         )
     return n_axes
 

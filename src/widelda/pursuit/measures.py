@@ -45,7 +45,7 @@ def lr(Z: np.ndarray, labels: Labels, r: float) -> tuple[float, np.ndarray]:
     means = labels.averaging @ Z / size
     residuals, means = Z / size - means[labels.codes], means - labels.shares @ means
     pull_between = labels.counts[:, None] * np.sign(means) * np.abs(means) ** (r - 1)
-    pull_within = np.sign(residuals) * np.abs(residuals) ** (r - 1)
+    pull_within = np.sign(residuals) * (np.abs(residuals) ** (r - 1) if r > 1 else 1)
     between, within = np.vdot(pull_between, means), np.vdot(pull_within, residuals)
     if not (between > 0 and within > 0):
         return (np.inf if between > 0 else 0.0), np.zeros_like(Z)

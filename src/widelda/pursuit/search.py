@@ -115,18 +115,17 @@ def best_of_starts(
 ) -> np.ndarray:
     """The highest frame (d × q) that climbs from random starts reach."""
     starts = orthonormalised(rng.standard_normal((n_starts, terrain.basis.shape[1], n_axes)))
-    summits = [climb(terrain, start, tolerance=1e-7)[-1] for start in starts]
+    summits = [climb(terrain, start, roughly=True)[-1] for start in starts]
     heights = np.array([terrain.measure(summit)[0] for summit in summits])
     # Of the climbs that reach one summit take the first, so that rounding does not choose.
     highest = np.argmax(np.isclose(heights, heights.max(), rtol=1e-5, atol=0))
     return climb(terrain, summits[highest])[-1]
 
 
-def climb(terrain: Landscape, start: np.ndarray, tolerance: float = 1e-14) -> np.ndarray:
+def climb(terrain: Landscape, start: np.ndarray, roughly: bool = False) -> np.ndarray:
     """The frames on the way from `start` up to a local maximum."""
     visited = [start]
-    if not terrain.has_gradient:
-        tolerance = max(tolerance, 1e-10)
+    tolerance = 1e-7 if roughly else 1e-14 if terrain.has_gradient else 1e-10
     size = abs(terrain.measure(start)[0])
     if size == np.inf:
         return start[None]
@@ -145,7 +144,7 @@ def climb(terrain: Landscape, start: np.ndarray, tolerance: float = 1e-14) -> np
         visited.append(intermediate_result.x.reshape(start.shape).copy())
 
     run = partial(minimize, x0=start.ravel(), callback=record)
-    options = {"ftol": tolerance, "gtol": 1e-10, "maxiter": 1000, "maxfun": 200_000}
+    options = {"ftol": tolerance, "gtol": 1e-10, "maxiter": 100 if roughly else 1000, "maxfun": 200_000}
     if terrain.has_gradient:
         run(depth_and_slope, jac=True, method="L-BFGS-B", options=options)
     elif run(depth, method="L-BFGS-B", options=options).nit == 0:
