@@ -80,7 +80,7 @@ def predict(
 
 
 def _errors(result: "Predictions") -> dict[str, Any]:
-    from widelda.assessment.intervals import wilson
+    from widelda.core.intervals import wilson
 
     n = result.n_labelled
     error = result.n_wrong / n if n else None

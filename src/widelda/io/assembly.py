@@ -16,8 +16,8 @@ from widelda.io.labels import (
 )
 from widelda.io.matrices import subset
 from widelda.io.names import as_array, distinct, find_name, numbered
-from widelda.io.roles import DROPPED
 from widelda.io.sheets import join_sheet
+from widelda.io.sides import DROPPED
 from widelda.io.table import Annotations, Request, Table
 from widelda.io.wording import counted, listed
 

@@ -1,52 +1,83 @@
 """Delimited text as a grid.
 
-Data-frame readers pay for every column. So polars is handed each block as one long column, with the
-separator as its line end, and a table costs the same whichever way round it is.
+Data-frame readers pay for every column, and want one type in each. So polars is handed a block as
+one long column, with the separator as its line end: that suits any width and any mix of cells.
 """
 
 import re
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from typing import Any, Self
 
+import numpy as np
 import polars as pl
 from clevercsv import Detector
 
-from widelda.core.threads import available_threads
-from widelda.io.grid import END_OF_ROW, CellParser, Grid, joined
+from widelda.io.grid import (
+    ABSENT,
+    END_OF_ROW,
+    MARGIN,
+    MISSING,
+    NUMBER,
+    WORD,
+    CellParser,
+    Grid,
+    grid_of_columns,
+    joined,
+)
 from widelda.io.streams import text_blocks
 
 _HIDDEN_SEPARATOR, _HIDDEN_LINE_END, _NO_SEPARATOR = "\x1d", "\x1c", "\x1f"
 _RESERVED = (_HIDDEN_SEPARATOR + _HIDDEN_LINE_END + _NO_SEPARATOR + END_OF_ROW + "\0").encode()
 _QUOTED = re.compile(r'"[^"\n]*"')
 _SAMPLE_LINES, _SAMPLE_WIDTH = 12, 1500
+_NARROW = 1500
 
 
 def read_grid(path: Path, wanted: Collection[str] | None, separator: str | None = None) -> Grid:
     """Split and parse a file. `wanted` is as in `CellParser.suited_to`."""
-    return joined(_pieces(text_blocks(path), wanted, separator))
-
-
-def _pieces(
-    blocks: Iterator[bytes], wanted: Collection[str] | None, separator: str | None
-) -> Iterator[tuple[Grid, int]]:
+    blocks = text_blocks(path)
     opening = next(blocks, b"\n")
-    while len(opening.split(b"\n", 5)) <= 5 and (more := next(blocks, b"")):
+    while len(opening.split(b"\n", _SAMPLE_LINES)) <= _SAMPLE_LINES and len(opening) < 2**24:
+        if not (more := next(blocks, b"")):
+            break
         opening += more
+    _require_text(opening)
     splitter = _Splitter(separator or _separator(opening))
     cells = splitter.cells(opening)
     parser = CellParser.suited_to(cells, wanted, splitter.unquote)
-    workers = min(available_threads(), 8)
+    first = parser(cells, is_first=True)
+    shortcut = _Shortcut.suited_to(first[0], splitter, parser)
+
+    def parse(block: bytes) -> tuple[Grid, int]:
+        _require_text(block)
+        return (shortcut and shortcut(block)) or parser(splitter.cells(block))
+
+    expected_cells = int(1.05 * len(cells) * path.stat().st_size / len(opening))
+    del cells, opening
+    return parser.settled(joined(chain([first], _ahead(parse, blocks)), expected_cells))
+
+
+def _ahead(parse: Callable[[bytes], tuple[Grid, int]], blocks: Iterator[bytes]) -> Iterator[Any]:
+    """Parse in order, a few blocks ahead of their use."""
+    workers = min(pl.thread_pool_size(), 4)
     with ThreadPoolExecutor(workers) as pool:
-        running: deque[Future] = deque([pool.submit(parser, cells, True)])
-        del cells, opening
+        running: deque[Future] = deque()
         for block in blocks:
-            running.append(pool.submit(lambda text: parser(splitter.cells(text)), block))
+            running.append(pool.submit(parse, block))
             if len(running) > workers:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
+
+
+def _require_text(block: bytes) -> None:
+    if any(byte in block for byte in _RESERVED):
+        raise ValueError("It holds control characters, so it is damaged or not a text table.")
 
 
 def _separator(opening: bytes) -> str:
@@ -60,8 +91,10 @@ def _separator(opening: bytes) -> str:
         lines = [typical[-_SAMPLE_WIDTH:]]
     sample = b"\n".join(line for line in lines if len(line) <= 2 * _SAMPLE_WIDTH)
     text = _QUOTED.sub("x", sample.decode(errors="ignore")).replace('"', "").replace("'", "")
+    text = re.sub(r"\d+", "1", text)  # CleverCSV judges each different cell only once
     dialect = Detector().detect(text, delimiters="\t;,|", method="consistency")
-    return (dialect and dialect.delimiter) or " "
+    is_spaced = sum(len(line.split()) < 2 for line in lines) < min(2, len(lines))
+    return (dialect and dialect.delimiter) or (" " if is_spaced else "\t")
 
 
 class _Splitter:
@@ -75,13 +108,16 @@ class _Splitter:
             % ((edge,) * 5)
         )
 
-    def cells(self, block: bytes) -> pl.Series:
-        if any(byte in block for byte in _RESERVED):
-            raise ValueError("It holds control characters, so it is damaged or not a text table.")
+    def tidied(self, block: bytes) -> bytes:
+        """The block, with no separator but those that end a cell."""
         if b'"' in block:
             block = self.awkward_field.sub(self._hide_separators, block)
         if self.separator == " ":
             block = b"\n".join(b" ".join(line.split()) for line in block.split(b"\n"))
+        return block
+
+    def cells(self, block: bytes) -> pl.Series:
+        block = self.tidied(block)
         # A first cell keeps polars from skipping empty ones.
         run = b"0" + self.mark + block.replace(b"\n", self.mark + END_OF_ROW.encode() + self.mark)
         column = pl.read_csv(
@@ -111,3 +147,50 @@ class _Splitter:
     def _hide_separators(self, field: re.Match[bytes]) -> bytes:
         hidden = field[0].replace(self.mark, _HIDDEN_SEPARATOR.encode())
         return hidden.replace(b"\n", _HIDDEN_LINE_END.encode())
+
+
+@dataclass(frozen=True, eq=False)
+class _Shortcut:
+    """Parses the blocks of a narrow table by columns, at twice the speed, where they are regular."""
+
+    splitter: _Splitter
+    schema: pl.Schema
+    text_columns: list[int]
+    missing: list[str] | None
+
+    @classmethod
+    def suited_to(cls, first: Grid, splitter: _Splitter, parser: CellParser) -> Self | None:
+        kinds = first.kinds[len(first.kinds) // 2 :]
+        width = int(np.count_nonzero(kinds[-1:] > ABSENT))
+        if not MARGIN < width <= _NARROW or parser.decimal != ".":
+            return None
+        is_text = (kinds == WORD).any(axis=0) | ~(kinds == NUMBER).any(axis=0)
+        is_text = is_text[:width] | np.isin(np.arange(width), parser.spelled_columns)
+        types = {str(at): pl.String if text else pl.Float64 for at, text in enumerate(is_text)}
+        missing = ["NA", "null"] if (kinds == MISSING).any() else None
+        return cls(splitter, pl.Schema(types), np.flatnonzero(is_text).tolist(), missing)
+
+    def __call__(self, block: bytes) -> tuple[Grid, int] | None:
+        block = self.splitter.tidied(block)
+        try:
+            frame = pl.read_csv(
+                block,
+                has_header=False,
+                schema=self.schema,
+                separator=self.splitter.separator,
+                quote_char=None,
+                null_values=self.missing,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        texts = {at: frame.to_series(at) for at in self.text_columns}
+        # Polars pads short lines and skips empty first ones, and an "NA" may be a name.
+        if texts[0].has_nulls() or block.startswith(b"\n"):
+            return None
+        is_whole = not frame.to_series(-1).has_nulls()
+        if not is_whole and block.count(self.splitter.mark) != frame.height * (frame.width - 1):
+            return None
+        blank = pl.Series(np.zeros(frame.height))
+        for at, column in texts.items():
+            frame.replace_column(at, blank.alias(column.name))
+        return grid_of_columns(frame.to_numpy(writable=True), texts), frame.height

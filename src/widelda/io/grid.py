@@ -1,7 +1,7 @@
 """The cells of a table, before it is known which are names, labels and measurements."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
@@ -17,10 +17,10 @@ from widelda.io.spelling import (
     to_numbers,
 )
 
-# What a cell holds. An absent cell lies past the end of its line.
-ABSENT, BLANK, MISSING, WORD, NUMBER = range(5)
+# What a cell holds. An absent cell lies past the end of its line; an unread one is settled later.
+ABSENT, BLANK, MISSING, WORD, NUMBER, UNREAD = range(6)
 END_OF_ROW = "\x1e"
-MARGIN = 3  # numbers in the first rows and columns may be names, so their spelling is kept
+MARGIN = 2  # numbers in the first rows and columns may be names, so their spelling is kept
 _KEY_STEP = 2**32
 _CELLS_AT_ONCE = 2**18
 
@@ -49,7 +49,7 @@ class Grid:
         texts[spelled] = self.spellings.gather(at[spelled]).to_numpy()
         kinds = np.where(spelled, BLANK, self.kinds[rows, columns])
         texts[kinds == MISSING] = "NA"
-        numbers = kinds == NUMBER
+        numbers = kinds > MISSING
         texts[numbers] = list(
             map(number_text, self.values[rows[numbers], columns[numbers]].tolist())
         )
@@ -136,7 +136,7 @@ class CellParser:
         inside = self.spelled_columns < widths[:, None]
         spelled = [odd[says_more], (starts[:, None] + self.spelled_columns)[inside]]
         if is_first:
-            numeric = np.flatnonzero((padded_kinds[:100] == NUMBER).any(axis=1))[:MARGIN]
+            numeric = np.flatnonzero((padded_kinds[:100] == NUMBER).any(axis=1))[: 2 * MARGIN]
             spelled += [starts[row] + np.arange(widths[row]) for row in numeric]
         is_spelled = np.zeros(len(kinds), dtype=bool)
         is_spelled[np.concatenate(spelled)] = True
@@ -145,6 +145,18 @@ class CellParser:
         row_of = np.searchsorted(starts, at, side="right") - 1
         keys = cell_keys(row_of, at - starts[row_of])
         return Grid(values, padded_kinds, rows + 1, keys, self.unquote(cells.gather(at))), len(ends)
+
+    def settled(self, grid: Grid) -> Grid:
+        """The grid with its UNREAD cells classified, all in one go."""
+        rows, columns = np.divmod(grid.keys, _KEY_STEP)
+        is_unread = grid.kinds[rows, columns] == UNREAD
+        if not is_unread.any():
+            return grid
+        at = rows[is_unread], columns[is_unread]
+        cells = grid.spellings.filter(is_unread)
+        grid.values[at], grid.kinds[at], _ = self.classified(cells)
+        spellings = self.unquote(grid.spellings).zip_with(pl.Series(is_unread), grid.spellings)
+        return replace(grid, spellings=spellings.fill_null(""))
 
     def classified(self, cells: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Values and kinds of cells that are not plain numbers, and whether their text matters."""
@@ -167,17 +179,37 @@ def cell_keys(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     return rows.astype(np.int64) * _KEY_STEP + columns
 
 
-def joined(pieces: Iterable[tuple[Grid, int]]) -> Grid:
+def grid_of_columns(numbers: np.ndarray, texts: dict[int, pl.Series]) -> Grid:
+    """A grid of numbers that are parsed already. The columns in `texts` are left UNREAD."""
+    height, columns = len(numbers), np.array(sorted(texts), dtype=np.intp)
+    kinds = np.full_like(numbers, NUMBER, dtype=np.uint8)
+    numbers[:, columns] = 0
+    if not (is_finite := np.isfinite(numbers)).all():
+        kinds[~is_finite] = np.where(np.isnan(numbers[~is_finite]), MISSING, WORD)
+    kinds[:, columns] = UNREAD
+    cells = pl.Series(dtype=pl.String)
+    for at in columns.tolist():
+        cells.append(texts[at])
+    rows, at = np.divmod(np.arange(len(cells)), max(len(columns), 1))
+    keys = cell_keys(rows, columns[at])
+    return Grid(numbers, kinds, np.arange(1, height + 1), keys, cells.gather(at * height + rows))
+
+
+def joined(pieces: Iterable[tuple[Grid, int]], expected_cells: int = 0) -> Grid:
     """One grid from the parser's pieces, which are let go as they are copied."""
     values, kinds = np.empty((0, 0)), np.empty((0, 0), dtype=np.uint8)
     lines, keys, spellings = [], [], []
     n_rows = n_lines = 0
     for piece, its_lines in pieces:
         height, width = piece.values.shape
-        if n_rows + height > len(values) or width > values.shape[1]:
-            shape = (n_rows + height, max(width, values.shape[1]))
+        if width > values.shape[1]:
+            shape = (max(n_rows + height, expected_cells // width), width)
             check_shape(shape, value_bytes=10)
-            values, kinds = _grown(values, shape, np.nan), _grown(kinds, shape, ABSENT)
+            values = _widened(values[:n_rows], shape, np.nan)
+            kinds = _widened(kinds[:n_rows], shape, ABSENT)
+        elif n_rows + height > len(values):
+            check_shape((n_rows + height, values.shape[1]), value_bytes=2)
+            _set_height(values, kinds, n_rows + height)
         span = slice(n_rows, n_rows + height)
         values[span, :width], values[span, width:] = piece.values, np.nan
         kinds[span, :width], kinds[span, width:] = piece.kinds, ABSENT
@@ -187,6 +219,7 @@ def joined(pieces: Iterable[tuple[Grid, int]]) -> Grid:
         n_rows, n_lines = n_rows + height, n_lines + its_lines
     if not n_rows:
         raise ValueError("It is empty.")
+    _set_height(values, kinds, n_rows)
     return Grid(values, kinds, np.concatenate(lines), np.concatenate(keys), pl.concat(spellings))
 
 
@@ -216,11 +249,16 @@ def _padded(cells: np.ndarray, starts: np.ndarray, widths: np.ndarray, fill: flo
     return padded
 
 
-def _grown(array: np.ndarray, shape: tuple[int, int], fill: float) -> np.ndarray:
-    if shape[1] > array.shape[1]:
-        array = np.pad(array, [(0, 0), (0, shape[1] - array.shape[1])], constant_values=fill)
-    array.resize(shape, refcheck=False)  # in place, so that two copies are never held
-    return array
+def _widened(array: np.ndarray, shape: tuple[int, int], fill: float) -> np.ndarray:
+    wider = np.empty(shape, array.dtype)
+    wider[: len(array)] = fill
+    wider[: len(array), : array.shape[1]] = array
+    return wider
+
+
+def _set_height(values: np.ndarray, kinds: np.ndarray, height: int) -> None:
+    for array in (values, kinds):  # in place, so that two copies are never held
+        array.resize((height, array.shape[1]), refcheck=False)
 
 
 def _as_slice(positions: np.ndarray) -> Any:

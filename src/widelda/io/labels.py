@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -36,7 +37,7 @@ def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str
 
 def label_key(text: str) -> str:
     """What two spellings of one class share. Case matters in short codes, such as Aa and aa."""
-    plain = _plain(text)
+    plain = unicodedata.normalize("NFKC", _plain(text)).removesuffix(".")
     folded = plain.casefold()
     is_code = sum(map(str.isalpha, plain)) <= 2 or _GENOTYPE.fullmatch(folded)
     return plain if is_code else folded

@@ -162,14 +162,16 @@ def _is_state(kind: type, name: str) -> bool:
 
 def _try_out(model: Any) -> None:
     """Parts that do not fit together fail on one made-up sample, and not later on real ones."""
-    p = model.n_features_in_
+    p, classifies = model.n_features_in_, hasattr(model, "predict_proba")
     check_shape((1, p))
     if len(getattr(model, "feature_names_in_", range(p))) != p:
         raise ValueError("its features and their names differ in number")
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the sample has no feature names
-        result = np.asarray(getattr(model, "predict_proba", model.transform)(np.ones((1, p))))
-    if hasattr(model, "predict_proba") and result.shape != (1, len(model.classes_)):
+        result = np.asarray(
+            (model.predict_proba if classifies else model.transform)(np.ones((1, p)))
+        )
+    if classifies and result.shape != (1, len(model.classes_)):
         raise ValueError("its classes and its weights differ in number")
     if not np.isfinite(result).all():
         raise ValueError("its weights are not finite")

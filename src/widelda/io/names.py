@@ -7,7 +7,7 @@ import numpy as np
 
 _SEPARATORS = re.compile(r"[\W_]+|(?<=[a-z])(?=I[Dd]$)")
 _IDENTIFIER = re.compile(
-    r"(.* )?(id|ids|idx|identifier|barcode)|index( level \d+)?|unnamed \d+|name|rownames|#"
+    r"(.* )?(id|idx|identifier|barcode)|index( level \d+)?|unnamed \d+|name|rownames|.* ids"
     r"|(sample|patient|subject|case|specimen|animal|mouse|donor|participant|row|record|obs"
     r"|observation|instance|run|injection)s? ?(id|no|nr|num|number|name|code|index|order)?"
 )
@@ -25,8 +25,9 @@ _FEATURE_FACTS = re.compile(
 )
 _SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|sd|stdev")
 # What htseq-count and STAR report beside the genes.
-UNASSIGNED_READS = frozenset(
-    ["__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique", "N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"]
+UNASSIGNED_READS = re.compile(
+    "__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    "|N_(unmapped|multimapping|noFeature|ambiguous)"
 )
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from widelda.io.labels import could_be_labels, not_found
 from widelda.io.names import find_name
-from widelda.io.sheets import best_join
+from widelda.io.sheets import as_list, best_join
 from widelda.io.table import Annotations, Request
 from widelda.io.wording import listed
 
@@ -47,8 +47,9 @@ def has_features_in_rows(
             found = _holds_row_named(name, header, margins, described)
             if found is not None:
                 return found
-    if request.is_for_model and all(map(str.isdecimal, request.model_features)):
-        # A model without names knows only its number of features; names and labels add a few.
+    lacks_names = not request.header or all(map(str.isdecimal, request.model_features))
+    if request.is_for_model and lacks_names:
+        # Only the model's number of features is left to go by; names and labels add a few.
         across, down = (
             len(side) - request.model_width in range(4) for side in (header, margins[0])
         )
@@ -96,7 +97,7 @@ def orient_by_count(
         return request.features_in == "rows"
     evidence = [(count, 0) for count in counts]
     if request.sheet is not None:
-        evidence += [(len(request.sheet), 0), (len(request.sheet) + 1, 0)]
+        evidence.append((len(as_list(request.sheet, request)), 0))
     if request.is_for_model:
         evidence.append((request.model_width, 1))
     for count, axis in evidence:
@@ -104,7 +105,8 @@ def orient_by_count(
             return shape[axis] != count
     if usual is None:
         raise UnknownOrientation(
-            f"Nothing says which way round its {shape[0]:,} × {shape[1]:,} matrix is. Pass {CHOICE}."
+            f"Nothing says which way round its {shape[0]:,} × {shape[1]:,} matrix is. "
+            f"Pass {CHOICE}."
         )
     return usual
 

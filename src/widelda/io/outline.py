@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from widelda.io.grid import ABSENT, BLANK, NUMBER, WORD, Grid
+from widelda.io.grid import ABSENT, BLANK, MISSING, NUMBER, WORD, Grid
 from widelda.io.names import distinct, names_features, numbered
 from widelda.io.table import Request, Sheet
 from widelda.io.wording import counted, listed
@@ -51,7 +51,7 @@ def find_outline(grid: Grid, request: Request) -> Outline:
     return Outline(header, np.flatnonzero(describes), body, numeric, notes)
 
 
-def sheet_from_grid(grid: Grid, path: Path) -> Sheet:
+def sheet_from_grid(grid: Grid, path: Path, wanted: list[str]) -> Sheet:
     """A sample sheet: its header is the first row that is about as full as the others."""
     filled = np.count_nonzero(grid.kinds > BLANK, axis=1)
     lengths = np.count_nonzero(grid.kinds > ABSENT, axis=1)
@@ -65,6 +65,10 @@ def sheet_from_grid(grid: Grid, path: Path) -> Sheet:
     is_title[:-1] |= (filled[:-1] == 1) & (usual > 1) & (grid.kinds[1:, 0] <= BLANK)
     is_title[:-1] |= (filled[:-1] == 1) & np.array([names_features(t) for t in openings[1:]], bool)
     top = int(np.argmax(fits & ~is_title))
+    for row in range(min(len(filled), _HEADER_WITHIN) - 1) if wanted else ():
+        if wanted[0] in grid.row(row) and not wanted[0].isdecimal() and not is_title[row]:
+            top = row
+            break
     is_remark = np.array([text.startswith("#") for text in openings]) & (filled < usual)
     body = np.flatnonzero((np.arange(len(filled)) > top) & ~is_comment & ~is_remark)
     if not len(body):
@@ -92,7 +96,10 @@ def _where_numbers_are(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     has_data = (numbers > 0) & ((2 * numbers >= numbers.max()) | (numbers >= words))
     kinds = kinds[has_data]
     in_column = (kinds == NUMBER).sum(axis=0, dtype=np.int32)
-    return (in_column > 0) & (in_column >= (kinds == WORD).sum(axis=0, dtype=np.int32)), has_data
+    is_numeric = (in_column > 0) & (in_column >= (kinds == WORD).sum(axis=0, dtype=np.int32))
+    usual_length = np.sort(np.count_nonzero(kinds, axis=1))[len(kinds) // 2]
+    is_numeric[usual_length:] = False
+    return is_numeric, has_data
 
 
 def _first_row_of_data(grid: Grid, probes: np.ndarray) -> int:
@@ -113,6 +120,9 @@ def _header(
     for row in range(min(len(grid.kinds) - 1, _HEADER_WITHIN)):
         if seen and has_data[:row].sum() > has_data[row:].sum():
             break
+        is_text = 2 * np.count_nonzero(grid.kinds[row, probes] == NUMBER) < len(probes)
+        if not is_text and seen and has_data[:row].sum() > 3:
+            continue
         shift = _shift(grid, row, last)
         at = np.maximum(probes - shift, 0)
         kinds = grid.kinds[row, at]
@@ -120,17 +130,17 @@ def _header(
         if 2 * n_filled < len(at) or kinds[-1] == ABSENT:
             continue
         is_text = 2 * n_words > n_filled
-        if not is_text and seen and has_data[:row].sum() > 3:
-            continue
         corner = grid.names(row, 0)[0]
-        if not is_text and seen and not (names_features(corner) and _are_whole(grid, row, at)):
+        could_head = not corner or names_features(corner)
+        if not is_text and seen and not (could_head and _are_whole(grid, row, at)):
             continue
         cells = tuple(grid.names(row, at))
         if cells in seen:
             continue
         seen.add(cells)
         filled = np.count_nonzero(grid.kinds[row, : last + 1] > BLANK)
-        score = (len(set(cells) - {""}), is_text, not corner.startswith("# "), filled, row)
+        is_comment = corner.startswith("# ")
+        score = (len(set(cells) - {""}), is_text, not is_comment, filled, int(n_words), row)
         if best is None or score > best[0]:
             best = (score, row, shift)
     if best is None:
@@ -148,7 +158,7 @@ def _header(
 
 def _shift(grid: Grid, row: int, last_numeric: int) -> int:
     """1 for R's header, which has no cell above the row names; else 0."""
-    below = grid.kinds[row + 1 : row + 50]
+    below = grid.kinds[row + 1 : row + 20]
     ends = below.shape[1] - np.argmax(below[:, ::-1] > BLANK, axis=1)
     width = max(int(np.median(ends)), last_numeric + 1)
     kinds = grid.kinds[row]
@@ -214,6 +224,7 @@ def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.
         keep[row] = not (
             (opening.startswith(("#", "//")) and (kinds[row, columns[-1]] <= BLANK or row < 2))
             or (row >= footnotes_from and is_prose)
+            or (not opening and row == 0 and kinds[row].max() == MISSING)  # units, given as "-"
             or (opening == header[0] and grid.row(start + row)[: len(header)] == header)
         )
     if not keep.any():

@@ -13,8 +13,20 @@ from sklearn import model_selection
 
 Arrays = dict[str, np.ndarray]
 
-_SPLITTERS = frozenset(
-    ["KFold", "StratifiedKFold", "GroupKFold", "StratifiedGroupKFold", "RepeatedKFold", "RepeatedStratifiedKFold", "ShuffleSplit", "StratifiedShuffleSplit", "GroupShuffleSplit", "LeaveOneOut", "LeaveOneGroupOut", "PredefinedSplit", "TimeSeriesSplit"]
+_SPLITTERS = (
+    "KFold",
+    "StratifiedKFold",
+    "GroupKFold",
+    "StratifiedGroupKFold",
+    "RepeatedKFold",
+    "RepeatedStratifiedKFold",
+    "ShuffleSplit",
+    "StratifiedShuffleSplit",
+    "GroupShuffleSplit",
+    "LeaveOneOut",
+    "LeaveOneGroupOut",
+    "PredefinedSplit",
+    "TimeSeriesSplit",
 )
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 

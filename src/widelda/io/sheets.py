@@ -106,9 +106,7 @@ def _rows_by_key(sheet: Sheet, join: Join, used: set[str], request: Request) -> 
 
 def _by_position(table: Table, sheet: Sheet, request: Request) -> tuple[Annotations, list[str]]:
     n = table.X.shape[0]
-    is_named = any(request.sheet_has(name) and not name.isdigit() for name in request.wanted)
-    if len(sheet) == n - 1 and sheet.heading and not is_named and _heading_recurs(sheet):
-        sheet = _without_header(sheet)
+    sheet = as_list(sheet, request)
     if len(sheet) != n:
         raise ValueError(
             f"It has {counted(n, 'sample')}, and {sheet.path.name} lists {len(sheet):,}. Without "
@@ -124,11 +122,12 @@ def _by_position(table: Table, sheet: Sheet, request: Request) -> tuple[Annotati
     return columns, [*sheet.notes, note]
 
 
-def _heading_recurs(sheet: Sheet) -> bool:
+def as_list(sheet: Sheet, request: Request) -> Sheet:
     """A first row that holds a class which comes again is a sample, and no header."""
-    return any(
-        cell in texts for cell, texts in zip(sheet.heading, sheet.columns.values(), strict=True)
-    )
+    is_named = any(request.sheet_has(name) and not name.isdigit() for name in request.wanted)
+    pairs = zip(sheet.heading, sheet.columns.values(), strict=False)
+    recurs = any(cell and cell in texts for cell, texts in pairs)
+    return _without_header(sheet) if recurs and not is_named else sheet
 
 
 def _without_header(sheet: Sheet) -> Sheet:

@@ -27,8 +27,16 @@ def to_numbers(cells: pl.Series, decimal: str) -> np.ndarray:
     plain = pl.when(grouped).then(text.str.replace_all(f"[{separators}]", "")).otherwise(text)
     if decimal == ",":
         plain = plain.str.replace(".", "?", literal=True).str.replace(",", ".", literal=True)
-    numbers = cells.to_frame().select(plain.cast(pl.Float64, strict=False))
-    return numbers.to_series().to_numpy(writable=True)
+    if decimal == ".":
+        numbers = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    else:
+        numbers = np.full(len(cells), np.nan)
+    at = np.flatnonzero(np.isnan(numbers))
+    at = at[cells.gather(at).str.contains(r"^\s*[-+−]?[\d.,]").fill_null(False).to_numpy()]
+    if len(at):
+        parsed = cells.gather(at).to_frame().select(plain.cast(pl.Float64, strict=False))
+        numbers[at] = parsed.to_series().to_numpy()
+    return numbers
 
 
 def decimal_mark(cells: pl.Series, n_margin: int) -> str:

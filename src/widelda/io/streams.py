@@ -7,6 +7,7 @@ import io
 import lzma
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,6 +21,7 @@ from widelda.io.limits import (
 )
 
 BLOCK_BYTES = 2**21
+_FIRST_BLOCK_BYTES = 2**18
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
@@ -62,12 +64,12 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
             yield io.BufferedReader(stream)
 
 
-def text_blocks(path: Path, size: int | None = None) -> Iterator[bytes]:
+def text_blocks(path: Path) -> Iterator[bytes]:
     """Blocks of whole lines in UTF-8, each line ending in a line feed."""
     pending: list[bytes] = []
-    for block in _utf8_blocks(path, size or BLOCK_BYTES):
+    for block in _utf8_blocks(path, BLOCK_BYTES):
         # A carriage return at the very end may be the first half of a line end.
-        end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
+        end = (block.rfind(b"\n") + 1) or (block.rfind(b"\r", 0, -1) + 1)
         if end:
             yield _with_line_feeds(b"".join([*pending, memoryview(block)[:end]]))
             pending = []
@@ -91,7 +93,9 @@ def opening_text(path: Path) -> str:
 def _utf8_blocks(path: Path, size: int) -> Iterator[bytes]:
     decoder = None
     with open_bytes(path) as file:
-        while block := file.read(size):
+        # The first block gets the closest look, so it is a small one.
+        sizes = chain([min(size, _FIRST_BLOCK_BYTES)], repeat(size))
+        while block := file.read(next(sizes)):
             if decoder is None and block.isascii() and b"\0" not in block:
                 yield block  # the same in every encoding, so it says nothing about which
                 continue

@@ -1,4 +1,4 @@
 """One module a file format.
 
-Each has `read_table(path, request)`, and those that can describe samples `read_sheet(path, wanted)`.
+Each has `read_table(path, request)`, and `read_sheet(path, wanted)` if it can be a sheet.
 """

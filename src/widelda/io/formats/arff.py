@@ -12,7 +12,7 @@ from scipy import sparse
 
 from widelda.io.limits import check_shape
 from widelda.io.names import as_array, is_identifier
-from widelda.io.roles import IDENTIFIERS, TEXT, numbers_the_samples
+from widelda.io.sides import IDENTIFIERS, TEXT, numbers_the_samples
 from widelda.io.streams import text_lines
 from widelda.io.table import Request, Table, described
 from widelda.io.wording import quoted

@@ -62,7 +62,7 @@ def read_sheet(path: Path, wanted: list[str]) -> Sheet:
         has_wanted = grid.spellings.str.strip_chars().is_in(wanted).any()
         return has_wanted, min(grid.kinds.shape) > 1, -int((grid.kinds == NUMBER).sum())
 
-    return sheet_from_grid(grids[max(grids, key=merit)], path)
+    return sheet_from_grid(grids[max(grids, key=merit)], path, wanted)
 
 
 def _grids(

@@ -7,7 +7,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from widelda.io.grid import BLANK, MARGIN, MISSING, NUMBER, WORD, CellParser, Grid, cell_keys
+from widelda.io.grid import (
+    END_OF_ROW,
+    MARGIN,
+    NUMBER,
+    WORD,
+    CellParser,
+    Grid,
+    grid_of_columns,
+    joined,
+)
 from widelda.io.limits import check_shape
 from widelda.io.outline import Outline, sheet_from_grid
 from widelda.io.roles import table_from_grid
@@ -32,7 +41,7 @@ def read_table(path: Path, request: Request) -> Table:
 
 def read_sheet(path: Path, wanted: list[str]) -> Sheet:
     frame = _frame(path)
-    return sheet_from_grid(_grid(frame, frame.columns), path)
+    return sheet_from_grid(_grid(frame, frame.columns), path, wanted)
 
 
 def _frame(path: Path) -> pl.DataFrame:
@@ -52,32 +61,20 @@ def _frame(path: Path) -> pl.DataFrame:
 
 
 def _grid(frame: pl.DataFrame, wanted: Collection[str]) -> Grid:
-    shape = frame.height + 1, frame.width
-    values, kinds = np.full(shape, np.nan), np.full(shape, WORD, dtype=np.uint8)
-    keys = [cell_keys(np.zeros(shape[1], int), np.arange(shape[1]))]
-    spellings = [pl.Series(frame.columns)]
-    parser = CellParser(".", np.arange(0), lambda cells: cells)
+    numbers, texts = np.empty(frame.shape, order="F"), {}
     for at, column in enumerate(frame.get_columns()):
-        dtype, text = column.dtype, None
-        if dtype.is_numeric():
-            numbers = (column.cast(pl.Float64) if dtype.is_decimal() else column).to_numpy()
-            values[1:, at] = numbers
-            kinds[1:, at] = NUMBER
-            if not (finite := np.isfinite(numbers)).all():
-                kinds[1:, at] = np.select([finite, np.isnan(numbers)], [NUMBER, MISSING], WORD)
-            if (at < MARGIN or column.name in wanted) or (kinds[1:, at] == WORD).any():
-                text = column.cast(pl.String).fill_null("")
-        elif dtype.is_nested() or dtype == pl.Binary:
+        dtype = column.dtype
+        if dtype.is_nested() or dtype == pl.Binary:
             raise ValueError(
                 f"The column {column.name!r} holds {dtype}. Give each feature a column of its own."
             )
+        may_be_names = at < MARGIN or column.name in wanted
+        if dtype.is_float() or (dtype.is_integer() and not may_be_names):
+            numbers[:, at] = column.to_numpy()
         else:
-            text = column.cast(pl.String).fill_null("")
-            values[1:, at], kinds[1:, at], _ = parser.classified(text)
-        if text is not None:
-            rows = np.flatnonzero(kinds[1:, at] > BLANK)
-            keys.append(cell_keys(rows + 1, np.full(len(rows), at)))
-            spellings.append(text.gather(rows))
-    order = np.argsort(np.concatenate(keys))
-    texts = pl.concat([part.alias("") for part in spellings]).gather(order)
-    return Grid(values, kinds, np.arange(shape[0]), np.concatenate(keys)[order], texts)
+            texts[at] = column.cast(pl.String)
+    parser = CellParser(".", np.arange(frame.width), lambda cells: cells)
+    header = parser(pl.Series([*frame.columns, END_OF_ROW]))
+    return parser.settled(
+        joined([header, (grid_of_columns(numbers, texts), 0)], numbers.size + frame.width)
+    )

@@ -13,4 +13,4 @@ def read_table(path: Path, request: Request) -> Table:
 
 
 def read_sheet(path: Path, wanted: list[str]) -> Sheet:
-    return sheet_from_grid(read_grid(path, None), path)
+    return sheet_from_grid(read_grid(path, None), path, wanted)

@@ -1,0 +1,67 @@
+"""Which column names the rows of a table."""
+
+import numpy as np
+
+from widelda.io import names as meaning
+from widelda.io.grid import MARGIN, NUMBER, WORD
+from widelda.io.names import numbered
+from widelda.io.outline import Outline
+from widelda.io.sheets import best_join
+from widelda.io.sides import (
+    IDENTIFIERS,
+    ROW_NUMBERS,
+    TEXT,
+    Side,
+)
+from widelda.io.table import Request
+
+
+def naming_column(columns: Side, texts: dict[int, np.ndarray]) -> int | None:
+    """The column that names the samples: distinct text first, and row numbers last."""
+
+    def merit(at: int) -> tuple:
+        share = len(set(texts[at]) - {""}) / len(texts[at])
+        says_so = meaning.is_identifier(columns.names[at]) or not columns.names[at]
+        fits = share == 1 or (share > 0.8 and at == 0) or (share > 0 and says_so and at == 0)
+        fits = fits and columns.aside[at] in (TEXT, IDENTIFIERS, ROW_NUMBERS)
+        is_near = says_so or at <= MARGIN
+        return fits, share == 1, is_near, columns.aside[at] != ROW_NUMBERS, says_so, -at
+
+    best = max(texts, key=merit, default=None)
+    return best if best is not None and merit(best)[0] else None
+
+
+def feature_naming_column(
+    columns: Side, outline: Outline, margins: dict[int, list[str]], request: Request
+) -> int | None:
+    """The column that names the features: the first, unless it is a sample or counts rows."""
+    first, *others = margins
+    if request.model_features:
+        best = max(margins, key=lambda at: len(request.model_features.intersection(margins[at])))
+        numbers_only = request.model_features == frozenset(numbered(len(request.model_features)))
+        if not numbers_only and not request.model_features.isdisjoint(margins[best]):
+            return best
+    kinds = columns.kinds[first]
+    if np.count_nonzero(kinds == WORD) > np.count_nonzero(kinds == NUMBER):
+        return first
+    if others and (kinds == WORD).any() and meaning.names_features(outline.header[others[-1]]):
+        return others[-1]  # the first column is a sample, with its label
+    corner, second = [*outline.header[first:], ""][:2]
+    values = columns.values(first, np.flatnonzero(kinds == NUMBER))
+    steps = np.diff(values)
+    counts = len(values) > 2 and bool((steps == 1).all())
+    is_counter = meaning.is_counter(corner) or corner.lower() in ("idx", "index")
+    if counts and is_counter and first + 1 in others:
+        columns.set_aside(first, "it numbers the rows")
+        return first + 1
+    if not request.header:
+        return first if counts or (kinds == WORD).any() else None
+    if request.sheet is not None and best_join([[corner]], request.sheet).names_many:
+        return None
+    is_sample = corner[-1:].isdigit() and corner.rstrip("0123456789") == second.rstrip("0123456789")
+    is_ordered = len(values) > 5 and bool((steps > 0).all() or (steps < 0).all())
+    is_code = not (values % 1).any() and len(np.unique(values)) == len(values)
+    is_code = is_code and not corner[-1:].isdigit()
+    says_so = not corner or meaning.names_features(corner) or meaning.describes_features(corner)
+    has_names = says_so or is_ordered or is_code or (kinds == WORD).any()
+    return first if has_names and not is_sample else None

@@ -1,0 +1,171 @@
+"""A table's rows, or its columns, and the rules that set aside those without measurements."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from widelda.io import names as meaning
+from widelda.io.grid import BLANK, NUMBER, WORD, Grid
+from widelda.io.names import as_array, find_name
+from widelda.io.spelling import CENSORED
+from widelda.io.table import Request
+from widelda.io.wording import quoted
+
+DROPPED = "dropped as asked"
+TEXT = "text, not measurements"
+IDENTIFIERS = "identifiers, not measurements"
+ROW_NUMBERS = "it numbers the samples, so it is not a feature"
+ABOUT_FEATURES = "annotation of the features"
+UNREPORTED = ""
+MOST_ANNOTATIONS = 1000
+
+
+@dataclass(eq=False)
+class Side:
+    """The body's rows, or its columns. Item i is at `positions[i]` in the grid."""
+
+    grid: Grid
+    is_rows: bool
+    positions: np.ndarray
+    across: np.ndarray
+    kinds: np.ndarray
+    words: tuple[np.ndarray, ...]
+    names: list[str]
+    aside: dict[int, str] = field(default_factory=dict)
+
+    @property
+    def kept(self) -> np.ndarray:
+        kept = np.ones(len(self.positions), dtype=bool)
+        kept[list(self.aside)] = False
+        return kept
+
+    def cells(self, item: int | np.ndarray, others: np.ndarray) -> tuple:
+        at = self.positions[item], self.across[others]
+        return at if self.is_rows else at[::-1]
+
+    def texts(self, item: int, others: np.ndarray) -> np.ndarray:
+        return self.grid.texts(*self.cells(item, others))
+
+    def values(self, item: int, others: np.ndarray) -> np.ndarray:
+        return self.grid.values[self.cells(item, others)]
+
+    def title(self, item: int) -> str:
+        """Its name or, for want of one, its place."""
+        if self.names[item]:
+            return self.names[item]
+        position = self.positions[item]
+        return f"row {self.grid.lines[position]}" if self.is_rows else f"column {position + 1}"
+
+    def set_aside(self, items: object, reason: str) -> None:
+        for item in np.ravel(np.asarray(items, dtype=int)).tolist():
+            self.aside.setdefault(item, reason)
+
+
+def set_aside_named(features: Side, samples: Side, request: Request) -> list[int]:
+    """Set aside what the options name. Returns the items that describe the samples."""
+    wanted = request.positions(features.names)
+    features.set_aside(wanted, UNREPORTED)
+    for name in request.drop:
+        for side in (features, samples):
+            if (first := find_name(name, side.names)) is not None:
+                side.set_aside(np.flatnonzero(as_array(side.names) == side.names[first]), DROPPED)
+                break
+    return wanted
+
+
+def set_aside_text(side: Side, others: np.ndarray, model_features: frozenset[str]) -> None:
+    """Set aside items that are mostly text. A little text among numbers is an error, later."""
+    items, across = side.words
+    n_words = np.bincount(items[others[across]], minlength=len(side.names))
+    for item in np.flatnonzero((n_words > 0) & side.kept).tolist():
+        name = side.names[item]
+        if name in model_features:
+            continue
+        n_numbers = np.count_nonzero((side.kinds[item] == NUMBER) & others)
+        is_unused = bool(model_features) and name.rpartition(".")[0] not in model_features
+        names_rows = not side.is_rows and (meaning.is_identifier(name) or (item == 0 and not name))
+        mostly_words = n_words[item] > n_numbers
+        if is_unused or names_rows or (mostly_words and is_text(side, item, others)):
+            side.set_aside(item, TEXT)
+        if len(side.aside) > MOST_ANNOTATIONS and not model_features:
+            raise ValueError(
+                f"Over {MOST_ANNOTATIONS:,} of its {'rows' if side.is_rows else 'columns'} hold "
+                f"text, such as {quoted(name)}. Features must be numbers."
+            )
+
+
+def is_text(side: Side, item: int, others: np.ndarray) -> bool:
+    words = np.flatnonzero(others & (side.kinds[item] == WORD))[:20]
+    censored = sum(bool(CENSORED.match(text.strip())) for text in side.texts(item, words))
+    return 2 * censored < len(words)
+
+
+def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> None:
+    """Set aside whole numbers that count or name the samples."""
+    samples, items = np.flatnonzero(others), np.flatnonzero(side.kept)
+    n = len(samples)
+    if not n or not len(items):
+        return
+    suspects = set(items[edges(len(items), 30)].tolist())
+    if n >= 8:
+        rises = side.values(items, samples[1]) - side.values(items, samples[0]) == 1
+        ends = side.values(items, samples[-1]) - side.values(items, samples[0]) == n - 1
+        suspects.update(items[rises & ends].tolist())
+    # Where feature after feature rises in step, that is the data and no numbering.
+    is_trend = len(items) > 2 and all(
+        numbers_the_samples(side.values(item, samples), True) for item in items[:4]
+    )
+    for item in suspects:
+        name, values = side.names[item], side.values(item, samples)
+        present = values[~np.isnan(values)]
+        if (
+            name in request.model_features
+            or 2 * np.count_nonzero(present) < n
+            or (present % 1).any()
+        ):
+            continue
+        is_first = item == items[0] and not side.is_rows
+        all_differ = len(np.unique(present)) == n
+        if not is_trend and numbers_the_samples(values, is_first):
+            side.set_aside(item, ROW_NUMBERS)
+        elif meaning.is_identifier(name) or (
+            is_first and request.header and all_differ and meaning.is_counter(name)
+        ):
+            side.set_aside(item, IDENTIFIERS)
+
+
+def numbers_the_samples(values: np.ndarray, is_first: bool) -> bool:
+    """Whether these values are too orderly to be measurements."""
+    n, steps = len(values), np.diff(values)
+    if n < (6 if is_first else 8) or (values % 1 != 0).any():
+        return False
+    is_shuffled_count = values.min() in (0, 1) and (np.diff(np.sort(values)) == 1).all()
+    rises = n >= 12 and (steps > 0).all()
+    return bool((steps == 1).all() or (is_first and (rises or is_shuffled_count)))
+
+
+def set_aside_ends(columns: Side, known: frozenset[str]) -> None:
+    """Set aside empty columns on either side of the measurements, and scribbles to their right."""
+    is_blank = columns.kinds.max(axis=1) <= BLANK
+    for order in (range(len(is_blank)), range(len(is_blank) - 1, -1, -1)):
+        for at in order:
+            name = columns.names[at]
+            if at in columns.aside:
+                continue
+            if name in known or not (is_blank[at] or (order.step < 0 and not name)):
+                break
+            columns.set_aside(at, "empty" if is_blank[at] else "it has no name")
+
+
+def trailing_summaries(side: Side, known: frozenset[str] = frozenset()) -> list[int]:
+    """Totals and means that close a table."""
+    found = []
+    for item in np.flatnonzero(side.kept)[:1:-1].tolist():
+        if side.names[item] in known or not meaning.is_summary(side.names[item]):
+            break
+        found.append(item)
+    return found
+
+
+def edges(length: int, depth: int) -> list[int]:
+    return sorted({*range(min(depth, length)), *range(max(length - depth, 0), length)})

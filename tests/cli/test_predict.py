@@ -1,0 +1,155 @@
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
+from support import gaussian_classes
+
+from widelda import PenalizedLDA, PPTree, WideLDA, read, save
+from widelda.cli.main import main
+
+X, CODES = gaussian_classes(40, 30, shift=1.0)
+LABELS = np.array(["ill", "well"])[CODES]
+TABLE = pd.DataFrame(X + 8).add_prefix("g").rename(index="s{}".format)
+TRAIN, NEW = TABLE[:30], TABLE[30:]
+
+
+@pytest.fixture
+def predict(tmp_path, capsys, monkeypatch):
+    """Run the command on a table or a file, and return its status, output and remarks."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(model, data, *options, label="state"):
+        save(model, "model.widelda", label=label)
+        if isinstance(data, pd.DataFrame):
+            data.to_csv("new.csv")
+            data = "new.csv"
+        with pytest.raises(SystemExit) as stop:
+            main(["predict", "model.widelda", data, *options])
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture(scope="module")
+def model():
+    return PenalizedLDA(0.5).fit(TRAIN, LABELS[:30])
+
+
+def assert_predicts(outcome, expected):
+    status, output, remarks = outcome
+    assert status == 0, remarks
+    found = pd.read_csv(io.StringIO(output))
+    np.testing.assert_allclose(found.iloc[:, 2:], expected, atol=1e-12)
+    return found
+
+
+@pytest.mark.parametrize("n", [1, 2, 10])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_features_are_matched_by_name_either_way_round(n, transposed, model, predict):
+    shuffled = NEW[:n].sample(frac=1, axis=1, random_state=0).assign(extra=1.5, remark="x")
+    outcome = predict(model, shuffled.T if transposed else shuffled)
+    found = assert_predicts(outcome, model.predict_proba(NEW[:n]))
+    assert list(found) == ["sample", "predicted", "ill", "well"]
+    assert found["sample"].tolist() == NEW.index[:n].tolist()
+    assert found["predicted"].tolist() == model.predict(NEW[:n]).tolist()
+    assert "WARNING" not in outcome[2]
+
+
+def test_missing_features_are_refused_and_listed(model, predict):
+    status, output, remarks = predict(model, NEW.drop(columns=["g3", "g7"]))
+    assert (status, output) == (2, "")
+    assert "lacks 2 of the 30 features that the model needs: 'g3', 'g7'" in remarks
+    assert "none of the model's features" in predict(model, NEW.add_prefix("other"))[2]
+
+
+def test_features_that_the_model_does_not_use_may_be_absent(predict):
+    model = WideLDA(max_features=5).fit(TRAIN, LABELS[:30])
+    with_gap = NEW.copy()
+    with_gap.iloc[0, np.argmax(model.required_features_)] = np.nan
+    assert model.required_features_.sum() <= 5
+    outcome = predict(model, with_gap.loc[:, model.required_features_])
+    assert_predicts(outcome, model.predict_proba(with_gap))
+
+
+def test_a_gap_that_the_model_cannot_fill_is_located(model, predict):
+    status, _, remarks = predict(model, NEW.assign(g4=[1, np.nan] * 5))
+    assert status == 2
+    assert "'s31' has no finite value for 'g4'" in remarks
+
+
+def test_the_error_is_reported_where_there_are_labels(model, predict):
+    labels = model.predict(NEW).tolist()
+    labels[0] = "ill" if labels[0] == "well" else "well"
+    labels[1:4] = labels[1].upper(), "", "unheard of"
+    result = json.loads(predict(model, NEW.assign(state=labels), "--json")[1])
+    assert (result["n_labelled"], result["error"]) == (8, 1 / 8)
+    assert "12.5%" in predict(model, NEW.assign(truth=labels).T, "--label", "truth")[2]
+    assert json.loads(predict(model, NEW, "--json")[1])["error"] is None
+
+
+@pytest.mark.parametrize("rescaled", [2**NEW, NEW - 8, NEW / 1000, 2 ** NEW[:1]])
+def test_another_scale_is_the_first_thing_said(rescaled, model, predict):
+    status, output, _ = predict(model, rescaled, "--out", "predictions.csv")
+    assert status == 0
+    assert output.startswith("WARNING: These samples are on another scale")
+    assert len(pd.read_csv("predictions.csv")) == len(rescaled)
+
+
+@pytest.mark.parametrize("target", ["new.csv", "model.widelda", "sheet.csv"])
+def test_an_input_is_never_overwritten(target, model, predict):
+    pd.DataFrame({"state": LABELS[30:]}, NEW.index).to_csv("sheet.csv")
+    status, _, remarks = predict(model, NEW, "--samples", "sheet.csv", "--out", target)
+    assert status == 2
+    assert "would overwrite the input" in remarks
+
+
+def test_repeated_gene_names_are_reproduced(predict):
+    twice = TABLE.rename(columns={"g1": "g0"})
+    twice[:30].assign(state=LABELS[:30]).T.to_csv("train.csv")
+    data = read("train.csv", label="state")
+    model = PPTree().fit(pd.DataFrame(data.X, columns=data.feature_names), data.y)
+    expected = model.predict_proba(NEW.set_axis(data.feature_names, axis=1))
+    assert_predicts(predict(model, twice[30:]), expected)
+
+
+def test_without_names_features_go_by_position(model, predict):
+    nameless = PenalizedLDA(0.5).fit(TRAIN.to_numpy(), CODES[:30])
+    expected = model.predict_proba(NEW)
+    np.save("new.npy", NEW)
+    np.savetxt("bare.csv", NEW, delimiter=",")
+    assert_predicts(predict(model, "new.npy"), expected)
+    assert_predicts(predict(model, "bare.csv", "--no-header"), expected)
+    for table in (NEW, NEW.T):
+        assert_predicts(predict(nameless, table), expected)
+    np.save("new.npy", NEW.iloc[:, 1:])
+    assert "numbers must be equal" in predict(model, "new.npy")[2]
+
+
+def test_a_table_without_a_header_may_keep_or_lose_its_label(model, predict):
+    numbered = PenalizedLDA(0.5).fit(TRAIN.set_axis(map(str, range(2, 32)), axis=1), CODES[:30])
+    for values in (NEW, np.column_stack([CODES[30:], NEW])):
+        np.savetxt("new.tsv", values, delimiter="\t")
+        outcome = predict(numbered, "new.tsv", "--no-header", label="1")
+        assert_predicts(outcome, model.predict_proba(NEW))
+
+
+def test_svmlight_leaves_out_its_last_features_when_they_are_zero(predict):
+    model = PenalizedLDA(0.5).fit(sparse.csr_array(X), CODES)
+    model.feature_names_in_ = np.arange(1, 31).astype(str).astype(object)
+    new = X[:3] * (np.arange(30) < 25)
+    dump_svmlight_file(new, CODES[:3], "new.svm", zero_based=False)
+    outcome = predict(model, "new.svm")
+    del model.feature_names_in_
+    assert_predicts(outcome, model.predict_proba(new))
+
+
+def test_hostile_names_stay_text(predict):
+    model = PenalizedLDA(0.5).fit(TRAIN, np.array(["=SUM(A1)", "[/b]\x1b[2J"])[CODES[:30]])
+    _, output, remarks = predict(model, NEW.rename(index={"s30": "@cmd"}))
+    assert output.startswith("sample,predicted,'=SUM(A1),[/b]\\x1b[2J\n'@cmd,")
+    assert "[/b]\\x1b[2J" in remarks
+    assert "\x1b" not in output + remarks
