@@ -43,11 +43,9 @@ def selected_ensemble():
 
     fit = partial(RandomProjectionLDA(5, n_projections=500, n_candidates=50).fit, X, y)
     name = "500 members × 50 candidates at 100 × 1,000"
-    report(
-        f"{name}: over drawing and multiplying",
-        seconds(fit) / seconds(draw_and_multiply),
-        at_most=1.5,
-    )
+    pairs = [(seconds(fit, 1), seconds(draw_and_multiply, 1)) for _ in range(3)]
+    ratio = np.divide(*np.min(pairs, axis=0))
+    report(f"{name}: over drawing and multiplying", ratio, at_most=1.5)
     report(f"{name}: peak memory", extra_bytes(fit) / 1e6, unit=" MB")
 
 

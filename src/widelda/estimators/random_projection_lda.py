@@ -15,10 +15,9 @@ from widelda.estimators.view_inputs import seed_of
 from widelda.projection.draws import DISTRIBUTIONS, Projections
 from widelda.projection.ensemble import fit_ensemble
 from widelda.projection.forecast import make_forecast
-from widelda.projection.held_out import can_hold_out
-from widelda.projection.regime import is_saturated
+from widelda.projection.regime import independent_residuals, is_saturated
 from widelda.projection.result import Forecast
-from widelda.projection.study import make_study
+from widelda.projection.study import can_hold_out, make_study
 from widelda.projection.tuning import held_out_sharpness, intercept_offsets
 from widelda.theory.known_statistics import check_target
 
@@ -96,15 +95,15 @@ class RandomProjectionLDA(LinearDiscriminant):
         view, labels = training.X, training.labels
         priors = check_priors(self.priors, labels.counts)
 
-        study, forecast = None, None
-        if size is None or is_saturated(size, labels.degrees_of_freedom):
+        study, forecast, freedom = None, None, independent_residuals(view, labels)
+        if size is None or is_saturated(size, freedom):
             study = make_study(view, labels, priors, training.groups)
             if size is None:
                 forecast = make_forecast(study, None, seed, n_members)
                 size = self._chosen_size(forecast)
         assert size is not None
         projections = Projections(seed, self.distribution, size, view.shape[1])
-        ensemble = fit_ensemble(view, labels, priors, projections, n_members, n_candidates)
+        ensemble = fit_ensemble(view, labels, freedom, priors, projections, n_members, n_candidates)
         offsets, sharpness = np.zeros(len(priors)), 1.0
         if study is not None and can_hold_out(labels, study.groups).any():
             offsets = intercept_offsets(ensemble, labels)

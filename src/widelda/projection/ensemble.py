@@ -35,18 +35,22 @@ class Ensemble:
 def fit_ensemble(
     X: Blocks,
     labels: Labels,
+    freedom: float,
     priors: np.ndarray,
     projections: Projections,
     n_members: int,
     n_candidates: int,
 ) -> Ensemble:
-    """Each member is the best of its own `n_candidates` projections (Cannings and Samworth)."""
+    """Each member is the best of its own `n_candidates` projections (Cannings and Samworth).
+
+    `freedom` counts the independent residuals.
+    """
     (n, p), d = X.shape, projections.size
     # Once the projections are wider than tall data, its p × p scatter is the cheaper way in.
     by_scatter = n > 2 * p and n_members * n_candidates * d > p
     rows = p if by_scatter else n
     require_memory(
-        8 * (4 * rows * d + 5 * min(rows, d) ** 2 + 5 * p * labels.n_classes + 4096 * d)
+        8 * (4 * rows * d + 5 * min(n, d) ** 2 + 5 * p * labels.n_classes + 4096 * d)
         + 40 * by_scatter * p**2,
         f"Projecting {n:,} samples × {p:,} features to {d:,} dimensions",
         "Pass a smaller n_components.",
@@ -61,7 +65,7 @@ def fit_ensemble(
         if not by_scatter:
             stacked = stacked_block(stacked, labels)[1]
         stacked = stacked.reshape(len(stacked), len(numbers), d).transpose(1, 0, 2)
-        return _solve(stacked[:, :rows], stacked[:, rows:], labels)
+        return _solve(stacked[:, :rows], stacked[:, rows:], labels, freedom)
 
     def estimated_errors(numbers: np.ndarray) -> np.ndarray:
         return _log_error_bound(solved(numbers)[1], priors)
@@ -88,19 +92,23 @@ def _batches(numbers: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def _solve(
-    residuals: np.ndarray, means: np.ndarray, labels: Labels
+    residuals: np.ndarray, means: np.ndarray, labels: Labels, freedom: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """S⁻¹M', M·S⁻¹·M' and the effective dimension, for each of a stack of projected data sets."""
     m, (n_sets, rows, d) = labels.degrees_of_freedom, residuals.shape
     residuals, means = np.ascontiguousarray(residuals), np.ascontiguousarray(means)
-    scatter = residuals @ residuals.mT if d > rows else residuals.mT @ residuals
+    saturated = is_saturated(d, freedom)
+    dual = saturated and d > rows
+    scatter = residuals @ residuals.mT if dual else residuals.mT @ residuals
     diagonal = np.einsum("ljj->lj", scatter)
     ridges = ridge_floor(diagonal.sum(axis=1) + (means**2).sum(axis=2) @ labels.counts)
     dimensions = np.full(n_sets, float(min(d, rows)))
-    if is_saturated(d, m):
-        found = np.array([saturated_ridge(values, m) for values in np.linalg.eigvalsh(scatter)])
+    if saturated:
+        found = np.array(
+            [saturated_ridge(values, freedom) for values in np.linalg.eigvalsh(scatter)]
+        )
         ridges, dimensions = ridges + found[:, 0], found[:, 1]
-    if d <= rows:
+    if not dual:
         diagonal += ridges[:, None]
         weights = np.linalg.solve(scatter, means.mT)
     else:

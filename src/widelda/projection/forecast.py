@@ -5,11 +5,11 @@ import numpy as np
 from widelda.core.intervals import effective_size, wilson
 from widelda.core.labels import Labels
 from widelda.projection.formula import corrected_error, uncorrected_error
-from widelda.projection.held_out import Measurement, can_hold_out, full_size_mistakes, measure
+from widelda.projection.held_out import Measurement, full_size_mistakes, measure
 from widelda.projection.learning import Separation
 from widelda.projection.regime import is_saturated
 from widelda.projection.result import Forecast
-from widelda.projection.study import Study
+from widelda.projection.study import Study, can_hold_out
 
 # Held-out samples share their training samples, so they count for less than independent ones.
 _SHARED_TRAINING = 1.2
@@ -18,7 +18,7 @@ _NEGLIGIBLE = 1e-6  # errors below this tie at 0, and the smallest size wins
 
 def default_sizes(study: Study) -> np.ndarray:
     """About 32 sizes, from 1 to the largest that plain LDA can use or that adds anything."""
-    top = int(max(1, min(study.rank, study.labels.degrees_of_freedom - 2)))
+    top = int(max(1, min(study.rank, study.freedom - 2)))
     if top <= 32:
         return np.arange(1, top + 1)
     sizes = np.concatenate([np.geomspace(1, top / 4, 20), np.linspace(top / 4, top, 16)])
@@ -47,7 +47,7 @@ def make_forecast(
     held_groups = None if groups is None else groups[found.rows]
     counts = np.array([effective_size(each, weights, held_groups) for each in found.mistakes])
 
-    covered = ~is_saturated(sizes, labels.degrees_of_freedom) & (n_members == 1)
+    covered = ~is_saturated(sizes, study.freedom) & (n_members == 1)
     formula = np.full(len(sizes), np.nan)
     if covered.any():
         formula[covered] = corrected_error(study, sizes[covered])

@@ -21,7 +21,7 @@ from widelda.core.reduction import training_moments
 from widelda.core.spectrum import left_out_distances
 from widelda.core.threads import threaded_map
 from widelda.projection.regime import is_saturated, noise_trace, ridge_floor, saturated_ridge
-from widelda.projection.study import Study
+from widelda.projection.study import Study, can_hold_out
 
 _ROWS_AT_ONCE = 1000
 _MOST_ROWS = 20_000  # more held-out samples than this no longer change a forecast
@@ -56,6 +56,7 @@ class HeldOut:
     moments: ClassMoments
     points: np.ndarray  # the samples' residuals, and then the centred class means
     in_turn: bool
+    freedom: float  # the independent residuals that each sample is scored by
 
     @classmethod
     def of(cls, study: Study, rows: np.ndarray, train: Labels | None = None) -> "HeldOut":
@@ -67,11 +68,9 @@ class HeldOut:
         np.subtract(study.X.take(rows).dense(np.float64), moments.origin, out=points[: len(rows)])
         points[: len(rows)] -= moments.offsets[codes]
         points[len(rows) :] = moments.centred_means
-        return cls(rows, codes, train or study.labels, moments, points, train is None)
-
-    @property
-    def degrees_of_freedom(self) -> float:
-        return max(self.train.degrees_of_freedom - self.in_turn, 1)
+        in_turn, train = train is None, train or study.labels
+        left = (train.degrees_of_freedom - in_turn) / study.labels.degrees_of_freedom
+        return cls(rows, codes, train, moments, points, in_turn, max(left * study.freedom, 1))
 
     @cached_property
     def mean_noise(self) -> np.ndarray:
@@ -86,7 +85,7 @@ class HeldOut:
 
         `ridged` is the rule for one saturated size; `corrected` allows for the means' noise.
         """
-        n, m = len(self.rows), self.degrees_of_freedom
+        n, m = len(self.rows), max(self.train.degrees_of_freedom - self.in_turn, 1)
         projected = self.points @ draw
         if n == len(self.train.codes):
             scatter = projected[:n].T @ projected[:n]
@@ -97,7 +96,7 @@ class HeldOut:
         )
         dimensions = sizes
         if ridged:
-            extra, dimension = saturated_ridge(np.linalg.eigvalsh(scatter), m)
+            extra, dimension = saturated_ridge(np.linalg.eigvalsh(scatter), self.freedom)
             ridge, dimensions = ridge + extra, np.array([dimension])
         scatter.flat[:: len(scatter) + 1] += ridge
         whitened = dtrsm(1.0, np.linalg.cholesky(scatter).T, projected.T, trans_a=1, overwrite_b=1)
@@ -132,7 +131,7 @@ def measure(study: Study, sizes: np.ndarray, seed: int, n_members: int = 1) -> M
     One projection is scored by plain LDA. An ensemble, and a saturated size, are scored as
     RandomProjectionLDA tunes them: with corrected intercepts and calibrated scores.
     """
-    saturated = is_saturated(sizes, study.labels.degrees_of_freedom)
+    saturated = is_saturated(sizes, study.freedom)
     runs = [sizes[~saturated]] if not saturated.all() else []
     runs += list(sizes[saturated, None])
     tuned = [n_members > 1 or bool(saturated[sizes == run[0]][0]) for run in runs]
@@ -190,15 +189,6 @@ def full_size_mistakes(study: Study, seed: int) -> tuple[np.ndarray, np.ndarray]
     return np.concatenate([rows for rows, _ in parts]), np.concatenate(found)
 
 
-def can_hold_out(labels: Labels, groups: np.ndarray | None) -> np.ndarray:
-    """Whether each row can be held out, with its group, and leave every class in training."""
-    if groups is None:
-        return labels.counts[labels.codes] > 1
-    pairs = np.unique(groups * labels.n_classes + labels.codes) % labels.n_classes
-    needed = np.bincount(pairs, minlength=labels.n_classes)[labels.codes] == 1
-    return ~np.isin(groups, groups[needed])
-
-
 def training_folds(
     study: Study, n_folds: int, rng: np.random.Generator
 ) -> list[tuple[np.ndarray, Labels]]:
@@ -239,7 +229,7 @@ def _trials(
     Small sizes vary most from draw to draw and cost least, so more trials reach only them.
     """
     labels, q = study.labels, study.X.shape[1]
-    n, m = len(labels.codes), labels.degrees_of_freedom
+    n, m = len(labels.codes), study.freedom
     ridged = bool(is_saturated(sizes[0], m))
     most_rows = min(_MOST_ROWS, max(2 * _ROWS_AT_ONCE, _MOST_CALIBRATED // labels.n_classes))
     parts = _parts(study, most_rows if tuned else _MOST_ROWS, np.random.default_rng(seed))
@@ -254,7 +244,7 @@ def _trials(
 
     for number, (rows, train) in enumerate(parts):
         held = HeldOut.of(study, rows, train)
-        used = widths if ridged else _matched(widths, m, held.degrees_of_freedom)
+        used = widths if ridged else _matched(widths, m, held.freedom)
 
         plans = [
             ((seed, number, draw), used[repeats > draw // members])

@@ -26,7 +26,7 @@ class Separation:
 
     @classmethod
     def of(cls, study: Study, largest_size: int) -> "Separation":
-        m = study.labels.degrees_of_freedom
+        m = study.freedom
         top = int(max(1, min(study.rank, m / 2, largest_size)))
         sizes = np.unique(np.rint(np.geomspace(1, top, 12)).astype(int))
         gaps = estimated_gaps(study, sizes)

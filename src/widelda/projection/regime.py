@@ -6,6 +6,7 @@ a guess near that size. So from d = m − 1 a ridge holds the effective dimensio
 
 import numpy as np
 
+from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.spectrum import unbiased_trace
 from widelda.theory.ridge import ridge_for_size
@@ -13,9 +14,20 @@ from widelda.theory.ridge import ridge_for_size
 ROUNDING = 1e-14  # of the total scatter: eigenvalues below this are rounding error
 
 
-def is_saturated(sizes: np.ndarray | int, degrees_of_freedom: float) -> np.ndarray:
-    """Whether the samples are too few for plain LDA at these sizes."""
-    return np.asarray(sizes) >= degrees_of_freedom - 1
+def independent_residuals(X: Blocks, labels: Labels) -> float:
+    """m, less the rows of wide data that repeat another: they add nothing to the scatter's rank."""
+    if not X.is_wide:
+        return labels.degrees_of_freedom
+    keys = X.product(np.random.default_rng(0).standard_normal((X.shape[1], 1)))[:, 0]
+    order = np.lexsort((keys, labels.codes))
+    equal = abs(np.diff(keys[order])) <= ROUNDING * abs(keys).max()
+    copies = np.count_nonzero(equal & (np.diff(labels.codes[order]) == 0))
+    return max(labels.degrees_of_freedom - int(copies), 1.0)
+
+
+def is_saturated(sizes: np.ndarray | int, freedom: float) -> np.ndarray:
+    """Whether this many independent residuals are too few for plain LDA at these sizes."""
+    return np.asarray(sizes) >= freedom - 1
 
 
 def ridge_floor(trace: np.ndarray | float) -> np.ndarray:
@@ -23,11 +35,11 @@ def ridge_floor(trace: np.ndarray | float) -> np.ndarray:
     return np.where(np.asarray(trace) > 0, ROUNDING * trace, 1.0)
 
 
-def saturated_ridge(eigenvalues: np.ndarray, degrees_of_freedom: float) -> tuple[float, float]:
+def saturated_ridge(eigenvalues: np.ndarray, freedom: float) -> tuple[float, float]:
     """The ridge on a scatter matrix with these eigenvalues, and the dimensions that it leaves."""
     positive = eigenvalues[eigenvalues > ROUNDING * eigenvalues.sum()]
-    ridge = ridge_for_size(positive, np.array([degrees_of_freedom / 2]))[0]
-    return float(ridge), min(len(positive), degrees_of_freedom / 2)
+    ridge = ridge_for_size(positive, np.array([freedom / 2]))[0]
+    return float(ridge), min(len(positive), freedom / 2)
 
 
 def noise_trace(dimensions: np.ndarray, labels: Labels) -> np.ndarray:

@@ -17,13 +17,16 @@ from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import WideReduction, reduce_data
 from widelda.core.spectrum import ScatterSpectrum, tall_spectrum
-from widelda.projection.regime import ROUNDING
-from widelda.theory.gaussian import pairwise_gaps, symmetric_root
+from widelda.projection.regime import ROUNDING, independent_residuals
+from widelda.theory.gaussian import symmetric_root
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """The samples' coordinates and full moments. `groups` are rows that are held out together."""
+    """The samples' coordinates and full moments.
+
+    `groups` are rows that are held out together, and `freedom` counts the independent residuals.
+    """
 
     X: Blocks
     labels: Labels
@@ -31,6 +34,7 @@ class Study:
     groups: np.ndarray | None
     moments: ClassMoments
     n_features: int
+    freedom: float
 
     @cached_property
     def spectrum(self) -> ScatterSpectrum:
@@ -60,16 +64,28 @@ def make_study(X: Blocks, labels: Labels, priors: np.ndarray, groups: np.ndarray
         "when it is given n_components.",
     )
     reduction = reduce_data(X, labels, Penalty("unit"), np.float64)
-    moments = reduction.moments
+    moments, freedom = reduction.moments, independent_residuals(X, labels)
+    if freedom < labels.degrees_of_freedom:
+        # Copies must not vouch for each other, unless they are all that a class has.
+        merged = copies_and_groups(X, groups)
+        before, after = (set(labels.codes[can_hold_out(labels, each)]) for each in (groups, merged))
+        groups = merged if after == before else groups
     if isinstance(reduction, WideReduction):
         gram = reduction.stacked[:n] + reduction.stacked[n + labels.codes]
         gram = gram[:, :n] + gram[:, n + labels.codes]
-        if np.count_nonzero(pairwise_gaps(gram) <= ROUNDING * np.trace(gram)) > n:
-            groups = copies_and_groups(X, groups)
         X = as_blocks(symmetric_root(gram))
         moments = class_moments(X, labels, True)
     elif 0 < len(varying := np.flatnonzero(moments.total_squares)) < p:
         X, moments = X.select(varying), moments.select(varying)
     if groups is not None and groups.max() == n - 1:
         groups = None
-    return Study(X, labels, priors, groups, moments, p)
+    return Study(X, labels, priors, groups, moments, p, freedom)
+
+
+def can_hold_out(labels: Labels, groups: np.ndarray | None) -> np.ndarray:
+    """Whether each row can be held out, with its group, and leave every class in training."""
+    if groups is None:
+        return labels.counts[labels.codes] > 1
+    pairs = np.unique(groups * labels.n_classes + labels.codes) % labels.n_classes
+    needed = np.bincount(pairs, minlength=labels.n_classes)[labels.codes] == 1
+    return ~np.isin(groups, groups[needed])

@@ -8,7 +8,7 @@ from widelda.core.labels import Labels
 from widelda.projection.draws import Projections
 from widelda.projection.ensemble import Ensemble, fit_ensemble
 from widelda.projection.held_out import calibrated_sharpness, fit_sharpness, training_folds
-from widelda.projection.regime import noise_trace
+from widelda.projection.regime import independent_residuals, noise_trace
 from widelda.projection.study import Study
 
 _MOST_SELECTED = 32  # a larger ensemble is a little better, so its probabilities err to caution
@@ -30,9 +30,9 @@ def held_out_sharpness(
     for rows, train in training_folds(study, 5, np.random.default_rng(projections.seed)):
         kept = np.flatnonzero(train.weights)
         labels, members = train.take(kept), min(n_members, _MOST_SELECTED)
-        fitted = fit_ensemble(
-            study.X.take(kept), labels, study.priors, projections, members, n_candidates
-        )
+        X = study.X.take(kept)
+        freedom = independent_residuals(X, labels)
+        fitted = fit_ensemble(X, labels, freedom, study.priors, projections, members, n_candidates)
         lengths = np.einsum("kj,jk->k", fitted.moments.centred_means, fitted.directions)
         scores = study.X.take(rows).product(fitted.directions)
         scores += intercept_offsets(fitted, labels) - lengths / 2

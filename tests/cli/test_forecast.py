@@ -1,0 +1,71 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import gaussian_classes
+
+from widelda import forecast
+from widelda.cli.main import main
+
+
+def run(capsys, *arguments):
+    with pytest.raises(SystemExit) as stop:
+        main(["forecast", *map(str, arguments)])
+    return stop.value.code, *capsys.readouterr()
+
+
+def write(folder, X, y, **columns):
+    table = pd.DataFrame(X).add_prefix("gene").assign(kind=y, **columns)
+    table.rename(index="s{}".format).to_csv(folder / "table.csv", index_label="sample")
+    return folder / "table.csv"
+
+
+@pytest.fixture
+def data():
+    X, y = gaussian_classes(50, 120, informative=40)
+    return X, np.array(["healthy", "ill"], dtype=object)[y]
+
+
+def test_json_is_the_librarys_forecast(capsys, tmp_path, data):
+    status, out, _ = run(
+        capsys, write(tmp_path, *data), "--label", "kind", "--target-error", 0.2, "--json"
+    )
+    found, expected = json.loads(out), forecast(*data)
+    assert status == 0
+    for name in ("dimensions", "error", "low", "high", "best_dimension"):
+        np.testing.assert_allclose(found[name], getattr(expected, name), atol=1e-9)
+    assert found["minimum_dimension"] == expected.minimum_dimension(0.2) < found["best_dimension"]
+
+
+def test_an_unreachable_target_gets_a_plain_answer(capsys, tmp_path, data):
+    status, out, _ = run(capsys, write(tmp_path, *data), "--label", "kind", "--target-error", 1e-4)
+    assert status == 0
+    assert "No size reaches 0.01%" in out
+    assert "Extrapolation, not a measurement" in out
+
+
+def test_missing_values_are_filled_and_unlabelled_samples_left_out(capsys, tmp_path, data):
+    X, y = data
+    X[np.random.default_rng(0).random(X.shape) < 0.05] = np.nan
+    y[:6] = None
+    path = write(tmp_path, X, y)
+    _, out, remarks = run(capsys, path, "--label", "kind", "--dimensions", "5,200", "--json")
+    filled = np.where(np.isnan(X), np.nanmean(X[6:], axis=0), X)
+    np.testing.assert_allclose(
+        json.loads(out)["error"], forecast(filled[6:], y[6:], [5, 200]).error
+    )
+    assert json.loads(out)["minimum_dimension"] is None
+    assert "filled with its feature's mean" in remarks
+
+
+def test_groups_are_held_out_whole(capsys, tmp_path, data):
+    path = write(tmp_path, *data, subject=[f"p{row % 10}" for row in range(50)])
+    assert "left-out groups" in run(capsys, path, "--label", "kind", "--group", "subject")[1]
+
+
+@pytest.mark.parametrize("options", [("--target-error", 5), ("--dimensions", "5,x")])
+def test_bad_options_stop_with_a_message(capsys, tmp_path, data, options):
+    status, out, message = run(capsys, write(tmp_path, *data), "--label", "kind", *options)
+    assert (status, out) == (2, "")
+    assert "such as" in message
