@@ -73,7 +73,18 @@ class Blocks:
         return replace(self, columns=_within(self.columns, columns))
 
     def mapped(self, elementwise: Elementwise) -> "Blocks":
-        return replace(self, elementwise=elementwise)
+        """A view with this value map after any that it has."""
+        first = self.elementwise
+        if first is None:
+            return replace(self, elementwise=elementwise)
+        return replace(self, elementwise=lambda block, *at: elementwise(first(block, *at), *at))
+
+    def cached(self) -> "Blocks":
+        """A small view copied into memory for many passes, column by column; a large one as it is."""
+        values = self.shape[0] * self.shape[1]
+        if not self.is_local or values > (_CACHED_VALUES if self.is_sparse else 2**22):
+            return self
+        return Blocks(np.asfortranarray(self.dense()))
 
     def dense(self, dtype: DTypeLike | None = None) -> np.ndarray:
         """The whole view as one read-only array. Use it on small views."""
@@ -169,6 +180,18 @@ def as_blocks(X: Any) -> Blocks:
     return Blocks(X if is_distributed(X) else np.asarray(X))
 
 
+def row_is_finite(X: Blocks) -> np.ndarray:
+    """One product tells, since NaN and infinity survive any sum."""
+    if X.data.dtype.kind != "f":
+        return np.ones(X.shape[0], dtype=bool)
+    with np.errstate(all="ignore"):
+        return np.isfinite(X.product(np.full(X.shape[1], 1e-9, X.dtype)))
+
+
+def has_missing(X: Blocks) -> bool:
+    return not row_is_finite(X).all()
+
+
 def thin_sample(X: Any, values: int = 2**14) -> np.ndarray:
     """Evenly spaced rows and columns, with about this many values."""
     view = as_blocks(X)
@@ -204,9 +227,11 @@ def _spans(start: int, stop: int, step: int) -> list[slice]:
 
 def _cut(data: Any, rows: Any, columns: Any) -> Any:
     if isinstance(data, np.ndarray):
-        if isinstance(rows, slice) or isinstance(columns, slice):
+        if isinstance(columns, slice) or (isinstance(rows, slice) and data.flags.f_contiguous):
             return data[rows, columns]
-        return data[np.ix_(rows, columns)]
+        if isinstance(rows, slice) and data.flags.c_contiguous:
+            return data[rows].take(columns, axis=1)
+        return data[np.ix_(np.arange(len(data))[rows], columns)]
     steps = [(rows, _EVERYTHING), (_EVERYTHING, columns)]
     for step in steps[:: -1 if getattr(data, "format", "") == "csc" else 1]:
         if any(index is not _EVERYTHING for index in step):

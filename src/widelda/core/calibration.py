@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import log_softmax
 
 from widelda.core.folds import Fold
 from widelda.core.labels import Labels
@@ -27,17 +28,23 @@ def held_out_labels(labels: Labels, folds: list[Fold]) -> Labels:
 
 
 def calibrate(
-    scores: np.ndarray, held_out: Labels, priors: np.ndarray, n_samples: float | None = None
+    scores: np.ndarray,
+    held_out: Labels,
+    priors: np.ndarray,
+    n_samples: float | None = None,
+    *,
+    horizon: float = np.inf,
 ) -> Calibration:
     """Fit softmax(sharpness · scores + log priors) for each candidate, by Newton's method.
 
     `scores` is candidates × samples × K. Half a sample's worth of every label is spread over the
     priors, so separable data gives high probabilities and not certainty. `n_samples` is the
-    number of distinct samples, where folds repeat them.
+    number of distinct samples, where folds repeat them. A candidate whose loss stays `horizon`
+    above the best one's is not fitted further.
     """
     rows = np.arange(len(held_out.codes))
     weights = held_out.weights / held_out.weights.sum()
-    doubt = 0.5 / ((n_samples or held_out.weights.sum()) + 1)
+    doubt = _doubt(n_samples or held_out.weights.sum())
     # Candidates × K × samples, against the true class: sums over few classes are then fast.
     margins = np.subtract(
         scores.transpose(0, 2, 1), scores[:, rows, held_out.codes][:, None], order="C"
@@ -69,8 +76,53 @@ def calibrate(
         inside = (proposal >= low[active]) & (proposal <= high[active])
         proposal = np.where(inside, proposal, np.sqrt(low[active] * high[active]))
         moving = np.abs(proposal - current) > 1e-4 * current
+        if horizon < np.inf:
+            objective = losses @ weights - sharpness * target
+            hope = np.abs(slope) * np.maximum(3 * np.abs(proposal - current), current)
+            moving &= objective[active] - hope < objective.min() + horizon
         active = active[moving]
         if not len(active) or step == 59:
             break
         sharpness[active] = proposal[moving]
     return Calibration(sharpness / scale, losses, losses @ weights - sharpness * target)
+
+
+def recalibrate(
+    scores: np.ndarray, held_out: Labels, priors: np.ndarray
+) -> tuple[float, np.ndarray]:
+    """Adjust nearly calibrated scores (samples × K) by one factor and a bias for each class.
+
+    The biases make up for skewed or unequally spread classes. Normal priors hold the factor
+    near 1 and the biases near 0, which matters where samples are few.
+    """
+    weights, n_classes = held_out.weights, len(priors)
+    doubt = _doubt(weights.sum())
+    targets = (1 - doubt) * np.eye(n_classes)[held_out.codes] + doubt * priors
+    scores = scores - scores.max(axis=1, keepdims=True)
+    start, precision = np.r_[1.0, np.zeros(n_classes)], np.r_[4.0, np.full(n_classes, 2.0)]
+
+    def evaluated(point: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = log_softmax(point[0] * scores + point[1:] + np.log(priors), axis=1)
+        return precision @ (point - start) ** 2 / 2 - weights @ (targets * logs).sum(
+            axis=1
+        ), np.exp(logs)
+
+    point, (loss, fitted) = start, evaluated(start)
+    for _ in range(30):
+        errors, weighted = weights[:, None] * (fitted - targets), weights[:, None] * fitted
+        centred = scores - (fitted * scores).sum(axis=1, keepdims=True)
+        slope = np.r_[(errors * scores).sum(), errors.sum(axis=0)] + precision * (point - start)
+        curvature = np.diag(precision + np.r_[(weighted * centred**2).sum(), weighted.sum(axis=0)])
+        curvature[0, 1:] = curvature[1:, 0] = (weighted * centred).sum(axis=0)
+        curvature[1:, 1:] -= weighted.T @ fitted
+        step = np.linalg.solve(curvature, slope)
+        while (trial := evaluated(point - step))[0] > loss * (1 + 1e-12):
+            step /= 2
+        point, (loss, fitted) = point - step, trial
+        if abs(step).max() < 1e-6:
+            break
+    return max(float(point[0]), _LEAST_SHARPNESS), point[1:]
+
+
+def _doubt(n_samples: float) -> float:
+    return 0.5 / (n_samples + 1)

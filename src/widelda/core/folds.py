@@ -30,6 +30,8 @@ class Samples:
     X: Blocks
     labels: Labels
     folds: list[Fold]
+    groups: np.ndarray | None
+    order: np.ndarray  # the rows, sorted by their values
 
 
 def tuning_samples(
@@ -47,11 +49,15 @@ def tuning_samples(
     `cv` is None, a number of folds, a scikit-learn splitter, or (train, test) positions.
     Folds that leave a class without training samples are dropped, so there may be none.
     """
-    if cv is not None and not isinstance(cv, int | np.integer):
-        return Samples(X, labels, _given_folds(cv, labels, groups))
-    if cv is not None and cv < 2:
+    is_given = cv is not None and not isinstance(cv, int | np.integer)
+    if cv is not None and not is_given and cv < 2:
         raise ValueError(f"cv={cv} is too few folds; pass at least 2, or None.")
-    X, labels, groups, order = _distinct_rows(X, labels, groups)
+    given = _given_weights(cv, labels, groups) if is_given else []
+    samples, row_of = _distinct_rows(X, labels, groups)
+    labels, groups, order = samples.labels, samples.groups, samples.order
+    if is_given:
+        merged = [[np.bincount(row_of, side, len(order)) for side in pair] for pair in given]
+        return replace(samples, folds=_usable([_fold(labels, *pair) for pair in merged]))
     n_folds = n_folds if cv is None else int(cv)
     kept_folds = n_folds
     if cv is None and len(order) > 2 * _ENOUGH_HELD_OUT:
@@ -60,8 +66,8 @@ def tuning_samples(
     folds = []
     for _ in range(repeats):
         shares = _held_out_shares(labels, groups, order, n_folds, kept_folds, rng)
-        folds += [_fold(labels, 1 - share, share) for share in shares]
-    return Samples(X, labels, _usable(folds))
+        folds += [_fold(labels, labels.weights * (1 - s), labels.weights * s) for s in shares]
+    return replace(samples, folds=_usable(folds))
 
 
 def deal(
@@ -143,25 +149,24 @@ def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
 
 def _distinct_rows(
     X: Blocks, labels: Labels, groups: np.ndarray | None
-) -> tuple[Blocks, Labels, np.ndarray | None, np.ndarray]:
-    if not labels.weights.all():
-        rows = np.flatnonzero(labels.weights)
-        X, labels = X.take(rows), labels.take(rows)
-        groups = None if groups is None else groups[rows]
-    hashes, keys = row_signatures(X)
-    tags = labels.codes if groups is None else groups * labels.n_classes + labels.codes
+) -> tuple[Samples, np.ndarray]:
+    """The rows that have weight, with copies merged, and which of them each row became."""
+    n = len(labels.codes)
+    rows = np.flatnonzero(labels.weights)
+    hashes, keys = row_signatures(X if len(rows) == n else X.take(rows))
+    tags = (labels.codes if groups is None else groups * labels.n_classes + labels.codes)[rows]
     _, first, copy_of = np.unique(
         hashes + tags.astype(np.uint64), return_index=True, return_inverse=True
     )
-    if len(first) < len(hashes):
-        rows = np.sort(first)
-        weights = np.bincount(copy_of, labels.weights)[copy_of[rows]]
-        X, labels = X.take(rows), labels.take(rows).reweighted(weights)
-        hashes, keys, tags = hashes[rows], keys[rows], tags[rows]
-        groups = None if groups is None else groups[rows]
+    kept = np.sort(first)
+    row_of = np.zeros(n, dtype=np.intp)
+    row_of[rows] = np.searchsorted(kept, first[copy_of])
+    if len(kept) < n:
+        X, groups = X.take(rows[kept]), None if groups is None else groups[rows[kept]]
+        labels = labels.take(rows[kept]).reweighted(np.bincount(row_of, labels.weights))
+    order = np.lexsort((tags[kept], hashes[kept], keys[kept].astype(np.float32)))
     # Equal rows arise by chance among few features, but among many only as copies.
-    labels = replace(labels, copies_are_one=X.is_wide)
-    return X, labels, groups, np.lexsort((tags, hashes, keys.astype(np.float32)))
+    return Samples(X, replace(labels, copies_are_one=X.is_wide), [], groups, order), row_of
 
 
 def _held_out_shares(
@@ -193,21 +198,22 @@ def _held_out_shares(
     return shares.clip(0, 1)
 
 
-def _given_folds(cv: Any, labels: Labels, groups: np.ndarray | None) -> list[Fold]:
+def _given_weights(cv: Any, labels: Labels, groups: np.ndarray | None) -> list[list[np.ndarray]]:
+    """Each row's training and held-out weight in each of the user's folds."""
     n = len(labels.codes)
-    folds = []
-    for train, test in check_cv(cv).split(np.empty((n, 0)), labels.codes, groups):
+    pairs = []
+    for pair in check_cv(cv).split(np.empty((n, 0)), labels.codes, groups):
         if groups is not None:
-            require_whole_groups(groups, train, test)
-        shares = (np.bincount(np.arange(n)[rows], minlength=n) for rows in (train, test))
-        folds.append(_fold(labels, *shares))
-    return _usable(folds)
+            require_whole_groups(groups, *pair)
+        pairs.append(
+            [labels.weights * np.bincount(np.arange(n)[rows], minlength=n) for rows in pair]
+        )
+    return pairs
 
 
-def _fold(labels: Labels, train_share: np.ndarray, test_share: np.ndarray) -> Fold:
-    test_weights = labels.weights * test_share
+def _fold(labels: Labels, train_weights: np.ndarray, test_weights: np.ndarray) -> Fold:
     rows = np.flatnonzero(test_weights)
-    return Fold(labels.reweighted(labels.weights * train_share), rows, test_weights[rows])
+    return Fold(labels.reweighted(train_weights), rows, test_weights[rows])
 
 
 def _usable(folds: list[Fold]) -> list[Fold]:

@@ -174,6 +174,18 @@ def fold_moments(
     ]
 
 
+def moments_by_fold(X: Blocks, labels: Labels, folds: list[Labels]) -> list[ClassMoments]:
+    """The diagonal moments of each fold's training rows, in one pass."""
+
+    def moments(block: np.ndarray, _: slice) -> tuple:
+        origin, offsets, residuals = class_residuals(block, labels)
+        squares = weighted_squares(residuals, labels.weights)
+        whole = ClassMoments(labels.counts, origin, offsets, squares)
+        return tuple([part] for part in fold_moments(whole, residuals, folds))
+
+    return [side_by_side(parts) for parts in X.over_columns(moments)]
+
+
 def reciprocal(values: np.ndarray) -> np.ndarray:
     """1 / values, and 0 for 0: a constant feature gets no weight."""
     return np.divide(1, values, out=np.zeros_like(values), where=values > 0)

@@ -103,7 +103,9 @@ def _factored(kind: str, matrix: Any) -> Penalty:
             return Penalty(kind, matrix, lambda columns: linalg.cho_solve(factor, columns))
         floored = sparse.csc_array(matrix + sparse.diags_array(_floor(matrix)))
         # Without row exchanges the pivots have the signs of the eigenvalues.
-        factor = splu(floored, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
+        factor = splu(
+            floored, "MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True}
+        )
         if (factor.U.diagonal() > 0).all():
             return Penalty(kind, matrix, factor.solve)
     except (linalg.LinAlgError, RuntimeError):

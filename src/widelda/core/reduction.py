@@ -151,7 +151,9 @@ class WideReduction(Reduction):
             duals = basis @ (inverse[:, :, None] * (basis.T @ cross))
         duals = np.hstack(list(blend.scatter[:, None, None] * duals))
         spent = residual_product(self.X, self.labels, duals, self.dtype)
-        left = (right[:, None] - spent.reshape(len(right), -1, right.shape[1])) / blend.ridge[:, None]
+        left = (right[:, None] - spent.reshape(len(right), -1, right.shape[1])) / blend.ridge[
+            :, None
+        ]
         solved = self.penalty.inverse_times(self.moments, left.reshape(len(right), -1))
         return solved.reshape(left.shape).transpose(1, 0, 2)
 
@@ -210,12 +212,7 @@ def reduce_data(
     X: Blocks, labels: Labels, penalty: Penalty, dtype: DTypeLike | None = None
 ) -> Reduction:
     """One pass over X, in `dtype` (by default its own)."""
-    n, p = X.shape
-    require_memory(
-        64 * min(n, p) ** 2 + 40 * p * labels.n_classes,
-        f"Decomposing {n:,} samples × {p:,} features",
-        "Use PenalizedLDA with a fixed shrinkage, which iterates instead, or fewer samples.",
-    )
+    require_room_to_decompose(X, labels)
     dtype = dtype or X.dtype
     if not X.is_wide:
         return TallReduction(class_moments(X, labels, True, dtype), penalty)
@@ -234,6 +231,16 @@ def reduce_data(
     moments = side_by_side(parts)
     return WideReduction(
         moments, penalty, X, labels, stacked / np.float64(penalty.size(moments)), dtype
+    )
+
+
+def require_room_to_decompose(X: Blocks, labels: Labels, copies: int = 1) -> None:
+    """`copies` is how many scatter matrices and sets of class means are held at once."""
+    n, p = X.shape
+    require_memory(
+        copies * (64 * min(n, p) ** 2 + 40 * p * labels.n_classes),
+        f"Decomposing {n:,} samples × {p:,} features",
+        "Use PenalizedLDA, which iterates where it cannot decompose, or fewer samples.",
     )
 
 
@@ -279,10 +286,12 @@ def training_moments(X: Blocks, labels: Labels, whole: ClassMoments, fold: Fold)
     return whole - class_moments(X, labels.reweighted(left_out), True)
 
 
-def tuning_dtype(X: Blocks) -> np.dtype:
+def tuning_dtype(X: Blocks, least: DTypeLike = np.float32) -> np.dtype:
     """Large products that only rank settings run in float32, at twice the speed."""
     n, p = X.shape
-    return np.dtype(np.float32) if n * p * min(n, p) > _SINGLE_PRECISION_WORK else X.dtype
+    if n * p * min(n, p) > _SINGLE_PRECISION_WORK:
+        return np.dtype(np.float32)
+    return np.result_type(X.dtype, least)
 
 
 def floored(blend: Blend, largest_eigenvalue: float, tolerance: float) -> Blend:

@@ -4,7 +4,7 @@ After whitening by the penalty, the covariance in use is S = a·W + b·I. With c
 W = R'R. For wide data only RR' is decomposed, and S⁻¹ = (I − a·R'(a·RR' + b·I)⁻¹R) / b.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,11 @@ class ScatterSpectrum:
     def inverse_eigenvalues(self, blend: Blend) -> np.ndarray:
         """1 / (a·s + b), penalties × r."""
         return 1 / (blend.scatter[:, None] * self.eigenvalues + blend.ridge[:, None])
+
+    def without_points(self) -> "ScatterSpectrum":
+        """The same, with the class means alone."""
+        inner = None if self.inner is None else self.inner[: self.n_classes]
+        return replace(self, loadings=self.loadings[:, : self.n_classes], inner=inner)
 
     def products(self, blend: Blend) -> np.ndarray:
         """point' S⁻¹ mean, penalties × points × K. The first K points are the means."""

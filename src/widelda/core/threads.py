@@ -3,10 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from threading import Lock
 from typing import TypeVar
 
+from joblib import effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
 Item = TypeVar("Item")
@@ -24,6 +26,13 @@ def _blas() -> ThreadpoolController:
 def available_threads() -> int:
     """The threads that BLAS may use now, which is how users cap a process."""
     return min((library.num_threads for library in _blas().lib_controllers), default=1)
+
+
+def limited_threads(n_jobs: int | None) -> AbstractContextManager:
+    """Cap BLAS, and with it `threaded_map`. None sets no cap; -1 is every core, as in joblib."""
+    if n_jobs is None:
+        return nullcontext()
+    return _blas().limit(limits=min(effective_n_jobs(n_jobs), available_threads()))
 
 
 def threaded_map(

@@ -10,7 +10,7 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from widelda.core.blocks import Blocks, as_blocks, is_distributed
+from widelda.core.blocks import Blocks, as_blocks, is_distributed, row_is_finite
 from widelda.core.labels import Labels
 
 
@@ -34,10 +34,8 @@ def check_matrix(
         if len(X.shape) != 2:
             raise ValueError(f"X must be samples × features, but its shape is {X.shape}.")
         view = as_blocks(X)
-        if not isinstance(X, Blocks) and not allow_nan:
-            _require_finite(view, estimator)
-        elif not isinstance(X, Blocks) and X.dtype.kind == "f":
-            _require_no_infinity(view)
+        if not isinstance(X, Blocks):
+            _require_finite(view, allow_nan)
         if estimator is not None:
             _match_features(estimator, view, reset)
         return view
@@ -157,25 +155,20 @@ def _match_features(estimator: Any, view: Blocks, reset: bool) -> None:
         validate_data(estimator, np.empty((0, view.shape[1])), reset=False, skip_check_array=True)
 
 
-def _require_finite(view: Blocks, estimator: Any) -> None:
-    if view.data.dtype.kind != "f":
+def _require_finite(view: Blocks, allow_nan: bool) -> None:
+    rows = np.flatnonzero(~row_is_finite(view))
+    if not len(rows):
         return
-    with np.errstate(all="ignore"):
-        finite = np.isfinite(view.product(np.full(view.shape[1], 1e-9, view.dtype)))
-    if not finite.all():
-        row = int(np.argmin(finite))
-        values = view.take(np.array([row])).dense()[0]
-        column = int(np.argmin(np.isfinite(values)))
-        cure = "Fill in missing values first, or use WideLDA, which does."
-        what = f"NaN, in row {row}, column {column}. {cure}"
-        if np.isinf(values[column]):
-            what = f"infinity, in row {row}, column {column}."
-        raise ValueError(f"Input X contains {what}")
 
+    def first_bad(block: np.ndarray, span: slice) -> tuple:
+        bad = np.argwhere(np.isinf(block) if allow_nan else ~np.isfinite(block))[:1]
+        return ([(block[i, j], rows[span][i], j) for i, j in bad],)
 
-def _require_no_infinity(view: Blocks) -> None:
-    over = view.over_columns if view.is_wide else view.over_rows
-    if count := over(lambda block, _: (np.count_nonzero(np.isinf(block)),))[0]:
+    for value, row, column in view.take(rows).over_rows(first_bad)[0]:
+        where = f"in row {row}, column {column}"
+        if np.isinf(value):
+            raise ValueError(f"Input X contains infinity, {where}.")
         raise ValueError(
-            f"Input X contains infinity in {count} cells. Use NaN for a missing value."
+            f"Input X contains NaN, {where}. "
+            "Fill in missing values first, or use WideLDA, which does."
         )

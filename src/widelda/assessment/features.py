@@ -1,0 +1,80 @@
+"""The table of features: what each contributes, how steadily, and how its classes differ."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+from scipy.stats import false_discovery_control
+
+from widelda.assessment.permutation import Units
+from widelda.core.blocks import Blocks
+from widelda.core.labels import Labels
+from widelda.core.moments import (
+    ClassMoments,
+    block_moments,
+    class_moments,
+    reciprocal,
+    side_by_side,
+)
+
+N_LEADING = 20  # a feature counts as chosen in a fold when it is among this many
+
+
+def f_statistics(moments: ClassMoments) -> np.ndarray:
+    """Each feature's one-way analysis-of-variance F."""
+    between = moments.counts @ moments.centred_means**2 / (len(moments.counts) - 1)
+    return between * reciprocal(moments.within_variances)
+
+
+def leading(importances: np.ndarray) -> np.ndarray:
+    """Positions of the most important features: 20, or a quarter of them where that is fewer."""
+    count = min(N_LEADING, max(1, len(importances) // 4))
+    best = np.argpartition(-importances, count - 1)[:count]
+    return best[importances[best] > 0]
+
+
+def feature_table(
+    X: Blocks,
+    labels: Labels,
+    groups: np.ndarray | None,
+    *,
+    names: np.ndarray,
+    classes: np.ndarray,
+    importance: np.ndarray,
+    stability: np.ndarray,
+) -> pd.DataFrame:
+    """One row a feature, most important first. The index is the feature's position in X."""
+    moments = independent = class_moments(X, labels)
+    if groups is not None:
+        units = Units.of(labels.codes, groups)
+        unit_labels = Labels.unweighted(units.codes)
+        (parts,) = X.over_columns(
+            lambda block, _: ([block_moments(units.rows(block - block[0]), unit_labels)],)
+        )
+        independent = side_by_side(parts)
+    f_values = f_statistics(independent)
+    p_values = fdtrc(labels.n_classes - 1, independent.degrees_of_freedom, f_values)
+    against_rest = moments.centred_means / (1 - labels.shares)[:, None]
+    effects = against_rest * np.sqrt(reciprocal(moments.within_variances))
+    table = pd.DataFrame(
+        {
+            "feature": names,
+            "importance": importance,
+            "stability": stability,
+            "f_statistic": f_values,
+            "p_value": p_values,
+            "fdr": false_discovery_control(p_values),
+            "highest_in": classes[effects.argmax(axis=0)],
+            "lowest_in": classes[effects.argmin(axis=0)],
+        }
+        | {f"effect_{name}": effect for name, effect in zip(classes.tolist(), effects, strict=True)}
+    )
+    return table.iloc[np.lexsort((-f_values, -importance))]
+
+
+def label_copies(raw: Blocks, labels: Labels) -> np.ndarray:
+    """Positions of features that hold one value in each class, and are not constant."""
+    moments = class_moments(raw, labels)
+    copies = moments.within_squares < 1e-10 * moments.total_squares
+    # With few samples and many discrete features, some match the label by luck.
+    log_luck = labels.counts @ np.log(labels.shares) + np.log(raw.shape[1] * labels.n_classes)
+    return np.flatnonzero(copies) if log_luck < np.log(0.05) else np.empty(0, dtype=int)

@@ -1,0 +1,169 @@
+"""A quick permutation test of whether the classes' means differ.
+
+Shuffling the labels leaves the total scatter as it is, so one label-free decomposition serves
+every shuffle. A dense statistic (how well a ridge fit to the other samples agrees with each
+label) and a sparse one (the largest F statistic) are combined by their smaller rank.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import rankdata
+
+from widelda.core.blocks import Blocks
+from widelda.core.moments import reciprocal
+
+N_SHUFFLES = 999
+_RIDGES = np.array([0.03, 1.0, 30.0])  # times the mean eigenvalue
+_BATCH_VALUES = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class PermutationTest:
+    """`dense` and `sparse` hold each statistic for the true labels first, then for each shuffle.
+
+    `dense` is in standard deviations of the shuffles, and `sparse` is the largest F statistic.
+    """
+
+    p_value: float
+    dense: np.ndarray
+    sparse: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """What is independent under the null: samples, or the means of groups that have one label.
+
+    `averaging` (units × samples) is None without groups. Labels are shuffled within `strata`:
+    stratum 0 holds the one-label groups, and each group with several labels is one more.
+    """
+
+    codes: np.ndarray
+    strata: np.ndarray
+    averaging: Any
+
+    @classmethod
+    def of(cls, codes: np.ndarray, groups: np.ndarray | None) -> "Units":
+        n = len(codes)
+        if groups is None:
+            return cls(codes, np.zeros(n, dtype=int), None)
+        some_label = np.zeros(groups.max() + 1, dtype=int)
+        some_label[groups] = codes
+        mixed = np.bincount(groups, codes != some_label[groups])[groups] > 0
+        # Within a mixed group too, samples of one label may be mere replicates.
+        _, first, unit = np.unique(
+            groups * (codes.max() + 1) + codes, return_index=True, return_inverse=True
+        )
+        averaging = sparse.csr_array((1 / np.bincount(unit)[unit], (unit, np.arange(n))))
+        return cls(codes[first], np.where(mixed, groups + 1, 0)[first], averaging)
+
+    def rows(self, block: np.ndarray) -> np.ndarray:
+        return block if self.averaging is None else self.averaging @ block
+
+
+def permutation_test(
+    X: Blocks, codes: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
+) -> PermutationTest:
+    """Test that the labels are exchangeable. X must have been prepared without them."""
+    rows = _affordable_rows(X.shape, rng)
+    if rows is not None:
+        X, codes, groups = X.take(rows), codes[rows], None if groups is None else groups[rows]
+    units = Units.of(np.unique(codes, return_inverse=True)[1], groups)
+    shuffles = _shuffles(units, rng)
+    counts = np.bincount(units.codes)
+    n, n_classes, is_wide = len(units.codes), len(counts), X.shape[1] > len(units.codes)
+    members = _memberships(shuffles, counts)
+    strata = np.unique(units.strata, return_inverse=True)[1]
+
+    def summarise(block: np.ndarray, _: slice) -> tuple:
+        values = _standardised(units.rows(block - block[0]), strata)
+        if not is_wide:
+            return [values], []
+        return values @ values.T, [_between_squares(members, values, n_classes).max(axis=1)]
+
+    found, largest = X.over_columns(summarise)
+    if is_wide:
+        eigenvalues, basis = np.linalg.eigh(found)
+        coordinates = basis * np.sqrt(eigenvalues.clip(0))
+    else:
+        values = np.hstack(found)
+        largest = [_between_squares(members, values, n_classes).max(axis=1)]
+        eigenvalues, basis = np.linalg.eigh((values.T @ values).astype(np.float64))
+        coordinates = values @ basis
+    explained = np.minimum(np.max(largest, axis=0).astype(np.float64), 1 - 1e-7)
+    spare = max(n - n_classes - strata.max(), 1) / max(n_classes - 1, 1)
+    largest_f = spare * explained / (1 - explained)
+    dense = _ridge_agreement(coordinates, eigenvalues.clip(0), members, shuffles, counts)
+
+    # Rounding first makes ties ties, whatever order the sums were taken in.
+    ranks = [rankdata(-statistic.round(4), method="max") for statistic in (dense, explained)]
+    smaller = np.minimum(*ranks)
+    return PermutationTest(float(np.mean(smaller <= smaller[0])), dense, largest_f)
+
+
+def _affordable_rows(shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray | None:
+    """Large studies are tested on a random part, which keeps the test exact."""
+    n, p = shape
+    most = int(np.clip(2**23 // p, 2000, 20_000))
+    if n <= most:
+        return None
+    return np.sort(rng.choice(n, most, replace=False))
+
+
+def _shuffles(units: Units, rng: np.random.Generator) -> np.ndarray:
+    """The true labels and then each shuffle of them, as rows."""
+    order = np.argsort(units.strata, kind="stable")
+    keys = units.strata + rng.random((N_SHUFFLES, len(order)))
+    codes = units.codes.astype(np.int32)
+    shuffles = np.tile(codes, (N_SHUFFLES + 1, 1))
+    shuffles[1:, order] = codes[np.argsort(keys, axis=1)]
+    return shuffles
+
+
+def _memberships(shuffles: np.ndarray, counts: np.ndarray) -> Any:
+    """(shuffles · K) × n: row (s, k) sums class k of shuffle s, over the root of its size."""
+    n_shuffles, n = shuffles.shape
+    rows = shuffles + len(counts) * np.arange(n_shuffles, dtype=np.int32)[:, None]
+    entries = (1 / np.sqrt(counts)).astype(np.float32)[shuffles.T].ravel()
+    matrix = sparse.csc_array(
+        (entries, rows.T.ravel(), np.arange(n + 1) * n_shuffles), (n_shuffles * len(counts), n)
+    )
+    return matrix.toarray() if len(counts) <= 12 and len(counts) * n <= 50_000 else matrix.tocsr()
+
+
+def _standardised(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Columns of unit length, centred within each stratum."""
+    sums = sparse.csr_array((np.ones(len(strata)), (strata, np.arange(len(strata))))) @ values
+    centred = values - (sums / np.bincount(strata)[:, None])[strata]
+    centred *= np.sqrt(reciprocal(np.einsum("ij,ij->j", centred, centred)))
+    return centred.astype(np.float32)
+
+
+def _between_squares(members: Any, values: np.ndarray, n_classes: int) -> np.ndarray:
+    """Shuffles × columns: the between-class sum of squares of centred columns."""
+    step = max(32, _BATCH_VALUES // members.shape[0])
+    parts = []
+    for start in range(0, values.shape[1], step):
+        sums = (members @ values[:, start : start + step]).reshape(N_SHUFFLES + 1, n_classes, -1)
+        parts.append(np.einsum("skj,skj->sj", sums, sums))
+    return np.hstack(parts)
+
+
+def _ridge_agreement(
+    coordinates: np.ndarray,
+    eigenvalues: np.ndarray,
+    members: Any,
+    shuffles: np.ndarray,
+    counts: np.ndarray,
+) -> np.ndarray:
+    """Σ_k y_k'(H − diag H)y_k / n_k for ridge hat matrices H, at the ridge where it stands out most."""
+    if not eigenvalues.any():
+        return np.zeros(len(shuffles))
+    gains = 1 / (eigenvalues[:, None] + _RIDGES * eigenvalues.mean())
+    fit = _between_squares(members, coordinates.astype(np.float32), len(counts)) @ gains
+    leverages = (coordinates**2 @ gains).astype(np.float32)
+    fit -= (1 / counts).astype(np.float32)[shuffles] @ leverages
+    spread = np.maximum(fit.std(axis=0), 1e-5 * abs(leverages).mean())
+    return ((fit - fit.mean(axis=0)) / spread).max(axis=1)

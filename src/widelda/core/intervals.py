@@ -1,0 +1,46 @@
+"""95% intervals for the error of the model fitted to all samples, from cross-validated mistakes."""
+
+import numpy as np
+
+_Z = 1.959963984540054
+# Folds share training samples, so their mistakes are not independent, and the final model is
+# not quite any fold's model. Wilson's interval is stretched by this much to cover both.
+_STRETCH = 1.45
+
+
+def wilson(rate: float, n: float) -> tuple[float, float]:
+    """Wilson's score interval for a rate seen in n independent trials."""
+    centre = (rate + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
+    half = _Z * np.sqrt(rate * (1 - rate) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    return float(centre - half), float(centre + half)
+
+
+def error_interval(
+    mistakes: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+) -> tuple[float, float]:
+    """The interval for `weights @ mistakes`, where the weights sum to 1.
+
+    `mistakes` holds each sample's share of wrong predictions, so repeats add no samples.
+    """
+    rate = float(np.clip(weights @ mistakes, 0, 1))
+    low, high = wilson(rate, effective_size(mistakes, weights, groups))
+    return max(0.0, rate - _STRETCH * (rate - low)), min(1.0, rate + _STRETCH * (high - rate))
+
+
+def effective_size(mistakes: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> float:
+    """Kish's effective sample size, reduced by how far a group's samples err together."""
+    alone = weights @ weights
+    if groups is None:
+        return float(1 / alone)
+    together = (np.bincount(groups, weights) ** 2).sum()
+    if together <= alone * (1 + 1e-9):
+        return float(1 / alone)
+    deviations = weights * (mistakes - weights @ mistakes)
+    own = deviations @ deviations
+    pairs = (np.bincount(groups, deviations) ** 2).sum() - own
+    correlation = np.clip(pairs / (together - alone) / (own / alone), 0, 1) if own > 0 else 1.0
+    # Few groups, or few mistakes, say little about the correlation: then assume the worst.
+    rate = weights @ mistakes
+    evidence = 4 * rate * (1 - rate) / together
+    correlation = (evidence * correlation + 5) / (evidence + 5)
+    return float(1 / (alone + correlation * (together - alone)))

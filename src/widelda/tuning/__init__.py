@@ -1,0 +1,1 @@
+"""The self-tuning classifier: its transform, its candidate rules, and their average."""
