@@ -166,7 +166,7 @@ def test_functions_may_skip_labels_take_the_frame_or_move_in_steps():
 
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize(
-    "settings", [{}, {"variant": "within", "max_features": 5}, {"index": "holes", "n_starts": 3}]
+    "settings", [{}, {"variant": "within", "max_features": 5}, {"index": "lr", "n_starts": 1}]
 )
 def test_every_kind_of_input_gives_the_dense_view(shape, settings, tmp_path):
     dask = pytest.importorskip("dask.array")

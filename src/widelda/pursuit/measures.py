@@ -3,6 +3,7 @@
 import numpy as np
 
 from widelda.core.labels import Labels
+from widelda.core.moments import reciprocal
 
 
 def scatters(Z: np.ndarray, labels: Labels) -> tuple[np.ndarray, np.ndarray]:
@@ -38,19 +39,21 @@ def pda(Z: np.ndarray, labels: Labels, shrinkage: float) -> tuple[float, np.ndar
     return 1 - ratio, 2 * (1 - shrinkage) * ratio * slope
 
 
-def lr(Z: np.ndarray, labels: Labels, r: float) -> tuple[float, np.ndarray]:
-    """The ratio of the L_r norms of the between-class and within-class deviations."""
+def lr(Z: np.ndarray, labels: Labels, r: float, rounding: float = 0.0) -> tuple[float, np.ndarray]:
+    """The ratio of the L_r norms of the between-class and within-class deviations.
+
+    `rounding` rounds off the corner of |x| at 0, over that share of the deviations' size.
+    """
     Z = Z - Z[0]
     size = np.abs(Z).max() or 1.0  # keeps high powers in range
     means = labels.averaging @ Z / size
     residuals, means = Z / size - means[labels.codes], means - labels.shares @ means
-    pull_between = labels.counts[:, None] * np.sign(means) * np.abs(means) ** (r - 1)
-    pull_within = np.sign(residuals) * (np.abs(residuals) ** (r - 1) if r > 1 else 1)
-    between, within = np.vdot(pull_between, means), np.vdot(pull_within, residuals)
+    between, pull_between = _power_sum(means, labels.counts, r, rounding)
+    within, pull_within = _power_sum(residuals, labels.weights, r, rounding)
     if not (between > 0 and within > 0):
         return (np.inf if between > 0 else 0.0), np.zeros_like(Z)
     value = (between / within) ** (1 / r)
-    pull_between = pull_between / labels.counts[:, None] - pull_between.sum(axis=0) / len(Z)
+    pull_between -= labels.shares @ pull_between
     per_class = pull_between / between + labels.averaging @ pull_within / within
     return value, value / size * (per_class[labels.codes] - pull_within / within)
 
@@ -71,3 +74,15 @@ def check_power(r: object) -> float:
     if isinstance(r, bool) or not isinstance(r, int | float | np.number) or not 1 <= r < np.inf:
         raise ValueError(f"r must be a number of at least 1, not {r!r}.")
     return float(r)
+
+
+def _power_sum(
+    rows: np.ndarray, weights: np.ndarray, r: float, rounding: float
+) -> tuple[float, np.ndarray]:
+    """Σ weight·|x|^r, and its slope in each x over r·weight."""
+    squares = rows**2
+    share = rounding**2 / (weights.sum() * rows.shape[1])
+    squares += share * (weights @ squares).sum()
+    powers = squares ** (r / 2)
+    slopes = powers * reciprocal(squares)
+    return float((weights @ powers).sum()), rows * (slopes + share * (weights @ slopes).sum())

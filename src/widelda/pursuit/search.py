@@ -6,7 +6,7 @@ O(n·d·q), with d below the number of samples, however many features there are.
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -21,6 +21,9 @@ from widelda.pursuit.span import Span
 LABELLED_INDICES = ("pda", "lda", "lr")
 UNLABELLED_INDICES = ("holes", "central_mass")
 
+Measure = Callable[[np.ndarray], tuple[float, Any]]
+
+_ROUNDINGS = (0.1, 0.01, 1e-3, 1e-4)
 _SAMPLES_PER_FEATURE = 5  # with fewer, a search of every direction finds structure in noise
 _SAMPLES_PER_COMPONENT = 10
 _ENOUGH_SAMPLES = 5000
@@ -30,12 +33,14 @@ _ENOUGH_SAMPLES = 5000
 class Landscape:
     """An index over the frames of d coordinates, which `basis` (r × d) gives in the span.
 
-    `measure(frame)` returns the index, and its gradient in the frame or None.
+    `measure(frame)` returns the index, and its gradient in the frame or None. Where the index has
+    corners they are rounded off, and `finer` measures round them less and less.
     """
 
     basis: np.ndarray
-    measure: Callable[[np.ndarray], tuple[float, np.ndarray | None]]
+    measure: Measure
     has_gradient: bool
+    finer: tuple[Measure, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,13 +65,15 @@ class Search:
         if callable(self.index):
             y = None if self.y is None else np.asarray(self.y)
             return Landscape(basis, _own_measure(self.index, scores, y), False)
-        of_view = self.built_in(span.labels if rows is None else span.labels.take(rows))
+        labels = span.labels if rows is None else span.labels.take(rows)
 
-        def measure(frame: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = of_view(scores @ frame)
+        def measure(rounding: float, frame: np.ndarray) -> tuple[float, np.ndarray]:
+            value, gradient = self._built_in(scores @ frame, labels, rounding)
             return value, scores.T @ gradient
 
-        return Landscape(basis, measure, True)
+        roundings = _ROUNDINGS if self.index == "lr" and self.r < 2 else (0.0,)
+        first, *finer = (partial(measure, rounding) for rounding in roundings)
+        return Landscape(basis, first, True, tuple(finer))
 
     def best_axes(
         self, span: Span, n_starts: int, rng: np.random.Generator
@@ -77,27 +84,25 @@ class Search:
         axes = terrain.basis @ frame
         if callable(self.index):
             return axes, terrain.measure(frame)[0], len(frame)
+        value = self._built_in(span.coordinates(axes), span.labels, 0.0)[0]
         if self.index in UNLABELLED_INDICES:
             # These indices do not change as the view spins, so fix its axes: widest first.
-            frame = orthonormalised(axes)
-            shown = frame @ np.linalg.eigh(frame.T * span.squares @ frame)[1][:, ::-1]
-        else:
-            shown = axes
-        value = self.built_in(span.labels)(span.coordinates(axes))[0]
-        return shown, float(value), terrain.basis.shape[1]
+            axes = orthonormalised(axes)
+            axes = axes @ np.linalg.eigh(axes.T * span.squares @ axes)[1][:, ::-1]
+        return axes, float(value), len(frame)
 
-    def built_in(self, labels: Labels) -> Callable[[np.ndarray], tuple[float, np.ndarray]]:
+    def _built_in(self, Z: np.ndarray, labels: Labels, rounding: float) -> tuple[float, np.ndarray]:
         if self.index == "lr":
-            return partial(measures.lr, labels=labels, r=self.r)
+            return measures.lr(Z, labels, self.r, rounding)
         if self.index in LABELLED_INDICES:
-            shrinkage = self.shrinkage if self.index == "pda" else 0.0
-            return partial(measures.pda, labels=labels, shrinkage=shrinkage)
-        return measures.holes if self.index == "holes" else measures.central_mass
+            return measures.pda(Z, labels, self.shrinkage if self.index == "pda" else 0.0)
+        return measures.holes(Z) if self.index == "holes" else measures.central_mass(Z)
 
     def _dimension(self, span: Span) -> int:
         n, wanted = span.X.shape[0], self.dimension or span.rank
         fits_noise = self.index in ("lr", *UNLABELLED_INDICES)
-        if self.dimension is None and fits_noise and n < _SAMPLES_PER_FEATURE * span.rank:
+        too_few = span.X.is_wide or n < _SAMPLES_PER_FEATURE * span.rank
+        if self.dimension is None and fits_noise and too_few:
             wanted = n // _SAMPLES_PER_COMPONENT
         return max(min(wanted, span.rank), self.n_axes)
 
@@ -115,17 +120,24 @@ def best_of_starts(
 ) -> np.ndarray:
     """The highest frame (d × q) that climbs from random starts reach."""
     starts = orthonormalised(rng.standard_normal((n_starts, terrain.basis.shape[1], n_axes)))
-    summits = [climb(terrain, start, roughly=True)[-1] for start in starts]
+    summits = [_ascend(terrain, start, roughly=True)[-1] for start in starts]
     heights = np.array([terrain.measure(summit)[0] for summit in summits])
     # Of the climbs that reach one summit take the first, so that rounding does not choose.
     highest = np.argmax(np.isclose(heights, heights.max(), rtol=1e-5, atol=0))
     return climb(terrain, summits[highest])[-1]
 
 
-def climb(terrain: Landscape, start: np.ndarray, roughly: bool = False) -> np.ndarray:
+def climb(terrain: Landscape, start: np.ndarray) -> np.ndarray:
     """The frames on the way from `start` up to a local maximum."""
+    legs = [_ascend(terrain, start)]
+    for measure in terrain.finer:
+        legs.append(_ascend(replace(terrain, measure=measure), legs[-1][-1]))
+    return np.concatenate(legs)
+
+
+def _ascend(terrain: Landscape, start: np.ndarray, roughly: bool = False) -> np.ndarray:
     visited = [start]
-    tolerance = 1e-7 if roughly else 1e-14 if terrain.has_gradient else 1e-10
+    tolerance = 1e-7 if roughly else 1e-15 if terrain.has_gradient else 1e-10
     size = abs(terrain.measure(start)[0])
     if size == np.inf:
         return start[None]
@@ -144,7 +156,13 @@ def climb(terrain: Landscape, start: np.ndarray, roughly: bool = False) -> np.nd
         visited.append(intermediate_result.x.reshape(start.shape).copy())
 
     run = partial(minimize, x0=start.ravel(), callback=record)
-    options = {"ftol": tolerance, "gtol": 1e-10, "maxiter": 100 if roughly else 1000, "maxfun": 200_000}
+    options = {
+        "ftol": tolerance,
+        "gtol": 1e-10,
+        "maxiter": 100 if roughly else 1000,
+        "maxfun": 200_000,
+        "maxcor": 30,
+    }
     if terrain.has_gradient:
         run(depth_and_slope, jac=True, method="L-BFGS-B", options=options)
     elif run(depth, method="L-BFGS-B", options=options).nit == 0:
