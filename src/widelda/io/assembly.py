@@ -54,7 +54,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     )
     dataset = _only_classes(_without_dropped(dataset, request, annotations), request)
     if dataset.groups is not None:
-        lacking = dataset.sample_names[dataset.is_labelled & np.equal(dataset.groups, None)]
+        lacking = dataset.sample_names[dataset.is_labelled & ~dataset.groups.astype(bool)]
         if len(lacking):
             raise ValueError(
                 f"{group!r} is empty for {counted(len(lacking), 'labelled sample')} "
@@ -105,7 +105,7 @@ def _memberships(
     members, mergers = tidy_labels(annotations[name], request.exact_labels)
     notes += [f"{what} from {name!r}: {len(set(members) - {None}):,}.", *mergers]
     if what == "Batches":
-        members[np.equal(members, None)] = "(none)"
+        members[~members.astype(bool)] = "(none)"
     return members
 
 

@@ -34,6 +34,7 @@ from widelda.io.streams import text_blocks
 _HIDDEN_SEPARATOR, _HIDDEN_LINE_END, _NO_SEPARATOR = "\x1d", "\x1c", "\x1f"
 _RESERVED = (_HIDDEN_SEPARATOR + _HIDDEN_LINE_END + _NO_SEPARATOR + END_OF_ROW + "\0").encode()
 _QUOTED = re.compile(r'"[^"\n]*"')
+_WHOLE_CELL = re.compile(r"\t-?1|,-?1(\.1)?,|,-?1\.1$")
 _SAMPLE_LINES, _SAMPLE_WIDTH = 12, 1500
 _NARROW = 1500
 
@@ -82,9 +83,7 @@ def _require_text(block: bytes) -> None:
 
 def _separator(opening: bytes) -> str:
     """Ask CleverCSV about the last lines of the opening, which lie below any titles."""
-    lines = [
-        line for line in opening.rsplit(b"\n", _SAMPLE_LINES + 1)[-_SAMPLE_LINES - 1 :] if line
-    ]
+    lines = list(filter(None, opening.rsplit(b"\n", _SAMPLE_LINES + 1)[-_SAMPLE_LINES - 1 :]))
     lines = sorted([line for line in lines if line[:1] != b"#"] or lines or [b""], key=len)
     typical = lines[len(lines) // 2]
     if len(typical) > _SAMPLE_WIDTH:
@@ -92,7 +91,11 @@ def _separator(opening: bytes) -> str:
     sample = b"\n".join(line for line in lines if len(line) <= 2 * _SAMPLE_WIDTH)
     text = _QUOTED.sub("x", sample.decode(errors="ignore")).replace('"', "").replace("'", "")
     text = re.sub(r"\d+", "1", text)  # CleverCSV judges each different cell only once
-    dialect = Detector().detect(text, delimiters="\t;,|", method="consistency")
+    # Semicolons and bars also join the ranks of a taxonomy, which can outnumber the columns.
+    is_settled = 2 * sum(map(bool, map(_WHOLE_CELL.search, text.split("\n")))) > len(lines)
+    dialect = Detector().detect(
+        text, delimiters="\t," if is_settled else "\t;,|", method="consistency"
+    )
     is_spaced = sum(len(line.split()) < 2 for line in lines) < min(2, len(lines))
     return (dialect and dialect.delimiter) or (" " if is_spaced else "\t")
 
@@ -151,7 +154,7 @@ class _Splitter:
 
 @dataclass(frozen=True, eq=False)
 class _Shortcut:
-    """Parses the blocks of a narrow table by columns, at twice the speed, where they are regular."""
+    """Parses a narrow table by columns, which is faster, in the blocks where it is regular."""
 
     splitter: _Splitter
     schema: pl.Schema

@@ -45,9 +45,12 @@ class Grid:
         at = np.searchsorted(self.keys, keys)
         spelled = at < len(self.keys)
         spelled[spelled] = self.keys[at[spelled]] == keys[spelled]
+        kinds = self.kinds[rows, columns]
+        if not spelled[kinds == NUMBER].all():  # or else one number could come in two spellings
+            spelled &= kinds != NUMBER
         texts = np.full(len(keys), "", dtype=object)
         texts[spelled] = self.spellings.gather(at[spelled]).to_numpy()
-        kinds = np.where(spelled, BLANK, self.kinds[rows, columns])
+        kinds[spelled] = BLANK
         texts[kinds == MISSING] = "NA"
         numbers = kinds > MISSING
         texts[numbers] = list(

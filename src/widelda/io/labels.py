@@ -24,11 +24,12 @@ def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str
     for text, _ in Counter(texts).most_common():
         if text.strip().lower() not in NO_VALUE:
             spellings[text if exact else label_key(text)].append(text)
-    final, notes = {}, []
+    final: dict[str, str] = {}
+    notes = []
     for variants in spellings.values():
         name = variants[0] if exact else _plain(variants[0])
         final |= dict.fromkeys(variants, name)
-        if len(variants) > 1:
+        if len({_plain(text) if _WHOLE_DECIMAL.fullmatch(text) else text for text in variants}) > 1:
             notes.append(
                 f"Merged {listed(variants)} into one, {name!r}; --exact-labels keeps them apart."
             )
@@ -59,10 +60,14 @@ def require_classes(name: str, labels: np.ndarray, annotations: Annotations) -> 
     n_classes = len(set(present))
     names_samples = n_classes == len(present) > 1 and (is_identifier(name) or n_classes > 3)
     if names_samples or n_classes > max(10, 0.8 * len(present)):
-        raise ValueError(
-            f"{name!r} has {n_classes:,} different values in {len(present):,} samples, so it holds "
-            f"names or measurements, not classes. {_suggestion(annotations)}"
-        )
+        raise not_classes(name, present, annotations)
+
+
+def not_classes(name: str, values: Sequence[str], annotations: Annotations) -> ValueError:
+    return ValueError(
+        f"{name!r} has {len(set(values)):,} different values among {len(values):,}, so it holds "
+        f"names or measurements, not classes. {_suggestion(annotations)}"
+    )
 
 
 def not_found(

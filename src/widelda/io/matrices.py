@@ -56,7 +56,9 @@ def table_from_arrays(
     texts = {key: value for key, value in lists.items() if value is not None}
     usual_label = next((key for key in texts if _last_part(key) in _LABEL_NAMES), None)
     keys = list(texts)
-    labels = [keys[at] for at in request.positions(keys)] or [usual_label] * bool(usual_label)
+    labels = [keys[at] for at in request.positions(keys)]
+    if not labels and usual_label is not None:
+        labels = [usual_label]
     if name.rpartition(".")[2] in ("X", "fea"):
         usual = False
     in_rows = orient_by_count(X.shape, [len(texts[key]) for key in labels], request, usual)

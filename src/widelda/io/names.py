@@ -11,7 +11,7 @@ _IDENTIFIER = re.compile(
     r"|(sample|patient|subject|case|specimen|animal|mouse|donor|participant|row|record|obs"
     r"|observation|instance|run|injection)s? ?(id|no|nr|num|number|name|code|index|order)?"
 )
-_COUNTER = re.compile(r"|x|v1|n|no|nr|num|number|order|1")
+_COUNTER = re.compile(r"|x|v1|n|no|nr|num|number|order|code|key|1")
 _FEATURE_NAMES = re.compile(
     r"(gene|feature|probe|probeset|otu|asv|protein|metabolite|compound|peak|transcript|variable"
     r"|entrez|entrez ?gene|wavelength|wavenumber|ppm)s? ?(id|name|symbol|no)?|id ref"

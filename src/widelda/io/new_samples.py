@@ -142,7 +142,7 @@ def _check_values(
 
 
 def _truth(dataset: Dataset, classes: np.ndarray, notes: list[str]) -> np.ndarray:
-    labels = [None] * dataset.X.shape[0] if dataset.y is None else dataset.y
+    labels: Any = [None] * dataset.X.shape[0] if dataset.y is None else dataset.y
     exact, by_key = set(classes), {label_key(name): name for name in classes}
     meaning = {
         label: label if label in exact else by_key.get(label_key(label))

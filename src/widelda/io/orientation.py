@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from widelda.io.labels import could_be_labels, not_found
+from widelda.io.labels import could_be_labels, not_classes, not_found
 from widelda.io.names import find_name
 from widelda.io.sheets import as_list, best_join
 from widelda.io.table import Annotations, Request
@@ -77,6 +77,8 @@ def undecided(
                 f"names in both. If the table names no samples, pass {CHOICE}."
             )
     elif sheet is None and request.label is not None:
+        if find_name(request.label, header) == 0:
+            return not_classes(request.label, margins[0], texts)
         return not_found("--label", request.label, texts, [*header, *margins[0]])
     candidates = could_be_labels(texts)
     hint = f" (such as {listed(candidates, 3)})" if candidates else ""
@@ -122,11 +124,13 @@ def _holds_row_named(
                 return False
             raise UnknownOrientation(f"Both a row and a column are named {name!r}. Pass {CHOICE}.")
         if column == 0:  # the corner heads a row and a column; labels are the one that repeats
-            return 2 * len(set(header[1:])) <= len(header) and not _repeats(margins[0])
+            across, down = _repeats(header[1:]), _repeats(margins[0])
+            is_names = len(set(margins[0])) == len(margins[0]) > 5 and not across
+            return None if is_names else across and not down
         if is_row or column is not None:
             return is_row
     return None
 
 
 def _repeats(names: list[str]) -> bool:
-    return 2 * len(set(names)) <= len(names)
+    return 3 * len(set(names)) <= 2 * len(names)

@@ -149,10 +149,13 @@ def _header(
         )
     score, row, shift = best
     header = [""] * shift + grid.names(row, np.flatnonzero(grid.kinds[row] > ABSENT))
+    if header[0] == "#" and len(header) == np.count_nonzero(grid.kinds[row + 1]) + 1:
+        del header[0]  # NumPy writes its header as a comment
+    header[0] = header[0].removeprefix("# ")
     if not score[1]:
         _require_names(grid, row, np.maximum(probes - shift, 0), header, request)
-    if shift and grid.kinds[row, last] == BLANK:
-        notes.append("The header is one name short, so it was moved right, as R means it.")
+    if shift:
+        notes.append("The header is one name short, as R writes it: the first column holds names.")
     return row, header[: grid.kinds.shape[1]]
 
 
@@ -215,8 +218,9 @@ def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.
     """The rows from `start`, less comments, repeats of the header and footnotes."""
     kinds = grid.kinds[start:]
     keep = np.ones(len(kinds), dtype=bool)
-    without_numbers = np.flatnonzero(kinds.max(axis=1) < NUMBER)
-    footnotes_from = int(np.flatnonzero(kinds.max(axis=1) == NUMBER).max(initial=-1)) + 1
+    has_numbers = kinds.max(axis=1) == NUMBER
+    without_numbers = np.flatnonzero(~has_numbers)
+    footnotes_from = int(np.flatnonzero(has_numbers).max(initial=-1)) + 1
     openings = grid.names(start + without_numbers, 0)
     for row, opening in zip(without_numbers.tolist(), openings, strict=True):
         is_short = kinds[row, columns[-1]] == ABSENT
@@ -224,6 +228,7 @@ def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.
         keep[row] = not (
             (opening.startswith(("#", "//")) and (kinds[row, columns[-1]] <= BLANK or row < 2))
             or (row >= footnotes_from and is_prose)
+            or (row < 3 and names_features(opening) and (kinds[row, 1:] <= BLANK).all())
             or (not opening and row == 0 and kinds[row].max() == MISSING)  # units, given as "-"
             or (opening == header[0] and grid.row(start + row)[: len(header)] == header)
         )

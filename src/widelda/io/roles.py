@@ -101,7 +101,7 @@ def _read_samples_in_rows(
 ) -> None:
     first_sample = int(np.argmax((rows.kinds[:50, outline.numeric] != WORD).any(axis=1)))
     units = np.flatnonzero(rows.kinds[: first_sample + 1].max(axis=1) == WORD)
-    rows.set_aside([row for row in units if is_text(rows, row, outline.numeric)], TEXT)
+    rows.set_aside([row for row in units.tolist() if is_text(rows, row, outline.numeric)], TEXT)
     rows.set_aside(trailing_summaries(rows), "a summary of the others")
     if count := len(outline.descriptions):
         table.notes.append(f"Skipped {counted(count, 'row')} above the header.")
@@ -200,7 +200,7 @@ def _all_text(
         name: rows.grid.texts(row, numeric)
         for row, (name, _) in zip(outline.descriptions, titles, strict=True)
     }
-    for row in np.flatnonzero(rows.kinds[:50, numeric].max(axis=1) == WORD):
+    for row in np.flatnonzero(rows.kinds[:50, numeric].max(axis=1) == WORD).tolist():
         texts[rows.title(row)] = rows.texts(row, numeric)
     for at in {*np.flatnonzero(~outline.numeric)[:50].tolist(), 0, len(columns.names) - 1}:
         texts[columns.title(at)] = columns.texts(at, every_row)

@@ -1,6 +1,7 @@
 """A table's rows, or its columns, and the rules that set aside those without measurements."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -39,14 +40,14 @@ class Side:
         kept[list(self.aside)] = False
         return kept
 
-    def cells(self, item: int | np.ndarray, others: np.ndarray) -> tuple:
+    def cells(self, item: int | np.ndarray, others: Any) -> tuple:
         at = self.positions[item], self.across[others]
         return at if self.is_rows else at[::-1]
 
     def texts(self, item: int, others: np.ndarray) -> np.ndarray:
         return self.grid.texts(*self.cells(item, others))
 
-    def values(self, item: int, others: np.ndarray) -> np.ndarray:
+    def values(self, item: int | np.ndarray, others: Any) -> np.ndarray:
         return self.grid.values[self.cells(item, others)]
 
     def title(self, item: int) -> str:
@@ -126,8 +127,18 @@ def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> N
             continue
         is_first = item == items[0] and not side.is_rows
         all_differ = len(np.unique(present)) == n
+        is_code = (
+            all_differ and n >= 12 and present.min() >= 1000 and present.max() < 10 * present.min()
+        )
         if not is_trend and numbers_the_samples(values, is_first):
             side.set_aside(item, ROW_NUMBERS)
+        elif (
+            is_first
+            and item == 0
+            and is_code
+            and (side.values(items, samples[0]) % 1 > 0).mean() > 0.5
+        ):
+            side.set_aside(item, IDENTIFIERS)  # long whole numbers, where others have decimals
         elif meaning.is_identifier(name) or (
             is_first and request.header and all_differ and meaning.is_counter(name)
         ):

@@ -27,7 +27,8 @@ _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
-_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# A few accents among numbers are too little to tell more code pages apart.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp1251"]
 
 
 class _Expanding(io.RawIOBase):

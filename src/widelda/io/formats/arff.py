@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -67,7 +68,7 @@ def read_table(path: Path, request: Request) -> Table:
 
 
 def _attributes(lines: Iterator[tuple[int, str]]) -> list[_Attribute]:
-    attributes = []
+    attributes: list[_Attribute] = []
     for number, line in lines:
         if line.lower().startswith("@data") and attributes:
             return attributes
@@ -102,7 +103,7 @@ def _class_position(attributes: list[_Attribute]) -> int | None:
 
 def _instances(
     lines: Iterator[tuple[int, str]], attributes: list[_Attribute], texts: dict[int, list[str]]
-) -> np.ndarray | sparse.csr_array:
+) -> Any:
     """The numbers, with zeros in the columns of `texts`, whose lists are filled on the way."""
     first = next(lines, None)
     if first is None:
