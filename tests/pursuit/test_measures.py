@@ -3,8 +3,8 @@ from functools import partial
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
-
 from support import gaussian_classes
+
 from widelda.core.labels import Labels
 from widelda.pursuit import measures
 from widelda.pursuit.frames import align_view

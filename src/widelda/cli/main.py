@@ -12,6 +12,7 @@ from widelda import __version__
 from widelda.cli.forecast import forecast
 from widelda.cli.inspect import inspect
 from widelda.cli.predict import predict
+from widelda.cli.project import project
 from widelda.cli.terminal import say, tell
 
 app = typer.Typer(
@@ -23,6 +24,7 @@ app = typer.Typer(
 )
 app.command()(predict)
 app.command()(forecast)
+app.command()(project)
 app.command()(inspect)
 
 
