@@ -299,6 +299,17 @@ def test_a_fault_far_down_is_located(line, message, block_bytes, write, monkeypa
         read(write("\n".join(["gene,a,b,c,d", *rows])), features_in="rows")
 
 
+@pytest.mark.parametrize("padding", range(4))
+def test_long_lines_with_every_cell_in_quotes(padding, write):
+    frame = (
+        pd.DataFrame(np.full((4, 900), 1.5))
+        .add_prefix("g")
+        .assign(state=["a" * (padding + 1), "b"] * 2)
+    )
+    data = read(write(frame.to_csv(index=False, sep=";", quoting=1)), label="state")
+    assert data.X.shape == (4, 900)
+
+
 def test_an_accent_far_down_a_windows_file_is_read(tmp_path):
     rows = "".join(f"gene{j},1,2\n" for j in range(30_000))
     (tmp_path / "t.csv").write_bytes(f"gene,a,b\n{rows}µ-opioid,3,4\n".encode("cp1252"))

@@ -33,8 +33,8 @@ from widelda.io.streams import text_blocks
 
 _HIDDEN_SEPARATOR, _HIDDEN_LINE_END, _NO_SEPARATOR = "\x1d", "\x1c", "\x1f"
 _RESERVED = (_HIDDEN_SEPARATOR + _HIDDEN_LINE_END + _NO_SEPARATOR + END_OF_ROW + "\0").encode()
-_QUOTED = re.compile(r'"[^"\n]*"')
-_WHOLE_CELL = re.compile(r"\t-?1|,-?1(\.1)?,|,-?1\.1$")
+_QUOTED = re.compile(rb'"[^"\n]*"')
+_WHOLE_CELL = re.compile(r"\t1|,1(\.1)?,|,1\.1$")
 _SAMPLE_LINES, _SAMPLE_WIDTH = 12, 1500
 _NARROW = 1500
 
@@ -87,17 +87,18 @@ def _separator(opening: bytes) -> str:
     lines = sorted([line for line in lines if line[:1] != b"#"] or lines or [b""], key=len)
     typical = lines[len(lines) // 2]
     if len(typical) > _SAMPLE_WIDTH:
-        lines = [typical[-_SAMPLE_WIDTH:]]
+        lines = [_QUOTED.sub(b"x", typical)[-_SAMPLE_WIDTH:]]
     sample = b"\n".join(line for line in lines if len(line) <= 2 * _SAMPLE_WIDTH)
-    text = _QUOTED.sub("x", sample.decode(errors="ignore")).replace('"', "").replace("'", "")
-    text = re.sub(r"\d+", "1", text)  # CleverCSV judges each different cell only once
+    text = _QUOTED.sub(b"x", sample).translate(None, b"'\"").decode(errors="ignore")
+    # CleverCSV scores a separator by how many cells it finds plausible, so make them all plain.
+    text = re.sub(r"[^\t\n;,|.1]+1?", "x", re.sub(r" *[-+]?\d+([eE][-+]?\d+)? *", "1", text))
     # Semicolons and bars also join the ranks of a taxonomy, which can outnumber the columns.
     is_settled = 2 * sum(map(bool, map(_WHOLE_CELL.search, text.split("\n")))) > len(lines)
     dialect = Detector().detect(
         text, delimiters="\t," if is_settled else "\t;,|", method="consistency"
     )
     is_spaced = sum(len(line.split()) < 2 for line in lines) < min(2, len(lines))
-    return (dialect and dialect.delimiter) or (" " if is_spaced else "\t")
+    return (dialect and dialect.delimiter) or (" " if is_spaced and "\t" not in text else "\t")
 
 
 class _Splitter:
@@ -168,7 +169,9 @@ class _Shortcut:
         if not MARGIN < width <= _NARROW or parser.decimal != ".":
             return None
         is_text = (kinds == WORD).any(axis=0) | ~(kinds == NUMBER).any(axis=0)
-        is_text = is_text[:width] | np.isin(np.arange(width), parser.spelled_columns)
+        may_be_names = np.isin(np.arange(width), parser.spelled_columns)
+        may_be_names[1:] &= ~(first.values[-len(kinds) :, 1:width] % 1 > 0).any(axis=0)
+        is_text = is_text[:width] | may_be_names
         types = {str(at): pl.String if text else pl.Float64 for at, text in enumerate(is_text)}
         missing = ["NA", "null"] if (kinds == MISSING).any() else None
         return cls(splitter, pl.Schema(types), np.flatnonzero(is_text).tolist(), missing)

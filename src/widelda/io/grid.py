@@ -72,7 +72,7 @@ class Grid:
         """The values at these rising positions, packed into the grid's memory, which ends it."""
         packed = self.values.reshape(-1)[: len(rows) * len(columns)].reshape(-1, len(columns))
         step = max(1, 2**16 // self.values.shape[1])
-        across = _as_slice(columns)
+        across = as_slice(columns)
         for start in range(0, len(rows), step):
             packed[start : start + step] = self.values[rows[start : start + step]][:, across]
         return packed
@@ -125,7 +125,9 @@ class CellParser:
         is_end = (odd_cells == END_OF_ROW).fill_null(False).to_numpy()
         ends, odd = odd[is_end], odd[~is_end]
         kinds = np.full(len(values), NUMBER, dtype=np.uint8)
-        values[odd], kinds[odd], says_more = self.classified(odd_cells.filter(~is_end))
+        values[odd], kinds[odd], says_more = self._classified(
+            self.unquote(odd_cells.filter(~is_end)).fill_null("")
+        )
         widths = np.diff(ends, prepend=-1) - 1
         starts = ends - widths
         rows = np.flatnonzero(
@@ -156,14 +158,13 @@ class CellParser:
         if not is_unread.any():
             return grid
         at = rows[is_unread], columns[is_unread]
-        cells = grid.spellings.filter(is_unread)
-        grid.values[at], grid.kinds[at], _ = self.classified(cells)
-        spellings = self.unquote(grid.spellings).zip_with(pl.Series(is_unread), grid.spellings)
-        return replace(grid, spellings=spellings.fill_null(""))
+        texts = self.unquote(grid.spellings).zip_with(pl.Series(is_unread), grid.spellings)
+        texts = texts.fill_null("").rechunk()
+        grid.values[at], grid.kinds[at], _ = self._classified(texts.filter(is_unread))
+        return replace(grid, spellings=texts)
 
-    def classified(self, cells: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _classified(self, texts: pl.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Values and kinds of cells that are not plain numbers, and whether their text matters."""
-        texts = self.unquote(cells).fill_null("")
         values = to_numbers(texts, self.decimal)
         is_number = np.isfinite(values)
         words = texts.filter(~is_number).str.strip_chars().str.to_lowercase()
@@ -185,7 +186,7 @@ def cell_keys(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 def grid_of_columns(numbers: np.ndarray, texts: dict[int, pl.Series]) -> Grid:
     """A grid of numbers that are parsed already. The columns in `texts` are left UNREAD."""
     height, columns = len(numbers), np.array(sorted(texts), dtype=np.intp)
-    kinds = np.full_like(numbers, NUMBER, dtype=np.uint8)
+    kinds = np.full(numbers.shape, NUMBER, dtype=np.uint8)
     numbers[:, columns] = 0
     if not (is_finite := np.isfinite(numbers)).all():
         kinds[~is_finite] = np.where(np.isnan(numbers[~is_finite]), MISSING, WORD)
@@ -264,6 +265,6 @@ def _set_height(values: np.ndarray, kinds: np.ndarray, height: int) -> None:
         array.resize((height, array.shape[1]), refcheck=False)
 
 
-def _as_slice(positions: np.ndarray) -> Any:
+def as_slice(positions: np.ndarray) -> Any:
     is_run = positions[-1] - positions[0] + 1 == len(positions)
     return slice(positions[0], positions[-1] + 1) if is_run else positions

@@ -3,7 +3,7 @@
 import numpy as np
 
 from widelda.io import names as meaning
-from widelda.io.grid import BLANK, WORD, Grid
+from widelda.io.grid import BLANK, WORD, Grid, as_slice
 from widelda.io.names import as_array, distinct, numbered
 from widelda.io.naming import feature_naming_column, naming_column
 from widelda.io.orientation import has_features_in_rows, undecided
@@ -33,7 +33,7 @@ def table_from_grid(
 ) -> Table:
     outline = outline or find_outline(grid, request)
     body, every_column = outline.body, np.arange(grid.kinds.shape[1])
-    kinds = grid.kinds[body]
+    kinds = grid.kinds[as_slice(body)]
     is_used = kinds.max(axis=0) > BLANK
     margins = {at: grid.names(body, at) for at in outline.margin if is_used[at]}
     first = int(np.argmax(is_used))
