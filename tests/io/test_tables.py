@@ -132,6 +132,22 @@ def test_names_rewritten_by_r_or_an_aligner_still_join(write):
     assert read(table, samples=sheet).y.tolist() == ["a", "b", "c"]
 
 
+def test_row_numbers_in_both_files_do_not_outvote_the_names(write):
+    names = [f"s{i}" for i in range(12)]
+    frame = noise_frame(Idx=range(1, 13), who=names)
+    sheet = pd.DataFrame({"who": names, "truth": frame["state"]})[:1:-1]
+    sheet = write(sheet.set_axis(range(1, 11)).to_csv(), "sheet.csv")
+    data = read(write(frame.to_csv(index=False)), samples=sheet, label="truth")
+    assert data.y.tolist() == [None, None, *frame["state"][2:]]
+
+
+def test_numbered_samples_are_joined_by_their_numbers(write):
+    rows = "".join(f"{j},{j}.5,2,3,4\n" for j in range(1, 21))
+    sheet = write(",sample,state\n1,4,b\n2,2,a\n3,3,b\n4,1,a\n", "sheet.csv")
+    data = read(write("otu,1,2,3,4\n" + rows), samples=sheet, label="state")
+    assert (data.X.shape, data.y.tolist()) == ((4, 20), ["a", "a", "b", "b"])
+
+
 def test_a_sheet_that_names_no_sample_is_never_joined_by_position(write):
     sheet = write("name,state\nw,a\nx,a\ny,b\nz,b\n", "sheet.csv")
     for options in ({}, {"features_in": "rows"}):

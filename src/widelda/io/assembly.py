@@ -26,6 +26,8 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     n, p = table.X.shape
     if not n or not p:
         raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")
+    if request.features_in is not None and table.layout.endswith(request.features_in):
+        raise ValueError(f"Its format fixes the layout ({table.layout}). Leave out --features-in.")
     from_sheet, notes = join_sheet(table, request)
     annotations = table.annotations | from_sheet
     label = _label_name(table, request, annotations, from_sheet)

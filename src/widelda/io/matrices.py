@@ -140,7 +140,7 @@ def _matrix_name(arrays: dict[str, Any], request: Request) -> str:
             return choices[0]
     if wide:
         raise ValueError(f"It holds the matrices {listed(wide)}. Choose one with --worksheet NAME.")
-    raise ValueError(f"It holds no matrix of numbers, only {listed(arrays) or 'nothing'}.")
+    raise ValueError(f"It holds no matrix of numbers, only {listed(arrays) or 'other things'}.")
 
 
 def _as_list(array: Any, shape: tuple[int, int]) -> np.ndarray | None:

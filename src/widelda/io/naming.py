@@ -56,7 +56,7 @@ def feature_naming_column(
         return first + 1
     if not request.header:
         return first if counts or (kinds == WORD).any() else None
-    if request.sheet is not None and best_join([[corner]], request.sheet).names_many:
+    if request.sheet is not None and best_join([[corner]], request.sheet).count:
         return None
     is_sample = corner[-1:].isdigit() and corner.rstrip("0123456789") == second.rstrip("0123456789")
     is_ordered = len(values) > 5 and bool((steps > 0).all() or (steps < 0).all())

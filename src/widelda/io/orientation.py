@@ -35,13 +35,12 @@ def has_features_in_rows(
     if header[0].lower() in _FEATURE_TABLE_CORNERS or header[:6] == _FEATURE_COUNTS:
         return True
     if request.sheet is not None and not request.sheet.by_position:
-        across, down = (best_join(side, request.sheet).count for side in ([header], margins))
-        if max(across, down) > 2 * min(across, down) or (across + down and not across * down):
-            return across > down
+        top, side = (best_join(names, request.sheet) for names in ([header], margins))
         # Where both sides are numbered, the sheet names all the samples and few of the features.
-        shares = across / max(len(header) - 1, 1), down / len(margins[0])
-        if max(shares) > 2 * min(shares):
-            return shares[0] > shares[1]
+        shares = top.count / max(len(header) - 1, 1), side.count / len(margins[0])
+        for first, second in ((top.evidence, side.evidence), shares):
+            if max(first, second) > 2 * min(first, second):
+                return first > second
     for name in request.wanted:
         if not request.sheet_has(name):
             found = _holds_row_named(name, header, margins, described)

@@ -202,6 +202,9 @@ def _all_text(
     }
     for row in np.flatnonzero(rows.kinds[:50, numeric].max(axis=1) == WORD).tolist():
         texts[rows.title(row)] = rows.texts(row, numeric)
-    for at in {*np.flatnonzero(~outline.numeric)[:50].tolist(), 0, len(columns.names) - 1}:
+    # Numbers at either end may be labels too, unless the table is all counts.
+    has_decimals = (columns.values(numeric[len(numeric) // 2], every_row) % 1 > 0).any()
+    ends = [0, len(columns.names) - 1] if has_decimals else []
+    for at in [*np.flatnonzero(~outline.numeric)[:50].tolist(), *ends]:
         texts[columns.title(at)] = columns.texts(at, every_row)
     return texts

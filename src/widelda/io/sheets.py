@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widelda.io.names import as_array, find_name, numbered
+from widelda.io.names import as_array, find_name, is_identifier, numbered
 from widelda.io.table import Annotations, Request, Sheet, Table
 from widelda.io.wording import counted, listed
 
@@ -15,19 +15,24 @@ _FILE_PARTS = re.compile(
     r"|([._]?Aligned|\.sorted\w*|_sorted|\.out)*\.(bam|sam|cram|cel|mzml|mzxml|raw)(\.gz)?$",
     re.IGNORECASE,
 )
+_NUMBER = re.compile(r"[\d.]+")
+_NAME_WEIGHT = 100
 _PUNCTUATION = re.compile(r"[\W_]")
 _PADDING = re.compile(r"^x(?=\d)0*(?=\d)|^0+(?=\d)|(?<=^\d)\.0$")
 
 
 @dataclass(frozen=True)
 class Join:
-    """The best match between a list of names and a sheet's column, and how many names it has."""
+    """A match between a list of names and a sheet's column.
+
+    `evidence` is the number of names in common, weighted by how unlikely that is by chance.
+    """
 
     count: int = 0
+    evidence: float = 0
     names: Sequence[str] = ()
     column: str = ""
     key: Callable[[str], str] = str.strip
-    names_many: bool = False
 
 
 def best_join(candidates: Iterable[Sequence[str]], sheet: Sheet) -> Join:
@@ -36,6 +41,7 @@ def best_join(candidates: Iterable[Sequence[str]], sheet: Sheet) -> Join:
     candidates = list(candidates)
     for key in (str.strip, _loose_key):
         columns = {name: set(map(key, texts)) - {""} for name, texts in sheet.columns.items()}
+        columns = {name: known for name, known in columns.items() if 2 * len(known) > len(sheet)}
         for names in candidates:
             if key is _loose_key and len(names) > 50 * len(sheet) + 1000 and best.count:
                 continue
@@ -43,12 +49,21 @@ def best_join(candidates: Iterable[Sequence[str]], sheet: Sheet) -> Join:
             if key is _loose_key and len(keys) < len(set(names)):
                 continue
             for column, known in columns.items():
-                names_many = 2 * len(known) > len(sheet)
-                if names_many and len(keys & known) > best.count:
-                    best = Join(len(keys & known), names, column, key, names_many)
-        if best.count == len(sheet):
+                shared = keys & known
+                evidence = len(shared) * _weight(column, shared, known)
+                if evidence > best.evidence:
+                    best = Join(len(shared), evidence, names, column, key)
+        if best.evidence == _NAME_WEIGHT * len(sheet):
             break
     return best
+
+
+def _weight(column: str, shared: set[str], known: set[str]) -> float:
+    """Any two tables have their row numbers in common, so those count least."""
+    if not all(_NUMBER.fullmatch(name) for name in shared):
+        return _NAME_WEIGHT
+    is_count = known <= set(map(str, range(len(known) + 1)))
+    return (1 if is_count else 1.5) * (1.2 if is_identifier(column) else 1)
 
 
 def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
@@ -62,7 +77,7 @@ def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
     candidates = [table.sample_names, *(t.tolist() for t in own if 2 * len(set(t)) > len(t))]
     join = best_join(candidates, sheet)
     if not join.count:
-        if table.sample_names == numbered(len(table.sample_names)):
+        if len(sheet.columns) == 1 and table.sample_names == numbered(len(table.sample_names)):
             return _by_position(table, sheet, request)
         first_column = next(iter(sheet.columns.values()))
         raise ValueError(
@@ -76,6 +91,10 @@ def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
     row_of = _rows_by_key(sheet, join, set(keys), request)
     rows = np.array([row_of.get(key, -1) for key in keys])
     notes = list(sheet.notes)
+    if join.evidence < _NAME_WEIGHT * join.count:
+        notes.append(
+            f"Samples were matched by their numbers in the sheet's column {join.column!r}."
+        )
     if join.key is _loose_key:
         notes.append("Sample names were matched apart from case, punctuation and file endings.")
     if unmatched := [name for name, row in zip(join.names, rows, strict=True) if row < 0]:

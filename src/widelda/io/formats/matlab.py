@@ -19,6 +19,9 @@ _OBJECTS = "a MATLAB object, such as a table, string or categorical"
 
 def read_table(path: Path, request: Request) -> Table:
     arrays = dict(_flattened(_variables(path), ""))
+    for name, value in arrays.items():  # one sample comes as a vector
+        if value is not None and value.shape == (request.model_width,) and value.dtype.kind == "f":
+            arrays[name] = value[None]
     objects = [name for name, value in arrays.items() if value is None]
     try:
         readable = {name: value for name, value in arrays.items() if value is not None}
@@ -59,7 +62,9 @@ def _flattened(variables: dict[str, Any], prefix: str) -> Iterator[tuple[str, An
         elif sparse.issparse(value) or (isinstance(value, np.ndarray) and value.dtype != object):
             yield prefix + name, value
         elif isinstance(value, list | np.ndarray):  # a cell array
-            cells = [_cell_text(cell) for cell in value]
+            cells = [
+                _cell_text(cell) for cell in (value if isinstance(value, list) else value.flat)
+            ]
             yield prefix + name, np.array(cells if None not in cells else 0)
 
 

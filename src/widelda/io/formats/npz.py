@@ -34,7 +34,11 @@ def read_table(path: Path, request: Request) -> Table:
     if {"format", "shape", "data"} <= arrays.keys():
         arrays.clear()
         return bare_table(sparse.load_npz(path), request, "SciPy sparse matrix")
-    needed = [name for name in pickled if name in (*request.wanted, "X", "y")]
+    needed = [
+        name
+        for name in pickled
+        if name in ("X", *(() if request.sheet else ("y", *request.wanted)))
+    ]
     if needed or (pickled and not arrays):
         raise ValueError(
             f"{(needed or pickled)[0]!r} cannot be read: {PICKLED}. Save it as numbers, or with "
