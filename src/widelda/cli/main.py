@@ -9,6 +9,8 @@ from typing import Annotated, NoReturn
 import typer
 
 from widelda import __version__
+from widelda.cli.analyze import analyze
+from widelda.cli.demo import demo
 from widelda.cli.forecast import forecast
 from widelda.cli.inspect import inspect
 from widelda.cli.predict import predict
@@ -22,6 +24,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(analyze)
+app.command()(demo)
 app.command()(predict)
 app.command()(forecast)
 app.command()(project)

@@ -1,5 +1,28 @@
-"""Matplotlib plots. Each takes an `ax`, and returns the numbers that it drew."""
+"""Matplotlib plots. Each takes an `ax`, and returns the numbers that it drew.
 
+Without an `ax`, a plot makes a new pyplot figure. Names are drawn as plain text.
+"""
+
+from widelda.plots.curves import forecast, learning_curve, penalty_path
+from widelda.plots.features import feature_values, top_features, weights
+from widelda.plots.performance import calibration, confusion, permutation, roc
+from widelda.plots.tours import TourAnimation, tour
+from widelda.plots.trees import tree
 from widelda.plots.views import projection
 
-__all__ = ["projection"]
+__all__ = [
+    "TourAnimation",
+    "calibration",
+    "confusion",
+    "feature_values",
+    "forecast",
+    "learning_curve",
+    "penalty_path",
+    "permutation",
+    "projection",
+    "roc",
+    "top_features",
+    "tour",
+    "tree",
+    "weights",
+]

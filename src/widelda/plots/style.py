@@ -128,3 +128,19 @@ def scatter_classes(ax: Axes, points: np.ndarray, codes: np.ndarray) -> list[Any
 def jitter(n: int) -> np.ndarray:
     """Offsets within ±0.3 that keep points apart, and carry no information."""
     return np.random.default_rng(0).uniform(-0.3, 0.3, n)
+
+
+def legend_above(ax: Axes, *entries: Any) -> None:
+    """A legend in a row over the plot, where it hides nothing."""
+    ax.legend(
+        *entries,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=4,
+        frameon=False,
+        fontsize=8.5,
+        borderpad=0,
+        columnspacing=1,
+        handlelength=1.5,
+        handletextpad=0.4,
+    )

@@ -1,4 +1,4 @@
-"""Samples in a projection, and in a tour of projections."""
+"""Samples in a projection."""
 
 from typing import Any
 

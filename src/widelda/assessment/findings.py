@@ -1,0 +1,200 @@
+"""What `analyze` returns: its tables, its sentences and its files."""
+
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from widelda.assessment.result import Evaluation
+from widelda.assessment.subsample import Subsample
+from widelda.assessment.view import View
+from widelda.core.blocks import Blocks
+from widelda.estimators.wide_lda import WideLDA
+from widelda.io.dataset import Dataset
+from widelda.io.model_file import save
+from widelda.io.output import PathLike, atomic_file, publishing, write_csv
+from widelda.io.wording import counted, listed
+from widelda.projection.result import Forecast
+from widelda.pursuit.path import PenaltyPath
+
+FILES = ("report.html", "model.widelda", "features.csv", "samples.csv")
+CONFIDENT = 0.9  # a held-out probability for a class other than the label
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Exploration(Generic[Result]):
+    """An optional part's result, and which of the labelled samples and features it used."""
+
+    result: Result | None
+    part: Subsample
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis:
+    """The result of `analyze`.
+
+    Attributes
+    ----------
+    dataset : Dataset
+    evaluation : Evaluation
+        Held-out performance, on the labelled samples in their order.
+    model : WideLDA
+        Fitted to all labelled samples.
+    probabilities : array, samples × classes
+        That model's. They flatter a labelled sample; `samples` has the held-out ones.
+    view : View
+        The training and held-out coordinates of all samples.
+    path, forecast : PenaltyPath and Forecast
+        Of the preprocessed values; of a random part of very large data. None if that part holds
+        too little of every class but one.
+    features, samples : DataFrames
+        The contents of features.csv and samples.csv.
+    """
+
+    dataset: Dataset
+    evaluation: Evaluation
+    model: WideLDA
+    probabilities: np.ndarray
+    view: View
+    prepared: Blocks
+    path_run: Exploration[PenaltyPath]
+    forecast_run: Exploration[Forecast]
+
+    @property
+    def path(self) -> PenaltyPath | None:
+        return self.path_run.result
+
+    @property
+    def forecast(self) -> Forecast | None:
+        return self.forecast_run.result
+
+    @property
+    def has_findings(self) -> bool:
+        """Whether the classes differ. If not, the leading features are only the luckiest."""
+        return self.evaluation.verdict in ("predictive", "different")
+
+    @property
+    def top_features(self) -> list[str]:
+        """Up to 20 names, best first; none unless the classes differ."""
+        table = self.evaluation.features.head(20 * self.has_findings)
+        return table["feature"][table["importance"] > 0].tolist()
+
+    @property
+    def features(self) -> pd.DataFrame:
+        """The evaluation's table of features, and whether the final model gives each a weight."""
+        table = self.evaluation.features.copy()
+        table.insert(3, "in_model", self.model.coef_.any(axis=0)[table.index])
+        return table
+
+    @property
+    def samples(self) -> pd.DataFrame:
+        """Each sample's prediction and probabilities: held out, or the final model's without a label."""
+        data, classes = self.dataset, self.model.classes_
+        is_labelled = data.is_labelled
+        probabilities = self.probabilities.astype(np.float64)
+        probabilities[is_labelled] = self.evaluation.probabilities
+        best, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        is_wrong = np.zeros(len(best), dtype=bool)
+        is_wrong[is_labelled] = best[is_labelled] != self.evaluation.labels
+        is_predictive = self.evaluation.verdict == "predictive"
+        columns = {
+            "sample": data.sample_names,
+            "label": data.y,
+            "group": data.groups,
+            "batch": data.batches,
+            "predicted": classes[best],
+            "confidence": confidence,
+            "basis": np.where(is_labelled, "held out", "final model"),
+            "suspect": is_wrong & (confidence >= CONFIDENT) & is_predictive,
+        }
+        columns |= {f"p_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
+        for prefix, points in [("axis", self.view.coordinates), ("held_out", self.view.held_out)]:
+            columns |= {f"{prefix}_{k}": axis for k, axis in enumerate(points.T[:2], 1)}
+        return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+    @property
+    def suspects(self) -> pd.DataFrame:
+        """Samples that were confidently given another class when held out, the surest first."""
+        table = self.samples
+        return table[table["suspect"]].sort_values("confidence", ascending=False, kind="stable")
+
+    def remarks(self) -> list[str]:
+        """The preprocessing, the forecast, and samples that call for attention."""
+        remarks = [self.about_preprocessing(), self.about_forecast()]
+        if len(names := self.suspects["sample"]):
+            remarks.append(
+                f"Confidently misclassified, so perhaps mislabelled: {listed(names, 3)}."
+            )
+        if count := int((~self.dataset.is_labelled).sum()):
+            guesses = "" if self.evaluation.verdict == "predictive" else ", though only as guesses"
+            remarks.append(
+                f"Left out of training, and predicted{guesses}: "
+                f"{counted(count, 'unlabelled sample')}."
+            )
+        return remarks
+
+    def about_preprocessing(self) -> str:
+        filled = "; missing values filled in with training means" * (self.dataset.n_missing > 0)
+        return f"Preprocessing: {self.model.preprocessing_}{filled}."
+
+    def about_forecast(self) -> str:
+        if (found := self.forecast) is None:
+            return "Forecast: none, as a random part of this large study held too few classes."
+        start = "Forecast for LDA on a single random projection, not for the model above"
+        if part := self.forecast_run.part.describe():
+            start += f" (from {part})"
+        if found.best_interval[1] >= found.chance_error:
+            return f"{start}: no size is clearly better than guessing."
+        return f"{start}: {found.best_error:.1%} error at its best size, {found.best_dimension:,}."
+
+    def about_features(self) -> str:
+        if not self.has_findings:
+            return (
+                "No features are named: without evidence that the classes differ, those that rank "
+                "highest may only be the luckiest."
+            )
+        return f"Top features: {listed(self.top_features[:5])}."
+
+    def summary(self) -> str:
+        """The verdict in plain sentences."""
+        return "\n".join([self.evaluation.summary(), self.about_features(), *self.remarks()])
+
+    def to_html(self, *, command: str | None = None) -> str:
+        """The report as one self-contained page. `command` is quoted as the way to repeat it."""
+        from widelda.report.page import render
+
+        return render(self, command)
+
+    def report(self, path: PathLike, *, command: str | None = None) -> Path:
+        """Write the report, and return its path."""
+        with atomic_file(path, self.dataset.files) as temporary:
+            temporary.write_text(self.to_html(command=command), encoding="utf-8", newline="")
+        return Path(path)
+
+    def save(self, folder: PathLike, *, command: str | None = None) -> list[Path]:
+        """Write report.html, model.widelda, features.csv and samples.csv: all of them or none."""
+        with publishing(folder, self.dataset.files) as staged:
+            report, model, features, samples = (staged / name for name in FILES)
+            self.report(report, command=command)
+            save(self.model, model, label=self.dataset.label)
+            write_csv(self.features, features)
+            write_csv(self.samples, samples)
+        return [Path(folder, name) for name in FILES]
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        from widelda.report.figures import view_picture
+
+        lines = "".join(
+            f"<p>{escape(text)}</p>" for text in [self.about_features(), *self.remarks()]
+        )
+        picture = view_picture(self)
+        image = f'<img src="{picture.source}" alt="{picture.description}" style="max-width:100%">'
+        return self.evaluation._repr_html_() + lines + image

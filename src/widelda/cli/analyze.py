@@ -1,0 +1,165 @@
+"""`widelda analyze`."""
+
+import shlex
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from widelda.cli.cluster import connected, on_cluster
+from widelda.cli.options import AsJson, DataSource, reads_data
+from widelda.cli.terminal import progress, say, say_json, say_table, tell
+from widelda.io.output import check_folder
+
+if TYPE_CHECKING:
+    from widelda.assessment.findings import Analysis
+    from widelda.io.dataset import Dataset
+
+DEFAULT_OUT = Path("widelda-results")
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+Seed = Annotated[
+    int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Seeds the folds and the shuffles.")
+]
+
+
+@reads_data
+def analyze(
+    source: DataSource,
+    batch: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The column of batches, to check as another cause."),
+    ] = None,
+    normalize: Annotated[
+        str,
+        typer.Option(
+            metavar="auto|none|total", help="Normalise each sample for its total; auto: if counts."
+        ),
+    ] = "auto",
+    max_features: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Use at most this many features.")
+    ] = None,
+    out: Out = DEFAULT_OUT,
+    jobs: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Processes that share the folds; -1 for every core."),
+    ] = None,
+    seed: Seed = 0,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="A Dask scheduler, for a Zarr or .npy matrix."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find out whether the classes can be told apart, how well, and by which features.
+
+    Prints the verdict, and writes report.html, model.widelda, features.csv and samples.csv.
+
+    \b
+    Examples:
+      widelda analyze table.csv --label diagnosis
+      widelda analyze counts.tsv --samples sheet.csv --label condition --group patient
+      widelda analyze table.xlsx --label diagnosis --max-features 20 --out signature
+      widelda analyze matrix.zarr --samples labels.csv --scheduler tcp://127.0.0.1:8786
+    """
+    if normalize not in ("auto", "none", "total"):
+        raise ValueError(f"--normalize takes auto, none or total, not {normalize!r}.")
+    if jobs == 0:
+        raise ValueError("--jobs takes a number of processes, or -1 for every core; not 0.")
+    check_folder(out, ())
+    words = ["analyze", *source.arguments()]
+    given = {"--batch": batch, "--max-features": max_features}
+    given["--normalize"] = None if normalize == "auto" else normalize
+    for flag, value in given.items():
+        words += [] if value is None else [flag, str(value)]
+    with connected(scheduler):
+        dataset = source.read(batch=batch, quiet=True)
+        if scheduler is not None:
+            dataset = on_cluster(dataset)
+        options = {"normalize": normalize, "max_features": max_features, "n_jobs": jobs}
+        run(dataset, words, out, seed, as_json, **options)
+
+
+def run(
+    dataset: "Dataset", words: Sequence[str], out: Path, seed: int, as_json: bool, **options: Any
+) -> None:
+    """Analyse, write the files and print the verdict. `words` repeat the command."""
+    from widelda.assessment import analysis, findings
+
+    tell(dataset.summary())
+    check_folder(out, findings.FILES, dataset.files)
+    command = shlex.join(["widelda", *words, "--seed", str(seed)])
+    with progress("Analysing") as stage:
+        result = analysis.analyze(dataset, random_state=seed, progress=_paced(stage), **options)
+        stage("Writing the report")
+        files = result.save(out, command=command)
+    if as_json:
+        say_json(_as_dict(result, files))
+    else:
+        _say(result, files)
+
+
+def _paced(stage: Callable[[str], None]) -> Callable[[str], None]:
+    """A terminal shows every step in one place; a log gets a line every few seconds."""
+    shown = time.monotonic()
+
+    def show(text: str) -> None:
+        nonlocal shown
+        if sys.stderr.isatty() or time.monotonic() - shown > 3:
+            shown = time.monotonic()
+            stage(text)
+
+    return show
+
+
+def _say(result: "Analysis", files: list[Path]) -> None:
+    evaluation = result.evaluation
+    tell("")
+    say(evaluation.headline, style="bold green" if evaluation.verdict == "predictive" else "bold")
+    say("\n".join(evaluation.findings()))
+    for caution in evaluation.cautions():
+        say(caution, style="yellow")
+    if result.top_features:
+        say()
+        rows = evaluation.features.head(min(5, len(result.top_features)))
+        say_table(
+            ["top feature", "importance", "stability", "FDR", "highest in"],
+            [
+                [
+                    r.feature,
+                    f"{r.importance:.1%}",
+                    f"{r.stability:.0%}",
+                    f"{r.fdr:.2g}",
+                    r.highest_in,
+                ]
+                for r in rows.itertuples()
+            ],
+        )
+        say()
+    else:
+        say(result.about_features())
+    say("\n".join(result.remarks()))
+    say(f"Open {files[0]}. Beside it: {', '.join(f.name for f in files[1:])}.", style="bold")
+
+
+def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
+    dataset, evaluation, forecast = result.dataset, result.evaluation, result.forecast
+    names = "error interval balanced_error balanced_interval chance_error p_value verdict"
+    return {
+        "n_samples": dataset.X.shape[0],
+        "n_features": dataset.X.shape[1],
+        "classes": dataset.class_counts,
+        "n_unlabelled": (~dataset.is_labelled).sum(),
+        **{name: getattr(evaluation, name) for name in names.split()},
+        "top_features": result.top_features,
+        "preprocessing": result.model.preprocessing_,
+        "cautions": evaluation.cautions(),
+        "batch": evaluation.batch and vars(evaluation.batch),
+        "suspect_samples": result.suspects["sample"],
+        "forecast": forecast
+        and {"best_dimension": forecast.best_dimension, "best_error": forecast.best_error},
+        "summary": result.summary(),
+        "files": files,
+    }

@@ -1,0 +1,155 @@
+"""The features that carry a classifier."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.utils.validation import check_is_fitted
+
+from widelda.assessment.result import Evaluation
+from widelda.estimators.inputs import check_count, check_matrix
+from widelda.plots import style
+
+
+def top_features(evaluation: Evaluation, count: int = 15, *, ax: Any = None) -> pd.DataFrame:
+    """Draw the leading features' importance and, beside it, their stability across folds.
+
+    Without evidence that the classes differ, the plot says so. `ax` is one Axes or a pair.
+
+    Returns
+    -------
+    DataFrame
+        Those rows of `evaluation.features`.
+
+    Examples
+    --------
+    >>> from widelda import WideLDA, datasets, evaluate
+    >>> result = evaluate(WideLDA(), *datasets.make_needle(40, 100, random_state=0), cv=3)
+    >>> top_features(result)["feature"].iloc[0]
+    'x99'
+    """
+    drawn = evaluation.features.head(check_count("count", count))
+    left, right = style.side_by_side(ax, 2, 1.2 + 0.22 * len(drawn))
+    left.barh(range(len(drawn)), drawn["importance"], color=style.BLUE)
+    right.barh(range(len(drawn)), drawn["stability"], color=style.GREY)
+    for panel, names in [(left, drawn["feature"]), (right, [""] * len(drawn))]:
+        style.name_ticks(panel.yaxis, names)
+        style.percent_ticks(panel.xaxis)
+        panel.set_ylim(len(drawn) - 0.4, -0.6)
+    left.set_xlabel("Share of the importance")
+    right.set(xlabel="Stability: folds in which it is among the best", xlim=(0, 1))
+    if evaluation.p_value > 0.05:
+        warning = "Not findings: there is no evidence that the classes differ"
+        left.set_title(warning, loc="left", fontsize=10, color=style.VERMILION)
+    return drawn
+
+
+def feature_values(
+    X: Any, y: Any, features: Any, *, feature_names: Any = None, ax: Axes | None = None
+) -> pd.DataFrame:
+    """Draw a row for each of `features` (names or positions), with each class's values in it.
+
+    Values are standardised. A marker is a class's median, and its line spans the middle half.
+    With up to eight classes, the samples are drawn too.
+
+    Returns
+    -------
+    DataFrame
+        `feature`, `class`, and the standardised `lower` quartile, `median` and `upper` quartile.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> feature_values(X, y, ["petal width (cm)"])["median"].round(1).tolist()
+    [-1.3, 0.1, 1.1]
+    """
+    view = check_matrix(X, allow_nan=True)
+    given = getattr(X, "columns", None) if feature_names is None else feature_names
+    names = style.names_for(given, view.shape[1])
+    columns = np.array([_position(feature, names) for feature in np.atleast_1d(features).tolist()])
+    classes, codes = style.class_codes(y, view.shape[0])
+    values = pd.DataFrame(view.select(columns).dense(np.float64)[codes >= 0])
+    values, codes = (values - values.mean()) / values.std(ddof=0).replace(0, 1), codes[codes >= 0]
+    quartiles = [values.groupby(codes).quantile(q).to_numpy() for q in (0.25, 0.5, 0.75)]
+    rows, offsets = np.arange(len(columns)), np.linspace(-0.4, 0.4, 2 * len(classes) + 1)[1::2]
+    ax = style.axes(ax, 7, 1 + len(columns) * min(0.25 + 0.1 * len(classes), 1.2))
+    is_few = len(classes) <= len(style.COLOURS)
+    for code, (offset, low, median, high) in enumerate(zip(offsets, *quartiles, strict=True)):
+        colour, members = style.colour(code), values[codes == code].to_numpy()
+        if is_few:
+            members = members[:: -(-len(members) // 300)]
+            heights = rows + offset + style.jitter(len(members))[:, None] * 0.7 / len(classes)
+            dots: dict[str, Any] = {"alpha": 0.35, "ms": 6, "mew": 0, "rasterized": len(codes) > 60}
+            ax.plot(members.ravel(), heights.ravel(), ".", c=colour, **dots)
+        ax.hlines(rows + offset, low, high, color=colour, lw=1.6 if is_few else 0.6)
+        size = 7 if is_few else 4.5
+        ax.plot(median, rows + offset, style.marker(code), c=colour, ms=size, mec="w", mew=0.5)
+    for row in rows[1::2]:
+        ax.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", lw=0, zorder=0)
+    style.name_ticks(ax.yaxis, names[columns], 20)
+    ax.set(xlabel="Standard deviations from the mean", ylim=(len(rows) - 0.5, -0.5))
+    style.class_legend(ax, classes, range(len(classes)))
+    table = {"feature": np.tile(names[columns], len(classes)), "class": classes.repeat(len(rows))}
+    summaries = zip(("lower", "median", "upper"), quartiles, strict=True)
+    return pd.DataFrame(table | {name: quartile.ravel() for name, quartile in summaries})
+
+
+def weights(
+    model: Any, positions: Any = None, *, n_axes: int = 2, ax: Axes | None = None
+) -> pd.DataFrame:
+    """Draw the leading axes' weights along ordered features, such as a spectrum's wavelengths.
+
+    `model` is a fitted LDA classifier or `ProjectionPursuit`. By default, `positions` are the
+    features' names where those are numbers.
+
+    Returns
+    -------
+    DataFrame
+        `position`, `axis_1`, ...
+
+    Examples
+    --------
+    >>> from widelda import PenalizedLDA, datasets
+    >>> X, y = datasets.make_correlated(100, 50, random_state=0)
+    >>> weights(PenalizedLDA(0.5, penalty="smooth").fit(X, y), range(400, 450)).shape
+    (50, 2)
+    """
+    check_is_fitted(model)
+    axes = model.scalings_.T if hasattr(model, "scalings_") else model.components_
+    axes, p = axes[: check_count("n_axes", n_axes)], axes.shape[1]
+    if positions is None:
+        positions = numeric_names(getattr(model, "feature_names_in_", range(p)))
+    along = np.arange(p) if positions is None else np.asarray(positions, dtype=float)
+    if along.shape != (p,):
+        raise ValueError(f"There are {along.size} positions for {p} features.")
+    drawn = pd.DataFrame({"position": along} | {f"axis_{k}": a for k, a in enumerate(axes, 1)})
+    drawn = drawn.sort_values("position", kind="stable")
+    ax = style.axes(ax, 7, 3)
+    ax.axhline(0, color=style.GREY, lw=0.6)
+    for k, line in enumerate(np.resize(["-", "--", ":"], len(axes))):
+        curve = drawn["position"], drawn[f"axis_{k + 1}"]
+        ax.plot(
+            *curve, ls=line, lw=1.1, c=style.colour(k), label=f"axis {k + 1}", rasterized=p > 3000
+        )
+    ax.set(xlabel="Position", ylabel="Weight")
+    style.legend_above(ax)
+    return drawn
+
+
+def numeric_names(names: Any) -> np.ndarray | None:
+    """The names as numbers, if they are numbers that only rise or only fall."""
+    numbers = pd.to_numeric(pd.Series(list(names)), errors="coerce").to_numpy(dtype=float)
+    if not np.isfinite(numbers).all():
+        return None
+    steps = np.diff(numbers)
+    return numbers if (steps > 0).all() or (steps < 0).all() else None
+
+
+def _position(feature: Any, names: np.ndarray) -> int:
+    if isinstance(feature, int) and -len(names) <= feature < len(names):
+        return feature % len(names)
+    if feature not in (known := names.tolist()):
+        raise ValueError(f"There is no feature {feature!r}. Give a feature's name or its position.")
+    return known.index(feature)

@@ -1,0 +1,173 @@
+"""How a classifier did on held-out samples, and how shuffled labels did."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from sklearn.metrics import roc_curve
+
+from widelda.assessment.result import Evaluation
+from widelda.core.intervals import wilson
+from widelda.estimators.inputs import check_count
+from widelda.plots import style
+
+
+def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
+    """Draw the held-out confusion matrix. Numbers are samples; shades are shares of a row.
+
+    Returns
+    -------
+    DataFrame
+        True classes in rows, and predicted ones in columns.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widelda import PenalizedLDA, evaluate
+    >>> confusion(evaluate(PenalizedLDA(0), *load_iris(return_X_y=True))).iloc[0].tolist()
+    [50.0, 0.0, 0.0]
+    """
+    counts, classes = evaluation.confusion, evaluation.classes
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-12)
+    side = float(np.clip(2.5 + 0.2 * len(classes), 3.8, 9))
+    ax = style.axes(ax, side, side)
+    edges = np.arange(len(classes) + 1) - 0.5
+    # The root keeps a few mistakes in a large class visible.
+    mesh = ax.pcolormesh(edges, edges, np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
+    mesh.set_rasterized(len(classes) > 12)
+    size = np.interp(len(classes), [3, 10, 40], [12, 8, 5.5])
+    for row, column in np.argwhere((counts > 0.049) | (len(classes) <= 5))[:800]:
+        count = counts[row, column]
+        text = f"{count:.0f}" if count >= 100 else f"{count:.1f}".removesuffix(".0")
+        ink = "white" if shares[row, column] > 0.36 else "black"
+        ax.text(column, row, text, ha="center", va="center", size=size, c=ink, in_layout=False)
+    is_long = max(len(str(name)) for name in classes) * len(classes) > 32
+    slant = {"rotation": 45 if len(classes) <= 12 else 90, "rotation_mode": "anchor"}
+    slant |= {"ha": "right", "va": "center"}
+    style.name_ticks(ax.xaxis, classes, 16, **(slant if is_long else {}))
+    style.name_ticks(ax.yaxis, classes, 16)
+    ax.set(xlabel="Predicted class", ylabel="True class", ylim=(edges[-1], edges[0]))
+    ax.spines[:].set_visible(False)
+    return pd.DataFrame(counts, pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
+
+
+def roc(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
+    """Draw each class's ROC curve against the rest, from the held-out probabilities.
+
+    Two classes need one curve. Of more than eight, the legend names the five hardest.
+
+    Returns
+    -------
+    DataFrame
+        `class`, `false_positive_rate` and `true_positive_rate`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widelda import PenalizedLDA, evaluate
+    >>> roc(evaluate(PenalizedLDA(0), *load_iris(return_X_y=True)))["class"].nunique()
+    3
+    """
+    probabilities, labels = _tested(evaluation)
+    classes, codes = evaluation.classes, np.unique(labels)
+    codes = codes[1:] if len(codes) == 2 else codes
+    is_many = len(codes) > len(style.COLOURS)
+    named = codes[np.argsort(evaluation.auc[codes], kind="stable")[:5]] if is_many else codes
+    ax, curves = _unit_square(ax, "False positive rate", "True positive rate"), []
+    for code in codes:
+        false, true, _ = roc_curve(labels == code, probabilities[:, code])
+        kept = np.unique(np.linspace(0, len(false) - 1, 400).round().astype(int))
+        rates = {"false_positive_rate": false[kept], "true_positive_rate": true[kept]}
+        curves.append(pd.DataFrame({"class": classes[code], **rates}))
+        look: dict[str, Any] = {"c": "#bbbbbb", "lw": 0.7, "zorder": 1}
+        if code in named:
+            look = {"c": style.colour(code), "marker": style.marker(code), "markevery": 0.25}
+        ax.plot(*rates.values(), ms=4, **look)
+    names = [f"{style.shortened(classes[k], 14)}: AUC {evaluation.auc[k]:.2f}" for k in named]
+    heading = "Hardest classes" if is_many else None
+    style.class_legend(ax, names, named, loc="lower right", title=heading, title_fontsize=9)
+    return pd.concat(curves, ignore_index=True)
+
+
+def calibration(evaluation: Evaluation, bins: int = 5, *, ax: Axes | None = None) -> pd.DataFrame:
+    """Draw how often held-out predictions were right, against the probability that they had.
+
+    Returns
+    -------
+    DataFrame
+        For each bin with samples: their number `n_samples`, mean `confidence`, `accuracy`, and
+        its 95% Wilson interval `low` to `high`, which takes the samples as independent.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from widelda import PenalizedLDA, evaluate
+    >>> int(calibration(evaluate(PenalizedLDA(), *load_iris(return_X_y=True)))["n_samples"].sum())
+    150
+    """
+    probabilities, labels = _tested(evaluation)
+    confidence = probabilities.max(axis=1)
+    edges = np.linspace(1 / probabilities.shape[1], 1, check_count("bins", bins) + 1)[1:-1]
+    table = pd.DataFrame({"sure": confidence, "right": probabilities.argmax(axis=1) == labels})
+    drawn = table.groupby(np.digitize(confidence, edges)).agg(
+        n_samples=("sure", "size"), confidence=("sure", "mean"), accuracy=("right", "mean")
+    )
+    bounds = np.array(list(map(wilson, drawn["accuracy"], drawn["n_samples"])))
+    drawn = drawn.assign(low=bounds[:, 0], high=bounds[:, 1]).reset_index(drop=True)
+    ax = _unit_square(ax, "Probability of the predicted class", "Predictions that were right")
+    ax.vlines(drawn["confidence"], drawn["low"], drawn["high"], color=style.BLUE, lw=1)
+    sizes = 15 + 120 * drawn["n_samples"] / drawn["n_samples"].max()
+    ax.scatter(drawn["confidence"], drawn["accuracy"], sizes, style.BLUE, zorder=3, clip_on=False)
+    return drawn
+
+
+def permutation(evaluation: Evaluation, *, ax: Any = None) -> pd.DataFrame:
+    """Draw the permutation test's two statistics for shuffled labels, and for the real ones.
+
+    `ax` is one Axes or a pair.
+
+    Returns
+    -------
+    DataFrame
+        `dense`, `sparse` and `shuffled`; the first row is that of the real labels.
+
+    Examples
+    --------
+    >>> from widelda import PenalizedLDA, datasets, evaluate
+    >>> result = evaluate(PenalizedLDA(0.5), *datasets.make_needle(40, 100, random_state=0))
+    >>> int(permutation(result)["sparse"].argmax())
+    0
+    """
+    test = evaluation.permutation
+    first, second = style.side_by_side(ax, 2, 3)
+    for panel, values in [(first, test.dense), (second, test.sparse)]:
+        edges = np.histogram_bin_edges(values, 50)
+        if panel is second and 0 < 20 * values.min() < values.max():
+            edges = np.geomspace(values.min(), values.max(), 51)
+            panel.set_xscale("log")
+            panel.xaxis.set_major_formatter("{x:.10g}")
+        counts = np.histogram(values[1:], edges)[0]
+        panel.stairs(counts, edges, fill=True, color="#b5b5b5", label="shuffled labels")
+        real = f"real labels (overall p = {test.p_value:.3f})"
+        panel.axvline(values[0], color=style.VERMILION, lw=2, label=real)
+        panel.set_ylabel("Shuffles")
+    first.set_xlabel("All features together: held-out fit")
+    second.set_xlabel("The best single feature: largest F statistic")
+    style.legend_above(first)
+    shuffled = np.arange(len(test.dense)) > 0
+    return pd.DataFrame({"dense": test.dense, "sparse": test.sparse, "shuffled": shuffled})
+
+
+def _tested(evaluation: Evaluation) -> tuple[np.ndarray, np.ndarray]:
+    tested = ~np.isnan(evaluation.probabilities[:, 0])
+    return evaluation.probabilities[tested], evaluation.labels[tested]
+
+
+def _unit_square(ax: Axes | None, across: str, up: str) -> Axes:
+    ax = style.axes(ax, 4.4, 4)
+    ax.plot([0, 1], [0, 1], ":", color=style.GREY)
+    ax.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    style.percent_ticks(ax.xaxis)
+    style.percent_ticks(ax.yaxis)
+    return ax

@@ -1,0 +1,126 @@
+"""The report's still pictures: Matplotlib plots as SVG images, in which text cannot act."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib.style
+import numpy as np
+from matplotlib.figure import Figure
+
+from widelda import plots
+from widelda.assessment.findings import Analysis
+from widelda.assessment.subsample import some_of
+from widelda.plots.features import numeric_names
+
+MOST_POINTS = 5000
+_HALF, _FULL = 4.5, 9.2  # inches
+_LOOK = {
+    "font.sans-serif": ["DejaVu Sans", "Arial"],
+    "font.size": 9.5,
+    "axes.edgecolor": "#767676",
+    "xtick.color": "#444444",
+    "ytick.color": "#444444",
+    "svg.fonttype": "none",  # the browser draws the text, in any script
+    "svg.hashsalt": "widelda",
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    """`source` is a data address."""
+
+    source: str
+    description: str
+    is_wide: bool
+
+
+def shown_rows(analysis: Analysis) -> np.ndarray:
+    """The samples that get a point in the classifier's view."""
+    return some_of(len(analysis.probabilities), MOST_POINTS, np.random.default_rng(0))
+
+
+def view_picture(analysis: Analysis) -> Picture:
+    view, rows = analysis.view, shown_rows(analysis)
+    labels = np.asarray(analysis.dataset.y)[rows]
+    return _picture(
+        "The training samples and the held-out samples in the classifier's view",
+        lambda ax: plots.projection(
+            view.coordinates[rows], labels, view.held_out[rows], axis_names=view.axis_names, ax=ax
+        ),
+        _FULL,
+        4.0,
+    )
+
+
+def pictures(analysis: Analysis) -> dict[str, Picture]:
+    """Every picture that this analysis can honestly show, by name."""
+    evaluation, path, forecast = analysis.evaluation, analysis.path, analysis.forecast
+    n_classes = len(evaluation.classes)
+    confusion_size = (_HALF, 3.2 + 0.08 * n_classes) if n_classes <= 12 else (_FULL, 8.4)
+    found = {
+        "view": view_picture(analysis),
+        "confusion": _picture(
+            "Confusion matrix", lambda ax: plots.confusion(evaluation, ax=ax), *confusion_size
+        ),
+        "roc": _picture("ROC curves", lambda ax: plots.roc(evaluation, ax=ax)),
+        "calibration": _picture("Calibration", lambda ax: plots.calibration(evaluation, ax=ax)),
+        "permutation": _picture(
+            "The permutation test", lambda ax: plots.permutation(evaluation, ax=ax), rows=2
+        ),
+    }
+    if path is not None:
+        found["path"] = _picture(
+            "Separation against the penalty", lambda ax: plots.penalty_path(path, ax=ax), height=2.7
+        )
+    if forecast is not None:
+        found["forecast"] = _picture(
+            "Error against projection size", lambda ax: plots.forecast(forecast, ax=ax)
+        )
+        if forecast.classes_differ and analysis.has_findings:
+            found["learning"] = _picture(
+                "Error against sample size", lambda ax: plots.learning_curve(forecast, ax=ax)
+            )
+    return found | (_feature_pictures(analysis) if analysis.top_features else {})
+
+
+def _feature_pictures(analysis: Analysis) -> dict[str, Picture]:
+    data, n_classes = analysis.dataset, len(analysis.evaluation.classes)
+    columns = analysis.evaluation.features.index[: min(6, len(analysis.top_features))].to_numpy()
+    found = {
+        "values": _picture(
+            "The leading features' values by class",
+            lambda ax: plots.feature_values(
+                analysis.prepared, data.y, columns, feature_names=data.feature_names, ax=ax
+            ),
+            _HALF if n_classes <= 4 else _FULL,
+            0.9 + len(columns) * min(0.25 + 0.1 * n_classes, 0.9),
+        )
+    }
+    positions = numeric_names(data.feature_names) if data.names_features else None
+    if positions is not None and len(positions) >= 20:
+        found["weights"] = _picture(
+            "Weights along the features",
+            lambda ax: plots.weights(analysis.model, positions, ax=ax),
+        )
+    return found
+
+
+def _picture(
+    description: str,
+    draw: Callable[[Any], object],
+    width: float = _HALF,
+    height: float = 3.4,
+    rows: int = 1,
+) -> Picture:
+    file = io.BytesIO()
+    with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure((width, height), layout="constrained")
+        draw(figure.subplots(rows))
+        figure.savefig(file, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+    source = "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
+    return Picture(source, description, width == _FULL)

@@ -1,0 +1,64 @@
+"""The methods paragraph, and the call that repeats an analysis."""
+
+import platform
+
+import numpy
+import scipy
+import sklearn
+
+import widelda
+from widelda.assessment.findings import Analysis
+from widelda.assessment.permutation import N_SHUFFLES
+from widelda.io.wording import counted
+
+
+def methods_paragraph(analysis: Analysis) -> str:
+    evaluation, model, p = analysis.evaluation, analysis.model, analysis.dataset.X.shape[1]
+    repeats, groups = evaluation.repeats, evaluation.n_groups
+    sentences = [
+        f"We classified {counted(len(evaluation.labels), 'sample')} into "
+        f"{len(evaluation.classes)} classes from {counted(p, 'feature')} with widelda "
+        f"{widelda.__version__}, by penalised linear discriminant analysis whose transform, "
+        "scaling, feature subset and shrinkage were tuned by inner cross-validation.",
+        "The values were not transformed."
+        if model.preprocessing_ == "none"
+        else f"The final model's preprocessing was: {model.preprocessing_}.",
+        "Missing values were filled in with the training samples' means."
+        * (analysis.dataset.n_missing > 0),
+        f"The final model gives weight to {counted(int(model.coef_.any(axis=0).sum()), 'feature')}"
+        + ("." if model.max_features is None else f", of at most {model.max_features:,} allowed."),
+        f"The error was estimated by stratified {len(evaluation.splits) // repeats}-fold "
+        f"cross-validation{f', repeated {repeats} times' * (repeats > 1)}, with all preprocessing "
+        "and tuning done again in each training fold.",
+        f"Samples came from {groups} groups, and no fold split a group." * (groups is not None),
+        f"It was {_with_interval(evaluation.error, evaluation.interval)}, against "
+        f"{evaluation.chance_error:.1%} for always naming the largest class.",
+        "The balanced error was "
+        f"{_with_interval(evaluation.balanced_error, evaluation.balanced_interval)}."
+        * evaluation.is_unbalanced,
+        f"Equality of the class means was tested with {N_SHUFFLES} permutations of the labels, "
+        "combining a held-out ridge statistic with the largest F statistic "
+        f"(p = {evaluation.p_value:.3f}).",
+        "False discovery rates are Benjamini–Hochberg adjustments of each feature's F test."
+        * analysis.has_findings,
+        f"The random seed was {model.random_state}; the software was Python "
+        f"{platform.python_version()}, NumPy {numpy.__version__}, SciPy {scipy.__version__} and "
+        f"scikit-learn {sklearn.__version__}.",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def python_call(analysis: Analysis) -> str:
+    data, model = analysis.dataset, analysis.model
+    arguments = ["data"] if data.files else ["X", "y"]
+    if not data.files:
+        given = [name for name in ("groups", "batches") if getattr(data, name) is not None]
+        arguments += [f"{name}={name}" for name in given]
+    for name, default in [("normalize", "auto"), ("max_features", None), ("random_state", None)]:
+        if (value := getattr(model, name)) != default:
+            arguments.append(f"{name}={value!r}")
+    return f"widelda.analyze({', '.join(arguments)})"
+
+
+def _with_interval(value: float, interval: tuple[float, float]) -> str:
+    return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
