@@ -204,7 +204,7 @@ def _run(
     n_jobs: int | None,
     progress: Callable[[int, int], None] | None,
 ) -> Iterator[_Outcome]:
-    """joblib's processes share the cores between their BLAS pools; a cluster is parallel already."""
+    """joblib shares the cores between its processes' BLAS; a cluster is parallel already."""
     on_cluster = is_distributed(getattr(task.X, "data", None)) or is_distributed(task.X)
     parallel = Parallel(1 if on_cluster else n_jobs, return_as="generator")
     for done, outcome in enumerate(parallel(delayed(task.run)(split) for split in splits), 1):

@@ -26,10 +26,13 @@ def f_statistics(moments: ClassMoments) -> np.ndarray:
 
 
 def leading(importances: np.ndarray) -> np.ndarray:
-    """Positions of the most important features: 20, or a quarter of them where that is fewer."""
+    """Positions of the most important features: the best 20, or the best quarter if that is fewer.
+
+    One with under a tenth of the best feature's importance is along for the ride, not chosen.
+    """
     count = min(N_LEADING, max(1, len(importances) // 4))
     best = np.argpartition(-importances, count - 1)[:count]
-    return best[importances[best] > 0]
+    return best[importances[best] > importances.max() / 10]
 
 
 def feature_table(

@@ -158,7 +158,7 @@ def _ridge_agreement(
     shuffles: np.ndarray,
     counts: np.ndarray,
 ) -> np.ndarray:
-    """Σ_k y_k'(H − diag H)y_k / n_k for ridge hat matrices H, at the ridge where it stands out most."""
+    """Σ_k y_k'(H − diag H)y_k / n_k for the ridge hat matrix H at which it stands out most."""
     if not eigenvalues.any():
         return np.zeros(len(shuffles))
     gains = 1 / (eigenvalues[:, None] + _RIDGES * eigenvalues.mean())

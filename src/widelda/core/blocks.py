@@ -21,6 +21,7 @@ Elementwise = Callable[[np.ndarray, Any, Any], np.ndarray]
 _CACHED_VALUES = 2**18  # a block of this size stays in the processor's cache
 _LARGEST_BLOCK = 2**23
 _VALUES_PER_TASK = 2**23
+_LARGEST_DENSE_PASS = 2**25
 _EVERYTHING = slice(None)
 
 
@@ -80,7 +81,7 @@ class Blocks:
         return replace(self, elementwise=lambda block, *at: elementwise(first(block, *at), *at))
 
     def cached(self) -> "Blocks":
-        """A small view copied into memory for many passes, column by column; a large one as it is."""
+        """A small view copied into memory, column by column; a large one as it is."""
         values = self.shape[0] * self.shape[1]
         if not self.is_local or values > (_CACHED_VALUES if self.is_sparse else 2**22):
             return self
@@ -116,6 +117,18 @@ class Blocks:
             pieces = self.over_columns(lambda block, _: ([block.T @ right],), dtype)[0]
             return np.concatenate(pieces)
         return self.over_rows(lambda block, span: (block.T @ right[span],), dtype)[0]
+
+    @property
+    def prefers_products(self) -> bool:
+        """Whether the view is so large and sparse that even one dense pass would dominate a job."""
+        values = self.shape[0] * self.shape[1]
+        return self.is_sparse and self.elementwise is None and values > _LARGEST_DENSE_PASS
+
+    def squared(self) -> "Blocks":
+        """The squares of a sparse view's values, on its own pattern of nonzeros."""
+        stored = self._stored if self._stored.has_canonical_format else self._stored.tocoo().tocsr()
+        values = np.square(stored.data, dtype=np.float64)
+        return Blocks(type(stored)((values, stored.indices, stored.indptr), stored.shape))
 
     def _multiplies_natively(self, right: np.ndarray) -> bool:
         if self.elementwise is not None or not self.is_local:

@@ -37,7 +37,7 @@ def calibrate(
 ) -> Calibration:
     """Fit softmax(sharpness · scores + log priors) for each candidate, by Newton's method.
 
-    `scores` is candidates × samples × K. Half a sample's worth of every label is spread over the
+    `scores` is candidates × samples × K. One sample's worth of every label is spread over the
     priors, so separable data gives high probabilities and not certainty. `n_samples` is the
     number of distinct samples, where folds repeat them. A candidate whose loss stays `horizon`
     above the best one's is not fitted further.
@@ -125,4 +125,4 @@ def recalibrate(
 
 
 def _doubt(n_samples: float) -> float:
-    return 0.5 / (n_samples + 1)
+    return 1 / (n_samples + 2)

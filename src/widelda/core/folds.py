@@ -10,6 +10,7 @@ from sklearn.model_selection import check_cv
 
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
+from widelda.core.moments import reciprocal
 
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
@@ -119,6 +120,10 @@ def copies_and_groups(X: Blocks, groups: np.ndarray | None) -> np.ndarray | None
 def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
     """For each row, a hash of its values and a sort key that no feature's unit can change."""
     n, p = X.shape
+    if X.prefers_products:
+        squares = X.squared()
+        hashes = X.product(np.random.default_rng(0).standard_normal(p)).view(np.uint64)
+        return hashes, squares.product(reciprocal(squares.transposed_product(np.ones(n))))
     multipliers = np.random.default_rng(0).integers(2**63, size=p, dtype=np.uint64) * 2 + 1
 
     def extremes(block: np.ndarray, _: slice) -> tuple:

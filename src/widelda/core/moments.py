@@ -143,6 +143,12 @@ def class_moments(
     X: Blocks, labels: Labels, full: bool = False, dtype: DTypeLike | None = None
 ) -> ClassMoments:
     """One pass over X, with a result in float64. `full` asks for all of W, not its diagonal."""
+    if X.prefers_products and not full:
+        means = X.transposed_product(labels.averaging.T).T
+        squares = X.squared().transposed_product(labels.weights)
+        within = np.maximum(squares - labels.counts @ means**2, 0)
+        moments = ClassMoments(labels.counts, np.zeros(X.shape[1]), means, within)
+        return moments.without_rounding(64 * squares, np.float64)
     if not labels.weights.all():
         rows = np.flatnonzero(labels.weights)
         X, labels = X.take(rows), labels.take(rows)

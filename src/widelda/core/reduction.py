@@ -56,7 +56,7 @@ class Reduction(ABC):
     def fold_spectra(
         self, X: Blocks, labels: Labels, folds: list[Fold]
     ) -> Iterator[ScatterSpectrum]:
-        """Each fold's spectrum and held-out points, with all of it learned from its training rows."""
+        """Each fold's spectrum and held-out points, all learned from its training rows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -234,11 +234,15 @@ def reduce_data(
     )
 
 
+def decomposition_bytes(X: Blocks, labels: Labels) -> int:
+    return 64 * min(X.shape) ** 2 + 40 * X.shape[1] * labels.n_classes
+
+
 def require_room_to_decompose(X: Blocks, labels: Labels, copies: int = 1) -> None:
     """`copies` is how many scatter matrices and sets of class means are held at once."""
     n, p = X.shape
     require_memory(
-        copies * (64 * min(n, p) ** 2 + 40 * p * labels.n_classes),
+        copies * decomposition_bytes(X, labels),
         f"Decomposing {n:,} samples × {p:,} features",
         "Use PenalizedLDA, which iterates where it cannot decompose, or fewer samples.",
     )

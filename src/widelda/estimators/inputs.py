@@ -58,17 +58,10 @@ def check_training(
     allow_nan: bool = False,
 ) -> Training:
     """Check the arguments of `fit`. Pass None as the estimator from a plain function."""
-    if y is None:
-        name = "This function" if estimator is None else type(estimator).__name__
-        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
-    view = check_matrix(X, estimator, reset=True, allow_nan=allow_nan)
-    classes, codes = encode_classes(y)
-    if len(codes) != view.shape[0]:
-        raise ValueError(
-            f"X has {view.shape[0]} samples but y has {len(codes)}: inconsistent numbers of "
-            "samples. X needs one row a sample; transpose it if features are in rows."
-        )
+    view, classes, codes = _check_pair(estimator, X, y, True, allow_nan)
     weights = check_weights(sample_weight, len(codes))
+    if weights.sum() <= 1.5:  # shares, not frequencies
+        weights = weights * max(1.0, np.count_nonzero(weights) / weights.sum())
     present = np.bincount(codes, weights) > 0
     if present.sum() < 2:
         raise ValueError(
@@ -80,6 +73,40 @@ def check_training(
     return Training(
         view, Labels(codes, weights, len(classes)), classes, encode_groups(groups, codes)
     )
+
+
+def check_batch(
+    estimator: Any, X: Any, y: Any, classes: Any, sample_weight: Any, *, reset: bool
+) -> Training:
+    """Check the arguments of `partial_fit`. A batch may lack some of the `classes`."""
+    view, present, codes = _check_pair(estimator, X, y, reset, False)
+    classes = present if classes is None else np.unique(classes)
+    if len(classes) < 2:
+        raise ValueError("The first batch holds only one class; pass all of them as classes=.")
+    if len(unknown := present[~np.isin(present, classes)]):
+        raise ValueError(
+            f"y holds the class {unknown.tolist()[0]!r}, which is not in {classes.tolist()}. "
+            "Pass every class as classes= with the first batch."
+        )
+    codes = np.searchsorted(classes, present)[codes]
+    labels = Labels(codes, check_weights(sample_weight, len(codes)), len(classes))
+    return Training(view, labels, classes, None)
+
+
+def _check_pair(
+    estimator: Any, X: Any, y: Any, reset: bool, allow_nan: bool
+) -> tuple[Blocks, np.ndarray, np.ndarray]:
+    if y is None:
+        name = "This function" if estimator is None else type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None.")
+    view = check_matrix(X, estimator, reset=reset, allow_nan=allow_nan)
+    classes, codes = encode_classes(y)
+    if len(codes) != view.shape[0]:
+        raise ValueError(
+            f"X has {view.shape[0]} samples but y has {len(codes)}: inconsistent numbers of "
+            "samples. X needs one row a sample; transpose it if features are in rows."
+        )
+    return view, classes, codes
 
 
 def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -104,7 +131,6 @@ def encode_groups(groups: Any, codes: np.ndarray, name: str = "groups") -> np.nd
 
 
 def check_weights(sample_weight: Any, n: int) -> np.ndarray:
-    """Frequencies. Weights too small to be counts are scaled to a mean of 1."""
     if sample_weight is None:
         return np.ones(n)
     weights = np.array(sample_weight, dtype=np.float64)
@@ -116,7 +142,7 @@ def check_weights(sample_weight: Any, n: int) -> np.ndarray:
         raise ValueError("sample_weight must be finite and not negative.")
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least two must be positive.")
-    return weights * max(1.0, np.count_nonzero(weights) / weights.sum())
+    return weights
 
 
 def check_priors(priors: Any, counts: np.ndarray) -> np.ndarray:

@@ -1,18 +1,24 @@
 """Penalised linear discriminant analysis (Hastie, Buja and Tibshirani, 1995)."""
 
+from dataclasses import asdict
 from numbers import Real
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils.metaestimators import available_if
 
 from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_samples
+from widelda.core.iteration import IterativeReduction, choose_shrinkage_by_iteration, should_iterate
+from widelda.core.memory import require_memory
+from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.penalties import Penalty, make_penalty
-from widelda.core.reduction import Reduction, reduce_data
+from widelda.core.reduction import Reduction, TallReduction, reduce_data
 from widelda.core.shrinkage import choose_shrinkage, shrinkage_for_df
 from widelda.core.spectrum import Blend
 from widelda.estimators.inputs import (
     Training,
+    check_batch,
     check_count,
     check_priors,
     check_shrinkage,
@@ -81,18 +87,61 @@ class PenalizedLDA(LinearDiscriminant):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to samples × features. Weights are frequencies; no fold splits a group."""
         training = check_training(self, X, y, sample_weight, groups)
+        X, labels = training.X, training.labels
         shrinkage, penalty = self._checked_settings(training)
+        self.moments_: dict[str, np.ndarray] | None = None
+        self.shrinkage_grid_ = self.held_out_loss_ = np.empty(0)
+        iterates = self.df is None and should_iterate(X, labels, penalty, shrinkage)
         if shrinkage is None and self.df is None:
-            return self._fit_tuned(training, penalty)
+            return self._fit_tuned(training, penalty, iterates)
+        if iterates and shrinkage is not None:
+            return self._solve(training, IterativeReduction.of(X, labels, penalty), shrinkage)
         # A weak penalty leans on the smallest eigenvalues, which float32 sums cannot hold.
-        dtype = np.float64 if shrinkage is None or shrinkage < 0.01 else training.X.dtype
-        reduction = reduce_data(training.X, training.labels, penalty, dtype)
-        return self._fit_fixed(training, reduction, shrinkage)
+        dtype = np.float64 if shrinkage is None or shrinkage < 0.01 else X.dtype
+        return self._fit_fixed(training, reduce_data(X, labels, penalty, dtype), shrinkage)
+
+    def _can_stream(self) -> bool:
+        if isinstance(self.shrinkage, str) and self.df is None:
+            raise AttributeError(
+                "partial_fit needs a fixed shrinkage, such as PenalizedLDA(0.1): "
+                "tuning would have to see the earlier samples again."
+            )
+        return True
+
+    @available_if(_can_stream)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of a tall stream; the result equals one `fit` on all batches so far.
+
+        It needs a fixed `shrinkage` or `df`, and holds a features × features matrix. Pass every
+        class as `classes` with the first batch, unless that batch has them all.
+        """
+        is_first = not hasattr(self, "coef_")
+        if not is_first and self.moments_ is None:
+            raise ValueError(
+                "This model was fitted to wide data or tuned, and keeps no scatter matrix to "
+                "add to. Call partial_fit on a new model, for every batch."
+            )
+        known = classes if is_first else self.classes_
+        if not is_first and classes is not None and not np.array_equal(np.unique(classes), known):
+            raise ValueError(f"classes must stay as they were in the first batch: {known}.")
+        batch = check_batch(self, X, y, known, sample_weight, reset=is_first)
+        shrinkage, penalty = self._checked_settings(batch)
+        p = batch.X.shape[1]
+        require_memory(48 * p**2, f"partial_fit on {p:,} features", "Use fit, on a memory map.")
+        moments = class_moments(batch.X, batch.labels, full=True, dtype=np.float64)
+        if not is_first:
+            moments = ClassMoments(**(self.moments_ or {})) + moments
+        # A class yet to be seen sits at the centre, where its vanishing prior decides.
+        moments.offsets[moments.counts == 0] = (
+            moments.counts @ moments.offsets / moments.counts.sum()
+        )
+        self.shrinkage_grid_ = self.held_out_loss_ = np.empty(0)
+        return self._fit_fixed(batch, TallReduction(moments, penalty), shrinkage)
 
     def _checked_settings(self, training: Training) -> tuple[float | None, Penalty]:
         shrinkage = check_shrinkage(self.shrinkage)
         penalty = make_penalty(self.penalty, training.X.shape[1])
-        check_priors(self.priors, training.labels.counts)
+        check_priors(self.priors, np.ones(len(training.classes)))
         if shrinkage == 1 and penalty.kind == "smooth":
             raise ValueError("penalty='smooth' is singular, so shrinkage must be below 1.")
         if self.df is not None:
@@ -110,30 +159,43 @@ class PenalizedLDA(LinearDiscriminant):
         return shrinkage, penalty
 
     def _fit_fixed(self, training: Training, reduction: Reduction, shrinkage: float | None) -> Self:
+        if isinstance(reduction, TallReduction):
+            self.moments_ = asdict(reduction.moments)
         if shrinkage is None:
             shrinkage = shrinkage_for_df(reduction, float(self.df or 0))
-        self.shrinkage_grid_ = self.held_out_loss_ = np.empty(0)
         return self._solve(training, reduction, shrinkage)
 
-    def _fit_tuned(self, training: Training, penalty: Penalty) -> Self:
+    def _fit_tuned(self, training: Training, penalty: Penalty, iterates: bool) -> Self:
         samples = tuning_samples(training.X, training.labels, cv=self.cv, groups=training.groups)
-        reduction = reduce_data(samples.X, samples.labels, penalty)
-        choice = choose_shrinkage(reduction, samples, self.cv is None and training.groups is None)
+        reduction: Reduction | IterativeReduction
+        if iterates:
+            reduction = IterativeReduction.of(samples.X, samples.labels, penalty)
+            choice = choose_shrinkage_by_iteration(samples, penalty)
+        else:
+            reduction = reduce_data(samples.X, samples.labels, penalty)
+            choice = choose_shrinkage(
+                reduction, samples, self.cv is None and training.groups is None
+            )
         self.shrinkage_grid_, self.held_out_loss_ = choice.grid, choice.losses
         blend = Blend.of(np.array([choice.shrinkage]), samples.labels.degrees_of_freedom)
-        offsets = reduction.spectrum.mean_noise_offsets(blend, samples.labels)[0]
+        if isinstance(reduction, IterativeReduction):
+            offsets = reduction.mean_noise_offsets(blend)
+        else:
+            offsets = reduction.spectrum.mean_noise_offsets(blend, samples.labels)[0]
         return self._solve(training, reduction, choice.shrinkage, offsets, choice.sharpness)
 
     def _solve(
         self,
         training: Training,
-        reduction: Reduction,
+        reduction: Reduction | IterativeReduction,
         shrinkage: float,
         offsets: np.ndarray | float = 0.0,
         sharpness: float = 1.0,
     ) -> Self:
         moments = reduction.moments
-        priors = check_priors(self.priors, moments.counts)
+        priors = np.where(
+            moments.counts > 0, check_priors(self.priors, moments.counts.clip(1e-300)), 1e-300
+        )
         directions = reduction.directions(
             Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
         )

@@ -9,6 +9,7 @@ from sklearn.utils import Tags, check_random_state
 from widelda.core.blocks import Blocks
 from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_samples
+from widelda.core.reduction import require_room_to_decompose
 from widelda.core.threads import limited_threads
 from widelda.estimators.inputs import check_count, check_matrix, check_priors, check_training
 from widelda.estimators.linear import LinearDiscriminant
@@ -89,6 +90,7 @@ class WideLDA(LinearDiscriminant):
             and check_count("max_features", self.max_features) < training.X.shape[1]
         ):
             budget = int(self.max_features)
+        require_room_to_decompose(training.X, training.labels, copies=3)
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         with limited_threads(self.n_jobs):
             samples = tuning_samples(

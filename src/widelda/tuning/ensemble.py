@@ -41,7 +41,7 @@ class TunedRule:
 
 @dataclass(frozen=True, eq=False)
 class _Scored:
-    """Candidates' calibrated held-out scores, the factors that calibrated them, and their losses."""
+    """Candidates' held-out scores, the factors that calibrate them, and their losses."""
 
     scores: np.ndarray
     sharpness: np.ndarray

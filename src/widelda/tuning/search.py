@@ -9,7 +9,7 @@ from widelda.core.blocks import Blocks
 from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments, class_moments, moments_by_fold
-from widelda.core.reduction import require_room_to_decompose, training_moments, tuning_dtype
+from widelda.core.reduction import training_moments, tuning_dtype
 from widelda.core.spectrum import leave_one_out_scores
 from widelda.core.threads import Item, Result, threaded_map
 from widelda.tuning.candidates import (
@@ -41,7 +41,6 @@ class Search:
     """
 
     def __init__(self, X: Blocks, labels: Labels, folds: list[Fold], leave_one_out: bool) -> None:
-        require_room_to_decompose(X, labels, copies=4)
         self.X, self.labels, self.folds = X, labels, folds
         self.leave_one_out = leave_one_out and X.is_wide
         self.whole = Part(labels, None, class_moments(X, labels, full=not X.is_wide))

@@ -1,0 +1,194 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binomtest, f_oneway, false_discovery_control
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SelectKBest
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.metrics import confusion_matrix, roc_auc_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from support import gaussian_classes
+
+from widelda import PenalizedLDA, WideLDA, evaluate
+from widelda.assessment.permutation import permutation_test
+from widelda.core.blocks import Blocks
+from widelda.datasets import make_needle
+
+QUICK = PenalizedLDA(0.5)
+
+
+def near_copies(seed, n_groups=10, p=200):
+    rng, groups = np.random.default_rng(seed), np.arange(4 * n_groups) // 4
+    X = rng.normal(size=(n_groups, p))[groups] + 0.05 * rng.normal(size=(len(groups), p))
+    return X, groups % 2, groups
+
+
+def test_matches_scikit_learns_cross_validation():
+    (X, y), folds = gaussian_classes(60, 8, 3, shift=0.6), StratifiedKFold(4)
+    result = evaluate(LogisticRegression(), X, y, cv=folds)
+    expected = cross_val_predict(LogisticRegression(), X, y, cv=folds, method="predict_proba")
+    np.testing.assert_allclose(result.probabilities, expected)
+    np.testing.assert_allclose(result.confusion, confusion_matrix(y, expected.argmax(axis=1)))
+    assert result.error == pytest.approx(np.mean(expected.argmax(axis=1) != y))
+    np.testing.assert_allclose(
+        result.auc, roc_auc_score(y, expected, multi_class="ovr", average=None)
+    )
+    assert result.balanced_error == pytest.approx(1 - result.recall.mean())
+
+
+def test_feature_statistics_match_scipy():
+    X, y = gaussian_classes(45, 30, 3)
+    table = evaluate(RidgeClassifier(), X, y, cv=3).features.sort_index()
+    expected = f_oneway(*(X[y == k] for k in range(3)))
+    np.testing.assert_allclose(table["f_statistic"], expected.statistic)
+    np.testing.assert_allclose(table["fdr"], false_discovery_control(expected.pvalue))
+    means = np.array([X[y == k].mean(axis=0) for k in range(3)])
+    np.testing.assert_array_equal(table["highest_in"], means.argmax(axis=0))
+
+
+def test_the_needle_is_found_and_named():
+    X, y = make_needle(random_state=0)
+    result = evaluate(WideLDA(), pd.DataFrame(X).add_prefix("g"), y, cv=5)
+    assert (result.verdict, result.p_value <= 0.005) == ("predictive", True)
+    assert result.features.iloc[0][["feature", "stability", "highest_in"]].tolist() == [
+        "g999",
+        1,
+        0,
+    ]
+    assert result.features["stability"].iloc[1:].max() < 0.5
+
+
+def test_selection_inside_a_pipeline_cannot_leak():
+    X, y = gaussian_classes(40, 3000, shift=0)
+    assert evaluate(make_pipeline(SelectKBest(k=10), QUICK), X, y).error > 0.3
+
+
+def test_a_model_that_learns_nothing_scores_chance_exactly():
+    X, y = gaussian_classes(30, 5)
+    assert evaluate(DummyClassifier(), X, y).error == 0.5
+
+
+def test_repeats_do_not_narrow_the_interval():
+    result = evaluate(QUICK, *gaussian_classes(30, 10, shift=0.7))
+    wilson = binomtest(round(result.error * 30), 30).proportion_ci(method="wilson")
+    assert result.repeats > 1
+    assert 1 < np.ptp(result.interval) / (wilson.high - wilson.low) <= 1.5
+
+
+@pytest.mark.parametrize(("n", "p", "smallest"), [(14, 37, 2), (8, 100, 4), (14, 37, 7)])
+def test_tiny_noise_gives_a_wide_interval_and_no_finding(n, p, smallest):
+    X = gaussian_classes(n, p, shift=0, seed=2)[0]
+    result = evaluate(WideLDA(), X, np.arange(n) < smallest)
+    assert result.verdict == "no evidence"
+    assert np.ptp(result.balanced_interval) > 0.5
+    np.testing.assert_allclose(result.probabilities.sum(axis=1), 1)
+
+
+def test_a_class_of_one_is_named():
+    with pytest.raises(ValueError, match=r"'rare' has only 1 sample.*--classes"):
+        evaluate(QUICK, gaussian_classes(7, 4)[0], ["a", "b"] * 3 + ["rare"])
+
+
+def test_groups_keep_near_copies_together():
+    X, y, groups = near_copies(0)
+    grouped = evaluate(WideLDA(), X, y, groups=groups, cv=5)
+    assert grouped.error > 0.25
+    assert grouped.verdict == "no evidence"
+    assert evaluate(QUICK, X, y).error < 0.05
+
+
+def test_exact_copies_in_wide_data_stay_together_unasked():
+    X, y = gaussian_classes(20, 200, shift=0)
+    assert evaluate(QUICK, np.tile(X, (2, 1)), np.tile(y, 2)).error > 0.25
+
+
+class Spy(ClassifierMixin, BaseEstimator):
+    """Fails if it is asked about a group, held in the first feature, that it was trained on."""
+
+    def fit(self, X, y):
+        self.classes_, self.seen_ = np.unique(y), X[:, 0]
+        return self
+
+    def predict(self, X):
+        assert not np.isin(X[:, 0], self.seen_).any()
+        return self.classes_[np.zeros(len(X), dtype=int)]
+
+
+def test_inner_searches_respect_the_groups_too():
+    X, y, groups = near_copies(0, p=3)
+    order = np.random.default_rng(0).permutation(len(y))
+    X[:, 0] = groups
+    search = make_pipeline(GridSearchCV(Spy(), {}, cv=3, error_score="raise"))
+    assert evaluate(search, X[order], y[order], groups=groups[order]).error == 0.5
+
+
+@pytest.mark.parametrize("design", ["plain", "tall", "grouped", "paired"])
+def test_the_permutation_test_holds_its_level(design):
+    p_values = []
+    for seed in range(60):
+        X, y, groups = near_copies(seed, 12, 3 if design == "tall" else 60)
+        if design in ("plain", "tall"):
+            X, groups = np.random.default_rng(seed).standard_t(3, X.shape), None
+        y = np.arange(len(y)) % 2 if design == "paired" else y
+        p_values.append(permutation_test(Blocks(X), y, groups, np.random.default_rng(seed)).p_value)
+    assert np.mean(np.array(p_values) <= 0.05) <= 0.12
+    assert 0.38 < np.mean(p_values) < 0.62
+
+
+def test_pairing_reveals_a_small_shift_within_subjects():
+    X, _, groups = near_copies(0, 12, 60)
+    y = np.arange(48) % 2
+    X[:, :5] += 0.1 * y[:, None]
+    assert permutation_test(Blocks(X), y, groups, np.random.default_rng(0)).p_value < 0.01
+
+
+def test_sequencing_depth_alone_is_no_finding():
+    rng, y = np.random.default_rng(0), np.arange(60) % 2
+    X = rng.poisson(np.outer(1 + 2 * y, rng.lognormal(1, 1.5, 400)))
+    result = evaluate(WideLDA(), X, y, cv=5)
+    assert result.verdict == "no evidence"
+    assert "totals alone predict the label" in result.summary()
+
+
+def test_guessing_the_majority_does_not_look_good():
+    X = gaussian_classes(60, 20, shift=0)[0]
+    result = evaluate(DummyClassifier(), X, np.arange(60) < 6)
+    assert (result.error, result.chance_error) == pytest.approx((0.1, 0.1))
+    assert result.findings()[0].startswith("Expected balanced error")
+    assert result.verdict == "no evidence"
+
+
+def test_a_batch_effect_does_not_survive_leaving_batches_out():
+    rng, batches = np.random.default_rng(0), np.arange(80) // 10
+    y = (batches + (np.arange(80) % 10 == 0)) % 2
+    X = rng.normal(size=(80, 300)) + rng.normal(size=(8, 300))[batches]
+    result = evaluate(QUICK, X, y, batches=batches)
+    assert result.batch.association == pytest.approx(0.8)
+    assert result.error < 0.2 < 0.3 < result.batch.error
+    assert "completely confounded" in evaluate(QUICK, X, y, batches=y).summary()
+
+
+def test_a_copy_of_the_label_is_pointed_out():
+    X, y = gaussian_classes(30, 10)
+    X[:, 4] = y + 1
+    assert "'x4' copies the label" in evaluate(QUICK, X, y, cv=3).summary()
+
+
+@pytest.mark.parametrize("model", [WideLDA(), RandomForestClassifier(5)], ids=repr)
+def test_jobs_do_not_change_the_result(model):
+    X, y = gaussian_classes(30, 50)
+    one, two = (evaluate(model, X, y, cv=3, n_jobs=jobs) for jobs in (1, 2))
+    np.testing.assert_allclose(one.probabilities, two.probabilities, atol=1e-12)
+    assert one.p_value == two.p_value
+
+
+def test_a_pipeline_may_encode_text_columns():
+    y = np.arange(40) % 2
+    table = pd.DataFrame({"colour": np.where(y, "red", "blue"), "size": np.arange(40.0)})
+    model = make_pipeline(make_column_transformer((OneHotEncoder(), ["colour"])), RidgeClassifier())
+    assert evaluate(model, table, y).error == 0

@@ -1,0 +1,111 @@
+"""Each shortcut against brute force."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from scipy.stats import binom
+from support import gaussian_classes
+from threadpoolctl import threadpool_limits
+
+from widelda.core.blocks import Blocks
+from widelda.core.calibration import calibrate
+from widelda.core.folds import deal, tuning_samples
+from widelda.core.labels import Labels
+from widelda.core.penalties import Penalty
+from widelda.core.reduction import reduce_data
+from widelda.core.spectrum import Blend, leave_one_out_scores, noise_trace
+from widelda.tuning.preparation import Preparation
+
+
+def brute_force_distances(X, labels, points, scatter, ridge, diagonal):
+    means = labels.averaging @ X
+    residuals = X - means[labels.codes]
+    within = (residuals.T * labels.weights) @ residuals
+    penalty = (
+        np.diag(np.diag(within)) / labels.degrees_of_freedom if diagonal else np.eye(X.shape[1])
+    )
+    gaps = points[:, None] - means
+    return np.einsum(
+        "ikp,pq,ikq->ik", gaps, np.linalg.inv(scatter * within + ridge * penalty), gaps
+    )
+
+
+def centred(scores):
+    return scores - scores.mean(axis=-1, keepdims=True)
+
+
+@pytest.mark.parametrize("shape", [(18, 40), (60, 5)])
+@pytest.mark.parametrize("kind", ["diagonal", "unit"])
+def test_fold_scores_use_training_rows_alone(shape, kind):
+    X, y = gaussian_classes(*shape, 3)
+    samples = tuning_samples(Blocks(X), Labels(y, 1.0 + np.arange(len(y)) % 2, 3))
+    reduction = reduce_data(samples.X, samples.labels, Penalty(kind))
+    blend = Blend(np.array([0.05]), np.array([0.3]))
+    spectra = reduction.fold_spectra(samples.X, samples.labels, samples.folds)
+    for fold, spectrum in zip(samples.folds, spectra, strict=True):
+        found = spectrum.scores(blend, fold.train)[0] - spectrum.mean_noise_offsets(
+            blend, fold.train
+        )
+        expected = brute_force_distances(
+            X, fold.train, X[fold.test_rows], 0.05, 0.3, kind == "diagonal"
+        )
+        np.testing.assert_allclose(centred(found), centred(-expected / 2), atol=1e-9)
+
+
+def test_leave_one_out_equals_refitting():
+    X, y = gaussian_classes(15, 30, 3)
+    labels = Labels(y, 1.0 + np.arange(15) % 2, 3, copies_are_one=True)
+    spectrum = reduce_data(Blocks(X), labels, Penalty("unit")).spectrum
+    blend = Blend(np.array([0.05]), np.array([0.3]))
+    found = leave_one_out_scores(spectrum, blend, labels)[0]
+    trace = noise_trace(spectrum.eigenvalues, blend, labels)
+    for row in range(15):
+        others = replace(labels, weights=labels.weights * (np.arange(15) != row))
+        distances = brute_force_distances(X, others, X[[row]], 0.05, 0.3, False)[0]
+        np.testing.assert_allclose(found[row], (trace * others.mean_noise - distances) / 2)
+
+
+def test_calibration_finds_the_likeliest_factor():
+    rng, priors = np.random.default_rng(0), np.array([0.5, 0.3, 0.2])
+    y = rng.choice(3, 5000, p=priors)
+    scores = 40 * (rng.normal(size=(5000, 3)) + np.eye(3)[y])
+
+    def loss(factor):
+        return -log_softmax(factor * scores + np.log(priors), axis=1)[np.arange(5000), y].mean()
+
+    found = calibrate(scores[None], Labels.unweighted(y), priors).sharpness[0]
+    assert found == pytest.approx(minimize_scalar(loss, bounds=(0, 1)).x, rel=2e-3)
+
+
+def test_dealing_spreads_classes_and_keeps_groups():
+    rng = np.random.default_rng(0)
+    groups = rng.integers(30, size=200)
+    codes = groups % 3
+    folds = deal(codes, groups, 5, rng)
+    assert all(len(set(folds[groups == group])) == 1 for group in range(30))
+    assert all(set(codes[folds == fold]) == {0, 1, 2} for fold in range(5))
+    sizes = np.bincount(deal(codes, None, 5, rng) * 3 + codes).reshape(5, 3)
+    assert np.ptp(sizes, axis=0).max() <= 1
+
+
+def test_the_count_transform_has_the_same_mean_at_any_depth():
+    preparation = Preparation(total=100.0, depths=np.array([50.0, 10.0, 2.0]))
+    means = []
+    for depth in (60, 600):
+        count = np.arange(depth + 1)
+        values = preparation.apply(Blocks(np.column_stack([count, depth - count]))).dense()
+        means.append(binom.pmf(count, depth, 0.02) @ values[:, 0])
+    assert means[0] == pytest.approx(means[1], rel=0.01)
+
+
+def test_threads_do_not_change_a_pass():
+    X = Blocks(np.random.default_rng(0).normal(size=(40, 30_000)))
+    grams = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            grams.append(X.over_columns(lambda block, _: (block @ block.T,))[0])
+    np.testing.assert_array_equal(*grams)
+    np.testing.assert_allclose(grams[0], X.data @ X.data.T, atol=1e-9)

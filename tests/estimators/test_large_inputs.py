@@ -1,0 +1,124 @@
+"""Sparse, memory-mapped, streamed and distributed input give the dense result."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+from support import gaussian_classes
+
+from widelda import PenalizedLDA, WideLDA, evaluate
+from widelda.core import blocks, iteration
+
+MODELS = [PenalizedLDA(0.3), PenalizedLDA(0.3, penalty="smooth"), PenalizedLDA(), WideLDA()]
+SHAPES = [(40, 300), (300, 12)]
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "_CACHED_VALUES", 2**11)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    from distributed import Client, LocalCluster
+
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **settings) as workers, Client(workers) as client:
+        yield client
+
+
+def whole_numbers(shape):
+    X, y = gaussian_classes(*shape, 3)
+    return np.random.default_rng(0).poisson(np.exp(X - 0.5)), y
+
+
+def assert_same(model, X, other, y):
+    expected, found = clone(model).fit(X.astype(float), y), clone(model).fit(other, y)
+    np.testing.assert_allclose(found.predict_proba(other), expected.predict_proba(X), atol=1e-6)
+    np.testing.assert_allclose(found.transform(other), expected.transform(X), atol=1e-6)
+
+
+@pytest.mark.parametrize("model", MODELS, ids=repr)
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize(
+    "storage", [sparse.csr_array, sparse.csc_matrix, np.asfortranarray, "memmap"]
+)
+def test_storage_does_not_matter(model, shape, storage, tmp_path):
+    X, y = whole_numbers(shape)
+    np.save(tmp_path / "X.npy", X.astype(np.int16))
+    assert_same(
+        model, X, np.load(tmp_path / "X.npy", "r") if storage == "memmap" else storage(X), y
+    )
+
+
+@pytest.mark.parametrize("model", MODELS[::2] + MODELS[3:], ids=repr)
+@pytest.mark.parametrize(
+    ("shape", "chunks"), [((40, 300), (15, -1)), ((40, 300), (-1, 130)), ((300, 12), (100, 5))]
+)
+def test_a_cluster_gives_the_local_result(cluster, model, shape, chunks):
+    import dask.array
+
+    X, y = whole_numbers(shape)
+    assert_same(model, X, dask.array.from_array(X, chunks), y)
+
+
+def test_evaluation_of_sparse_data_matches_dense():
+    X, y = whole_numbers((30, 80))
+    dense, thin = (evaluate(WideLDA(), values, y, cv=3) for values in (X, sparse.csr_array(X)))
+    np.testing.assert_allclose(thin.probabilities, dense.probabilities, atol=1e-6)
+    assert thin.p_value == dense.p_value
+
+
+@pytest.mark.parametrize("penalty", ["diagonal", "identity", "smooth"])
+def test_iteration_matches_decomposition(monkeypatch, penalty):
+    X, y = whole_numbers((60, 150))
+    X[:, 7], weights = 4, np.arange(60) % 4
+    expected = PenalizedLDA(0.4, penalty=penalty).fit(X, y, weights).predict_proba(X)
+    monkeypatch.setattr(iteration, "_LARGEST_DECOMPOSITION", 10)
+    monkeypatch.setattr(iteration, "_LARGEST_SPARSE_SOLVE", 10)
+    monkeypatch.setattr(blocks, "_LARGEST_DENSE_PASS", 10)
+    found = PenalizedLDA(0.4, penalty=penalty).fit(sparse.csr_array(X), y, weights)
+    np.testing.assert_allclose(found.predict_proba(X), expected, atol=1e-6)
+
+
+def test_tuning_by_iteration_is_as_good(monkeypatch):
+    (X, y), (new, truth) = (gaussian_classes(n, 400, 3, 0.3, 100, n) for n in (200, 1500))
+
+    def loss():
+        model = PenalizedLDA().fit(sparse.csr_array(X), y)
+        return -model.predict_log_proba(new)[np.arange(len(truth)), truth].mean()
+
+    decomposed = loss()
+    monkeypatch.setattr(iteration, "_LARGEST_DECOMPOSITION", 10)
+    monkeypatch.setattr(iteration, "_LARGEST_SPARSE_SOLVE", 10)
+    monkeypatch.setattr(blocks, "_LARGEST_DENSE_PASS", 10)
+    assert loss() == pytest.approx(decomposed, abs=0.02)
+
+
+@pytest.mark.parametrize("offset", [0, 1e8])
+def test_a_stream_equals_one_fit(offset):
+    X, y = gaussian_classes(300, 6, 3)
+    expected = PenalizedLDA(0.1).fit(X, y)
+    model = PenalizedLDA(0.1)
+    for rows in np.array_split(np.argsort(y), 7):  # early batches lack whole classes
+        model.partial_fit(X[rows] + offset, y[rows], classes=[0, 1, 2])
+        assert model.predict(X + offset).max() <= y[rows].max()
+    np.testing.assert_allclose(model.coef_, expected.coef_, atol=1e-7)
+    np.testing.assert_allclose(
+        model.predict_proba(X + offset), expected.predict_proba(X), atol=1e-6
+    )
+
+
+def test_a_stream_continues_a_fit_and_refuses_new_classes():
+    X, y = gaussian_classes(90, 4, 3)
+    model = PenalizedLDA(0.2).fit(X[:40], y[:40]).partial_fit(X[40:], y[40:])
+    np.testing.assert_allclose(model.coef_, PenalizedLDA(0.2).fit(X, y).coef_)
+    with pytest.raises(ValueError, match="class 3"):
+        model.partial_fit(X, y + 1)
+    assert not hasattr(PenalizedLDA(), "partial_fit")
+
+
+def test_a_job_too_large_for_memory_is_refused_with_its_size():
+    X = sparse.eye_array(300_000, 400_000, format="csr")
+    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*PenalizedLDA"):
+        WideLDA().fit(X, np.arange(300_000) % 2)
