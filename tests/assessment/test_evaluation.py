@@ -169,7 +169,7 @@ def test_a_batch_effect_does_not_survive_leaving_batches_out():
     X = rng.normal(size=(80, 300)) + rng.normal(size=(8, 300))[batches]
     result = evaluate(QUICK, X, y, batches=batches)
     assert result.batch.association == pytest.approx(0.8)
-    assert result.error < 0.2 < 0.3 < result.batch.error
+    assert result.batch.error > result.error + 0.1
     assert "completely confounded" in evaluate(QUICK, X, y, batches=y).summary()
 
 

@@ -24,7 +24,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
 from widelda.estimators.inputs import check_matrix, check_training, encode_groups
 from widelda.estimators.linear import LinearDiscriminant
-from widelda.tuning.preparation import sample_totals
+from widelda.tuning.preparation import rarefied, sample_totals
 from widelda.tuning.survey import FEWEST_PARTS, survey
 
 _LARGEST_COPY = 2**24  # values; a larger matrix reaches the folds as a view
@@ -95,8 +95,10 @@ def evaluate(
     by_batch = [] if batch_codes is None else confounding.batch_splits(batch_codes, codes, units)
 
     final_step = model[-1] if isinstance(model, Pipeline) else model
-    surveyed = survey(data.X, labels.weights, getattr(final_step, "normalize", "auto"))
-    prepared = surveyed.prepared()
+    surveyed = survey(data.X, labels, getattr(final_step, "normalize", "auto"))
+    prepared = exchangeable = surveyed.prepared()
+    if surveyed.follows_depth and surveyed.totals is not None:
+        exchangeable = rarefied(data.X, surveyed.totals, seed)
     task = _Task(model, _model_input(model, X, data.X), classes, codes, data.groups, seed)
     outcomes = list(_run(task, splits + by_batch, n_jobs, progress))
     outcomes, batch_outcomes = outcomes[: len(splits)], outcomes[len(splits) :]
@@ -145,7 +147,7 @@ def evaluate(
             importance=importance,
             stability=stability,
         ),
-        permutation=permutation_test(prepared, codes, units, np.random.default_rng(seed)),
+        permutation=permutation_test(exchangeable, codes, units, np.random.default_rng(seed)),
         totals_error=(
             confounding.totals_error(sample_totals(data.X), codes, units, splits)
             if surveyed.is_nonnegative and data.X.shape[1] >= FEWEST_PARTS

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_softmax
+from scipy.special import expit, log_softmax, logsumexp
 
 from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 
 _LEAST_SHARPNESS = 1e-3  # useless scores still rank the classes, but leave the priors as they are
+_FREE_GAIN = 1.0  # the log likelihood that fitting a factor may gain on noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +123,17 @@ def recalibrate(
         if abs(step).max() < 1e-6:
             break
     return max(float(point[0]), _LEAST_SHARPNESS), point[1:]
+
+
+def signal_probability(mean_losses: np.ndarray, held_out: Labels, priors: np.ndarray) -> float:
+    """The posterior probability that the candidates know anything that the priors do not.
+
+    The best of many candidates looks good on noise too; their average likelihood does not.
+    Folds share their training samples, so each held-out sample counts as half.
+    """
+    ignorance = -np.average(np.log(priors)[held_out.codes], weights=held_out.weights)
+    gains = held_out.weights.sum() / 2 * (ignorance - mean_losses)
+    return max(float(expit(logsumexp(gains) - np.log(len(gains)) - _FREE_GAIN)), _LEAST_SHARPNESS)
 
 
 def _doubt(n_samples: float) -> float:

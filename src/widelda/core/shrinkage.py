@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from widelda.core.calibration import calibrate, held_out_labels
+from widelda.core.calibration import calibrate, held_out_labels, signal_probability
 from widelda.core.folds import Samples
 from widelda.core.reduction import Reduction, WideReduction
 from widelda.core.spectrum import Blend, leave_one_out_scores
@@ -84,4 +84,5 @@ def choose_shrinkage(
     calibration = calibrate(scores, held_out, labels.shares)
     losses = calibration.mean_loss
     best = np.argmax(losses <= losses.min() + 1e-6)
-    return ShrinkageChoice(float(grid[best]), float(calibration.sharpness[best]), grid, losses)
+    sharpness = calibration.sharpness[best] * signal_probability(losses, held_out, labels.shares)
+    return ShrinkageChoice(float(grid[best]), float(sharpness), grid, losses)

@@ -99,9 +99,9 @@ class WideLDA(LinearDiscriminant):
             n_reference = None if budget is None else min((budget + 2) // 4, budget - 1)
             found = survey(
                 samples.X,
-                samples.labels.weights,
+                samples.labels,
                 self.normalize,
-                codes=samples.labels.codes,
+                
                 order=samples.order,
                 n_reference=n_reference,
             )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from widelda.core.calibration import calibrate, held_out_labels, recalibrate
+from widelda.core.calibration import calibrate, held_out_labels, recalibrate, signal_probability
 from widelda.core.folds import Samples
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
@@ -16,7 +16,7 @@ from widelda.tuning.survey import Survey
 
 # Weights follow the held-out likelihood to this power. Below 1, it hedges against the noise
 # of choosing among many candidates on few samples.
-_TEMPERING = 0.4
+_TEMPERING = 1 / 3
 # The log prior of a dense rule over a screened one, which is noisier than its folds show.
 # Leave-one-out already gives dense rules a head start, by more samples to train on.
 _DENSE_PRIOR, _DENSE_PRIOR_LEFT_OUT = 1.5, 0.0
@@ -46,6 +46,7 @@ class _Scored:
     scores: np.ndarray
     sharpness: np.ndarray
     losses: np.ndarray
+    mean_losses: np.ndarray
     log_weights: np.ndarray
 
 
@@ -87,6 +88,8 @@ def tune(
     weights /= weights.sum()
     averaged = np.tensordot(weights * found.sharpness, found.scores, 1)
     sharpness, biases = recalibrate(averaged, held_out, samples.labels.shares)
+    belief = signal_probability(found.mean_losses, held_out, samples.labels.shares)
+    sharpness, biases = belief * sharpness, belief * biases
 
     paths = []
     by_path = np.array([weights, sharpness * weights * found.sharpness])
@@ -116,7 +119,7 @@ def _held_out(samples: Samples) -> Labels:
 def _scored(scores: np.ndarray, held_out: Labels, labels: Labels) -> _Scored:
     evidence = _TEMPERING * held_out.weights.sum()
     fit = calibrate(scores, held_out, labels.shares, horizon=12 / evidence)
-    return _Scored(scores, fit.sharpness, fit.losses, -evidence * fit.mean_loss)
+    return _Scored(scores, fit.sharpness, fit.losses, fit.mean_loss, -evidence * fit.mean_loss)
 
 
 def _is_clearly_better(challenger: _Scored, holder: _Scored, held_out: Labels) -> bool:

@@ -1,6 +1,7 @@
 """The one stated transform of the input, on which the self-tuned rule is linear."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class Preparation:
         if self.fill is not None:
             by_column = _scattered(self.fill, X.columns, X.data.shape[1])
 
-        def transform(block: np.ndarray, rows: object, columns: object) -> np.ndarray:
+        def transform(block: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
             values = self._values(block, None if self.total is None else by_row[rows])
             if not fills:
                 return values
@@ -90,6 +91,20 @@ def sample_totals(X: Blocks, columns: np.ndarray | None = None) -> np.ndarray:
         return (totals if X.is_wide else [totals],)
 
     return X.over_columns(sums)[0] if X.is_wide else np.concatenate(X.over_rows(sums)[0])
+
+
+def rarefied(X: Blocks, totals: np.ndarray, seed: int) -> Blocks:
+    """log(1 + counts thinned at random to one depth), which leaves no trace of a sample's own."""
+    depth = np.quantile(totals[totals > 0], 0.02)
+    kept = _scattered(depth / np.maximum(totals, depth), X.rows, X.data.shape[0])
+
+    def thinned(block: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
+        first = columns.start or 0 if isinstance(columns, slice) else columns[0]
+        counts = np.nan_to_num(block).astype(np.int64)
+        draws = np.random.default_rng([seed, first]).binomial(counts, kept[rows, None])
+        return np.log1p(draws, dtype=np.float64).astype(block.dtype)
+
+    return X.mapped(thinned)
 
 
 def _detections(block: np.ndarray, totals: np.ndarray, depths: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.stats import kruskal
 
 from widelda.core.blocks import Blocks, has_missing
+from widelda.core.labels import Labels
 from widelda.tuning.preparation import Preparation, sample_totals
 
 NORMALIZE_CHOICES = ("auto", "none", "total")
@@ -26,6 +27,7 @@ class Survey:
     totals: np.ndarray | None
     is_nonnegative: bool
     is_doubtful: bool  # many zeros make a normal likelihood a poor judge between the two
+    follows_depth: bool  # counts whose totals differ between the classes
 
     def prepared(self, preparation: Preparation | None = None) -> Blocks:
         """X transformed and filled in; by default with the transform that the values suggest."""
@@ -37,17 +39,13 @@ class Survey:
 
 def survey(
     X: Blocks,
-    weights: np.ndarray,
+    labels: Labels,
     normalize: str = "auto",
     *,
-    codes: np.ndarray | None = None,
     order: np.ndarray | None = None,
     n_reference: int | None = None,
 ) -> Survey:
-    """`order` ranks the rows for sampling. `n_reference` limits the features in a total.
-
-    Counts are made proof against their depth, unless `codes` show that it is no clue to the class.
-    """
+    """`order` ranks the rows for sampling. `n_reference` limits the features in a total."""
     if not isinstance(normalize, str) or normalize not in NORMALIZE_CHOICES:
         raise ValueError(f"normalize must be 'auto', 'none' or 'total', not {normalize!r}.")
     rows, columns = _sample_positions(X.shape, order)
@@ -66,17 +64,13 @@ def survey(
         )
     scale = _likeliest_asinh_scale(sample)
     compressed = None if scale is None else replace(linear, asinh_scale=scale)
-    if (
-        counts
-        and scale is not None
-        and totals is not None
-        and (codes is None or totals_differ(totals, codes))
-    ):
+    follows_depth = counts and totals is not None and totals_differ(totals, labels.codes)
+    if follows_depth and scale is not None and totals is not None:
         # A logarithm's mean still follows the depth, and would let the totals back in.
         depths = _depths(totals[totals > 0], scale)
         compressed = replace(linear, depths=depths) if linear.reference is None else None
     is_doubtful = compressed is not None and np.mean(sample == 0) > 0.1
-    return Survey(X, weights, linear, compressed, totals, is_nonnegative, bool(is_doubtful))
+    return Survey(X, labels.weights, linear, compressed, totals, is_nonnegative, bool(is_doubtful), follows_depth)
 
 
 def totals_differ(totals: np.ndarray, codes: np.ndarray) -> bool:
