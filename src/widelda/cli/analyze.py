@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from widelda.cli.cluster import connected, on_cluster
+from widelda.cli.cluster import connected, read_for_workers
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 from widelda.io.output import check_folder
@@ -75,15 +75,26 @@ def analyze(
     for flag, value in given.items():
         words += [] if value is None else [flag, str(value)]
     with connected(scheduler):
-        dataset = source.read(batch=batch, quiet=True)
-        if scheduler is not None:
-            dataset = on_cluster(dataset)
-        options = {"normalize": normalize, "max_features": max_features, "n_jobs": jobs}
+        if scheduler is None:
+            dataset = source.read(batch=batch, quiet=True)
+        else:
+            dataset = read_for_workers(source, batch)
+        options: dict[str, Any] = {
+            "normalize": normalize,
+            "max_features": max_features,
+            "n_jobs": jobs,
+        }
         run(dataset, words, out, seed, as_json, **options)
 
 
 def run(
-    dataset: "Dataset", words: Sequence[str], out: Path, seed: int, as_json: bool, **options: Any
+    dataset: "Dataset",
+    words: Sequence[str],
+    out: Path,
+    seed: int,
+    as_json: bool,
+    title: str | None = None,
+    **options: Any,
 ) -> None:
     """Analyse, write the files and print the verdict. `words` repeat the command."""
     from widelda.assessment import analysis, findings
@@ -94,7 +105,7 @@ def run(
     with progress("Analysing") as stage:
         result = analysis.analyze(dataset, random_state=seed, progress=_paced(stage), **options)
         stage("Writing the report")
-        files = result.save(out, command=command)
+        files = result.save(out, title=title, command=command)
     if as_json:
         say_json(_as_dict(result, files))
     else:
@@ -121,9 +132,8 @@ def _say(result: "Analysis", files: list[Path]) -> None:
     say("\n".join(evaluation.findings()))
     for caution in evaluation.cautions():
         say(caution, style="yellow")
-    if result.top_features:
-        say()
-        rows = evaluation.features.head(min(5, len(result.top_features)))
+    say("\n" + result.about_features())
+    if len(rows := result.leading_features(5)):
         say_table(
             ["top feature", "importance", "stability", "FDR", "highest in"],
             [
@@ -137,10 +147,7 @@ def _say(result: "Analysis", files: list[Path]) -> None:
                 for r in rows.itertuples()
             ],
         )
-        say()
-    else:
-        say(result.about_features())
-    say("\n".join(result.remarks()))
+    say("\n".join(["", *result.remarks()]))
     say(f"Open {files[0]}. Beside it: {', '.join(f.name for f in files[1:])}.", style="bold")
 
 

@@ -38,7 +38,7 @@ def demo(
     """
     if name not in _ABOUT:
         raise ValueError(f"There is no example {name!r}. Choose one of {', '.join(_ABOUT)}.")
-    run(example(name), ["demo", name], out, seed, as_json)
+    run(example(name), ["demo", name], out, seed, as_json, f"The {name} example")
 
 
 def example(name: str) -> "Dataset":

@@ -98,7 +98,7 @@ def penalty_path(path: PenaltyPath, *, ax: Axes | None = None) -> pd.DataFrame:
     ax.plot(best, path.separation[path.best], "D", color=style.VERMILION, label="best")
     ticks = np.unique(np.linspace(0, len(drawn) - 1, 5).round().astype(int))
     ax.set_xticks(ticks, [shrinkage_text(value) for value in drawn["shrinkage"].iloc[ticks]])
-    ax.set(xlabel="Penalty λ, in the path's own steps", ylabel="From 0 to 1", ylim=(-0.03, 1.03))
+    ax.set(xlabel="Penalty λ, in the path's own steps", ylabel="Index", ylim=(-0.03, 1.03))
     style.legend_above(ax)
     return drawn
 

@@ -5,11 +5,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.assessment.result import Evaluation
 from widelda.estimators.inputs import check_count, check_matrix
 from widelda.plots import style
+
+_MOST_DOTS = 300  # a class and feature
 
 
 def top_features(evaluation: Evaluation, count: int = 15, *, ax: Any = None) -> pd.DataFrame:
@@ -51,7 +54,7 @@ def feature_values(
     """Draw a row for each of `features` (names or positions), with each class's values in it.
 
     Values are standardised. A marker is a class's median, and its line spans the middle half.
-    With up to eight classes, the samples are drawn too.
+    More than eight classes get a heat map of the medians.
 
     Returns
     -------
@@ -73,27 +76,45 @@ def feature_values(
     values = pd.DataFrame(view.select(columns).dense(np.float64)[codes >= 0])
     values, codes = (values - values.mean()) / values.std(ddof=0).replace(0, 1), codes[codes >= 0]
     quartiles = [values.groupby(codes).quantile(q).to_numpy() for q in (0.25, 0.5, 0.75)]
-    rows, offsets = np.arange(len(columns)), np.linspace(-0.4, 0.4, 2 * len(classes) + 1)[1::2]
-    ax = style.axes(ax, 7, 1 + len(columns) * min(0.25 + 0.1 * len(classes), 1.2))
-    is_few = len(classes) <= len(style.COLOURS)
-    for code, (offset, low, median, high) in enumerate(zip(offsets, *quartiles, strict=True)):
-        colour, members = style.colour(code), values[codes == code].to_numpy()
-        if is_few:
-            members = members[:: -(-len(members) // 300)]
-            heights = rows + offset + style.jitter(len(members))[:, None] * 0.7 / len(classes)
-            dots: dict[str, Any] = {"alpha": 0.35, "ms": 6, "mew": 0, "rasterized": len(codes) > 60}
-            ax.plot(members.ravel(), heights.ravel(), ".", c=colour, **dots)
-        ax.hlines(rows + offset, low, high, color=colour, lw=1.6 if is_few else 0.6)
-        size = 7 if is_few else 4.5
-        ax.plot(median, rows + offset, style.marker(code), c=colour, ms=size, mec="w", mew=0.5)
-    for row in rows[1::2]:
-        ax.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", lw=0, zorder=0)
+    if len(classes) <= len(style.COLOURS):
+        ax = style.axes(ax, 7, 1 + len(columns) * (0.25 + 0.1 * len(classes)))
+        _draw_spreads(ax, values.to_numpy(), codes, quartiles)
+        style.class_legend(ax, classes, range(len(classes)))
+    else:
+        ax = style.axes(ax, 9, 1.8 + 0.3 * len(columns))
+        _draw_medians(ax, quartiles[1])
+        style.class_ticks(ax, classes)
     style.name_ticks(ax.yaxis, names[columns], 20)
-    ax.set(xlabel="Standard deviations from the mean", ylim=(len(rows) - 0.5, -0.5))
-    style.class_legend(ax, classes, range(len(classes)))
-    table = {"feature": np.tile(names[columns], len(classes)), "class": classes.repeat(len(rows))}
+    ax.set_ylim(len(columns) - 0.5, -0.5)
+    table = {
+        "feature": np.tile(names[columns], len(classes)),
+        "class": classes.repeat(len(columns)),
+    }
     summaries = zip(("lower", "median", "upper"), quartiles, strict=True)
     return pd.DataFrame(table | {name: quartile.ravel() for name, quartile in summaries})
+
+
+def _draw_spreads(ax: Axes, values: np.ndarray, codes: np.ndarray, quartiles: list) -> None:
+    rows, n_classes = np.arange(values.shape[1]), len(quartiles[0])
+    offsets = np.linspace(-0.4, 0.4, 2 * n_classes + 1)[1::2]
+    dots: dict[str, Any] = {"alpha": 0.35, "ms": 6, "mew": 0, "rasterized": len(codes) > 60}
+    for code, (offset, low, median, high) in enumerate(zip(offsets, *quartiles, strict=True)):
+        colour, members = style.colour(code), values[codes == code]
+        members = members[:: -(-len(members) // _MOST_DOTS)]
+        heights = rows + offset + style.jitter(len(members))[:, None] * 0.7 / n_classes
+        ax.plot(members.ravel(), heights.ravel(), ".", c=colour, **dots)
+        ax.hlines(rows + offset, low, high, color=colour, lw=1.6)
+        ax.plot(median, rows + offset, style.marker(code), c=colour, ms=7, mec="w", mew=0.5)
+    for row in rows[1::2]:
+        ax.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", lw=0, zorder=0)
+    ax.set_xlabel("Standard deviations from the mean")
+
+
+def _draw_medians(ax: Axes, medians: np.ndarray) -> None:
+    edges = [np.arange(count + 1) - 0.5 for count in medians.shape]
+    mesh = ax.pcolormesh(*edges, medians.T, cmap="RdBu_r", norm=CenteredNorm(), rasterized=True)
+    ax.figure.colorbar(mesh, ax=ax, pad=0.02, aspect=12, label="Median, standardised")
+    ax.spines[:].set_visible(False)
 
 
 def weights(

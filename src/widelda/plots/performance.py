@@ -42,10 +42,7 @@ def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame
         text = f"{count:.0f}" if count >= 100 else f"{count:.1f}".removesuffix(".0")
         ink = "white" if shares[row, column] > 0.36 else "black"
         ax.text(column, row, text, ha="center", va="center", size=size, c=ink, in_layout=False)
-    is_long = max(len(str(name)) for name in classes) * len(classes) > 32
-    slant = {"rotation": 45 if len(classes) <= 12 else 90, "rotation_mode": "anchor"}
-    slant |= {"ha": "right", "va": "center"}
-    style.name_ticks(ax.xaxis, classes, 16, **(slant if is_long else {}))
+    style.class_ticks(ax, classes)
     style.name_ticks(ax.yaxis, classes, 16)
     ax.set(xlabel="Predicted class", ylabel="True class", ylim=(edges[-1], edges[0]))
     ax.spines[:].set_visible(False)
@@ -115,7 +112,7 @@ def calibration(evaluation: Evaluation, bins: int = 5, *, ax: Axes | None = None
     )
     bounds = np.array(list(map(wilson, drawn["accuracy"], drawn["n_samples"])))
     drawn = drawn.assign(low=bounds[:, 0], high=bounds[:, 1]).reset_index(drop=True)
-    ax = _unit_square(ax, "Probability of the predicted class", "Predictions that were right")
+    ax = _unit_square(ax, "Probability of the prediction", "Predictions that were right")
     ax.vlines(drawn["confidence"], drawn["low"], drawn["high"], color=style.BLUE, lw=1)
     sizes = 15 + 120 * drawn["n_samples"] / drawn["n_samples"].max()
     ax.scatter(drawn["confidence"], drawn["accuracy"], sizes, style.BLUE, zorder=3, clip_on=False)
@@ -148,12 +145,12 @@ def permutation(evaluation: Evaluation, *, ax: Any = None) -> pd.DataFrame:
             panel.set_xscale("log")
             panel.xaxis.set_major_formatter("{x:.10g}")
         counts = np.histogram(values[1:], edges)[0]
-        panel.stairs(counts, edges, fill=True, color="#b5b5b5", label="shuffled labels")
-        real = f"real labels (overall p = {test.p_value:.3f})"
+        panel.stairs(counts, edges, fill=True, color="#b5b5b5", label="shuffled")
+        real = f"real labels, p = {test.p_value:.3f}"
         panel.axvline(values[0], color=style.VERMILION, lw=2, label=real)
         panel.set_ylabel("Shuffles")
-    first.set_xlabel("All features together: held-out fit")
-    second.set_xlabel("The best single feature: largest F statistic")
+    first.set_xlabel("All features: held-out fit")
+    second.set_xlabel("Best single feature: F statistic")
     style.legend_above(first)
     shuffled = np.arange(len(test.dense)) > 0
     return pd.DataFrame({"dense": test.dense, "sparse": test.sparse, "shuffled": shuffled})

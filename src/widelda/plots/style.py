@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import PercentFormatter
 
 from widelda.io.output import printable
 
@@ -85,8 +84,17 @@ def name_ticks(axis: Any, names: Any, most: int = 26, **properties: Any) -> None
     axis.set_tick_params(length=0)
 
 
+def class_ticks(ax: Axes, classes: np.ndarray) -> None:
+    """Class names along the bottom, turned where they would collide."""
+    turned = {"rotation": 45 if len(classes) <= 12 else 90, "rotation_mode": "anchor"}
+    is_long = max(len(str(name)) for name in classes) * len(classes) > 32
+    name_ticks(
+        ax.xaxis, classes, 16, **(turned | {"ha": "right", "va": "center"} if is_long else {})
+    )
+
+
 def percent_ticks(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1, decimals=None))
+    axis.set_major_formatter(lambda value, _: f"{100 * value:z.4g}%")
 
 
 def class_legend(ax: Axes, names: Any, codes: Any, **placement: Any) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widelda.assessment.findings import Analysis
+from widelda.assessment.findings import DISCOVERY_RATE, Analysis
 from widelda.plots.style import shortened
 
 _MOST_ROWS = 60_000
@@ -16,7 +16,10 @@ _MOST_BYTES = 700_000
 
 @dataclass(frozen=True)
 class FeatureList:
-    """The first rows, and the best `n_packed` as gzipped JSON columns in base 64."""
+    """The first rows, and the best `n_packed` as gzipped JSON columns in base 64.
+
+    A row is its cells, and then its CSS class.
+    """
 
     first: list[tuple[str, ...]]
     packed: str
@@ -34,6 +37,7 @@ def feature_list(analysis: Analysis, n_first: int = 10) -> FeatureList:
         [f"{value:.2f}" if value >= 0.01 else _small(value) for value in table["fdr"]],
         np.where(effects.any(axis=1), class_names[effects.argmax(axis=1)], "–").tolist(),
         [f"{value:+z.1f}" if value < 1000 else "> 1000" for value in effects.max(axis=1)],
+        np.where(table["fdr"] <= DISCOVERY_RATE, "", "faint").tolist(),
     ]
     count = len(table)
     while len(packed := _packed([column[:count] for column in columns])) > _MOST_BYTES:

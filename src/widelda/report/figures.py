@@ -15,9 +15,10 @@ from widelda import plots
 from widelda.assessment.findings import Analysis
 from widelda.assessment.subsample import some_of
 from widelda.plots.features import numeric_names
+from widelda.plots.style import COLOURS
 
 MOST_POINTS = 5000
-_HALF, _FULL = 4.5, 9.2  # inches
+_THIRD, _HALF, _FULL = 3.3, 4.5, 9.2  # inches
 _LOOK = {
     "font.sans-serif": ["DejaVu Sans", "Arial"],
     "font.size": 9.5,
@@ -60,16 +61,18 @@ def pictures(analysis: Analysis) -> dict[str, Picture]:
     """Every picture that this analysis can honestly show, by name."""
     evaluation, path, forecast = analysis.evaluation, analysis.path, analysis.forecast
     n_classes = len(evaluation.classes)
-    confusion_size = (_HALF, 3.2 + 0.08 * n_classes) if n_classes <= 12 else (_FULL, 8.4)
+    confusion_size = (_HALF, 2.7 + 0.13 * n_classes) if n_classes <= 12 else (_FULL, 8.4)
     found = {
         "view": view_picture(analysis),
         "confusion": _picture(
             "Confusion matrix", lambda ax: plots.confusion(evaluation, ax=ax), *confusion_size
         ),
-        "roc": _picture("ROC curves", lambda ax: plots.roc(evaluation, ax=ax)),
-        "calibration": _picture("Calibration", lambda ax: plots.calibration(evaluation, ax=ax)),
+        "roc": _picture("ROC curves", lambda ax: plots.roc(evaluation, ax=ax), _THIRD),
+        "calibration": _picture(
+            "Calibration", lambda ax: plots.calibration(evaluation, ax=ax), _THIRD
+        ),
         "permutation": _picture(
-            "The permutation test", lambda ax: plots.permutation(evaluation, ax=ax), rows=2
+            "The permutation test", lambda ax: plots.permutation(evaluation, ax=ax), _THIRD, rows=2
         ),
     }
     if path is not None:
@@ -89,7 +92,8 @@ def pictures(analysis: Analysis) -> dict[str, Picture]:
 
 def _feature_pictures(analysis: Analysis) -> dict[str, Picture]:
     data, n_classes = analysis.dataset, len(analysis.evaluation.classes)
-    columns = analysis.evaluation.features.index[: min(6, len(analysis.top_features))].to_numpy()
+    is_map = n_classes > len(COLOURS)
+    columns = analysis.leading_features(12 if is_map else 6).index.to_numpy()
     found = {
         "values": _picture(
             "The leading features' values by class",
@@ -97,7 +101,8 @@ def _feature_pictures(analysis: Analysis) -> dict[str, Picture]:
                 analysis.prepared, data.y, columns, feature_names=data.feature_names, ax=ax
             ),
             _HALF if n_classes <= 4 else _FULL,
-            0.9 + len(columns) * min(0.25 + 0.1 * n_classes, 0.9),
+            (1.6 if is_map else 1.0)
+            + max(len(columns), 2) * (0.22 if is_map else 0.25 + 0.1 * n_classes),
         )
     }
     positions = numeric_names(data.feature_names) if data.names_features else None
@@ -105,6 +110,8 @@ def _feature_pictures(analysis: Analysis) -> dict[str, Picture]:
         found["weights"] = _picture(
             "Weights along the features",
             lambda ax: plots.weights(analysis.model, positions, ax=ax),
+            _FULL,
+            2.6,
         )
     return found
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 import widelda
-from widelda.assessment.findings import CONFIDENT, Analysis
+from widelda.assessment.findings import SUSPECT_ODDS, Analysis
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
 from widelda.io.output import printable
@@ -21,7 +21,7 @@ from widelda.report.feature_list import feature_list
 from widelda.report.methods import methods_paragraph, python_call
 
 
-def render(analysis: Analysis, command: str | None) -> str:
+def render(analysis: Analysis, title: str | None, command: str | None) -> str:
     environment = Environment(
         autoescape=True,
         undefined=StrictUndefined,
@@ -37,6 +37,8 @@ def render(analysis: Analysis, command: str | None) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     scripts, samples = [interactive.library(), _asset("report.js")], analysis.samples
     return environment.from_string(_asset("report.html.jinja")).render(
+        title=title
+        or next((file.name for file in analysis.dataset.files), "Discriminant analysis"),
         analysis=analysis,
         evaluation=analysis.evaluation,
         dataset=analysis.dataset,
@@ -52,7 +54,7 @@ def render(analysis: Analysis, command: str | None) -> str:
         loadings=_loadings(analysis) if analysis.top_features else [],
         n_used=int(analysis.model.coef_.any(axis=0).sum()),
         suspects=analysis.suspects,
-        confident=CONFIDENT,
+        odds=SUSPECT_ODDS,
         unlabelled=samples[~analysis.dataset.is_labelled],
         methods=methods_paragraph(analysis),
         command=command or python_call(analysis),

@@ -146,9 +146,9 @@
       body.replaceChildren();
       for (const rank of found.slice(0, most)) {
         const row = body.insertRow();
-        for (const text of [rank + 1, ...columns.map((column) => column[rank])]) {
-          row.insertCell().textContent = text;
-        }
+        const cells = [rank + 1, ...columns.map((column) => column[rank])];
+        row.className = cells.pop();
+        for (const text of cells) row.insertCell().textContent = text;
       }
       byId("more").disabled = most >= found.length;
       byId("matches").textContent = found.length
@@ -168,7 +168,7 @@
 
   async function start() {
     document.body.classList.add("scripted");
-    Bokeh.set_log_level("warn");
+    Bokeh.logger.set_level("warn");
     if (data.features) await startSearch();
     const scenes = [await embed("view")];
     startTour(scenes[0]);
