@@ -273,6 +273,14 @@ def test_a_saved_model_keeps_its_projection_and_forecast(tmp_path):
     assert loaded.forecast_.summary(0.01) == model.forecast_.summary(0.01)
 
 
+def test_a_seed_that_draws_other_numbers_gives_no_wrong_projection():
+    X, y = gaussian_classes(12, 50)
+    model = fitted(X, y, n_components=3)
+    model.projection_recipe_["seed"] += 1
+    with pytest.raises(ValueError, match="cannot be made again"):
+        model.project(X)
+
+
 def test_jobs_too_big_are_refused():
     X, y = sparse.eye_array(400_000, 500_000, format="csr"), np.arange(400_000) % 2
     with pytest.raises(MemoryError, match="given n_components"):

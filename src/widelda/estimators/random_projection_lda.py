@@ -115,6 +115,7 @@ class RandomProjectionLDA(LinearDiscriminant):
         self._set_rule(training, ensemble.moments, rule, priors)
         self.n_components_ = size
         self.projection_recipe_ = asdict(projections)
+        self.projection_fingerprint_ = projections.fingerprint
         self.members_ = ensemble.members
         self.forecast_fields_ = None if forecast is None else asdict(forecast)
         return self
@@ -128,7 +129,7 @@ class RandomProjectionLDA(LinearDiscriminant):
             f"Projecting {n:,} samples to {width:,} columns",
             "Pass fewer at a time.",
         )
-        projected = Projections(**self.projection_recipe_).apply(view, self.members_)
+        projected = self._projections().apply(view, self.members_)
         return projected.astype(view.dtype, copy=False)
 
     @property
@@ -139,13 +140,22 @@ class RandomProjectionLDA(LinearDiscriminant):
             "The whole projection",
             "Use project(X), which makes it a block at a time.",
         )
-        whole = Projections(**self.projection_recipe_).whole(self.members_)
+        whole = self._projections().whole(self.members_)
         return whole[0] if len(whole) == 1 else whole
 
     @property
     def forecast_(self) -> Forecast | None:
         check_is_fitted(self)
         return None if self.forecast_fields_ is None else Forecast(**self.forecast_fields_)
+
+    def _projections(self) -> Projections:
+        projections = Projections(**self.projection_recipe_)
+        if abs(projections.fingerprint - self.projection_fingerprint_) > 1e-9:
+            raise ValueError(
+                "This NumPy draws other numbers from the model's seed than the one that fitted it, "
+                "so the projection cannot be made again. Predictions still hold; refit to project."
+            )
+        return projections
 
     def _checked_size(self) -> int | None:
         """The given size, or None for "auto"."""

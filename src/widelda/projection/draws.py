@@ -1,7 +1,7 @@
 """Random projections that are made from a seed, a few columns at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -45,6 +45,12 @@ class Projections:
         """P'·weights: weights on the projected coordinates as weights on the features."""
         weights = self._scale * weights
         return np.concatenate([slab.T @ weights for _, slab in self._slabs(numbers)])
+
+    @property
+    def fingerprint(self) -> float:
+        """Tells whether the seed still gives the same entries: NumPy does not promise that."""
+        first = replace(self, size=1, n_features=64).whole(np.ones(1, int))
+        return float(first.ravel() @ np.arange(1, 65))
 
     @property
     def _scale(self) -> float:

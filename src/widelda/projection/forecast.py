@@ -57,8 +57,10 @@ def make_forecast(
     error = np.where(follows_formula, formula, found.error)
     error[error < _NEGLIGIBLE] = 0
 
-    from_draws = np.where(follows_formula, 0, found.draw_variance / variance)
-    inflation = _SHARED_TRAINING + from_draws
+    # Where draws vary, their mean for a sample is steadier than one mistake, which leaves room.
+    steadier = (found.mistakes * (1 - found.mistakes)) @ weights / counts
+    from_draws = np.where(follows_formula, 0, (found.draw_variance - steadier).clip(0))
+    inflation = _SHARED_TRAINING + from_draws / variance
     low, high = np.array([wilson(*pair) for pair in zip(error, counts / inflation, strict=True)]).T
     low, high = low.clip(0, error), high.clip(error, 1)
     largest = study.n_features if dimensions is None else int(sizes[-1])

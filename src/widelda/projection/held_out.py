@@ -8,7 +8,7 @@ Projections ignore the labels, so leaving out one sample has an exact closed for
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy.linalg.blas import dtrsm
@@ -242,7 +242,8 @@ def _trials(
         repeats[:] = max(1, min(repeats[-1] // n_members, max(by_rows, 8 // len(parts))))
     members = min(n_members, max(32, 4 * _MOST_MEMBERS // max(4, len(parts))))
 
-    for number, (rows, train) in enumerate(parts):
+    def part_trials(number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        rows, train = parts[number]
         held = HeldOut.of(study, rows, train)
         used = widths if ridged else _matched(widths, m, held.freedom)
 
@@ -252,11 +253,16 @@ def _trials(
         ]
         work = partial(_drawn_scores, held, int(sizes[0]) if ridged else None, tuned)
         total = np.zeros(())
-        for draw, scores in enumerate(threaded_map(work, plans, None if n * q > 2**13 else 1), 1):
+        for draw, scores in enumerate(threaded_map(work, plans, None if n * q > 2**11 else 1), 1):
             total = total + scores / members if members > 1 else scores
             if draw % members == 0:
                 yield rows, total
                 total = np.zeros(())
+
+    # Threads share out the parts if there are several, and otherwise the one part's draws.
+    if len(parts) == 1:
+        return part_trials(0)
+    return chain.from_iterable(threaded_map(lambda at: list(part_trials(at)), range(len(parts))))
 
 
 def _drawn_scores(

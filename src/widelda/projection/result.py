@@ -131,8 +131,10 @@ class Forecast:
         totals = check_sizes("n_samples", n_samples).ravel()
         found = np.array([[self._best(total, edge) for total in totals] for edge in range(3)])
         error, low, high = found[:, :, 0]
-        dimensions = found[0, :, 1].astype(int)
-        return LearningCurve(totals, error, low.clip(max=error), high.clip(error), dimensions)
+        dimensions = np.where(totals == self.n_samples, self.best_dimension, found[0, :, 1])
+        return LearningCurve(
+            totals, error, low.clip(max=error), high.clip(error), dimensions.astype(int)
+        )
 
     def to_frame(self) -> pd.DataFrame:
         """The curves as a table, a row a size."""
