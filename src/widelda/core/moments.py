@@ -119,7 +119,10 @@ def class_residuals(
     origin = block[np.argmax(labels.weights > 0)].copy()
     residuals = np.subtract(block, origin, out=out, order="C")
     offsets = labels.averaging.astype(block.dtype, copy=False) @ residuals
-    residuals -= offsets[labels.codes]
+    # A few rows at a time: a second array of the block's size costs more in page faults than this.
+    step = max(1, 2**14 // max(block.shape[1], 1))
+    for at in range(0, len(block), step):
+        residuals[at : at + step] -= offsets[labels.codes[at : at + step]]
     return origin, offsets, residuals
 
 
