@@ -1,4 +1,4 @@
-"""Forests of projection pursuit trees (da Silva, Cook and Lee, 2021).
+"""Forests of projection pursuit trees (da Silva, Cook and Lee).
 
 Whatever a split learns, from scales to its choice of features, comes from its bootstrap alone.
 """
