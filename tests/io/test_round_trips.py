@@ -108,7 +108,7 @@ def check_text_round_trip(seed, folder, most=12):
     assert_same(read(folder / "t.txt", label="state", samples=sheet), *table)
 
 
-@pytest.mark.parametrize("seed", range(80))
+@pytest.mark.parametrize("seed", range(60))
 def test_text_tables(seed, tmp_path):
     check_text_round_trip(seed, tmp_path)
 

@@ -58,14 +58,18 @@ def read_grid(path: Path, wanted: Collection[str] | None, separator: str | None 
         _require_text(block)
         return (shortcut and shortcut(block)) or parser(splitter.cells(block))
 
-    expected_cells = int(1.05 * len(cells) * path.stat().st_size / len(opening))
+    # Room that is never written to costs nothing, while growing later does.
+    expected_cells = int(1.2 * len(cells) * path.stat().st_size / len(opening))
+    # Each worker holds several blocks' worth of memory, which must stay small beside the table.
+    workers = min(pl.thread_pool_size(), 2 + expected_cells // 20_000_000, 8)
     del cells, opening
-    return parser.settled(joined(chain([first], _ahead(parse, blocks)), expected_cells))
+    return parser.settled(joined(chain([first], _ahead(parse, blocks, workers)), expected_cells))
 
 
-def _ahead(parse: Callable[[bytes], tuple[Grid, int]], blocks: Iterator[bytes]) -> Iterator[Any]:
+def _ahead(
+    parse: Callable[[bytes], tuple[Grid, int]], blocks: Iterator[bytes], workers: int
+) -> Iterator[Any]:
     """Parse in order, a few blocks ahead of their use."""
-    workers = min(pl.thread_pool_size(), 4)
     with ThreadPoolExecutor(workers) as pool:
         running: deque[Future] = deque()
         for block in blocks:

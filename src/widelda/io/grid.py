@@ -208,7 +208,7 @@ def joined(pieces: Iterable[tuple[Grid, int]], expected_cells: int = 0) -> Grid:
         height, width = piece.values.shape
         if width > values.shape[1]:
             shape = (max(n_rows + height, expected_cells // width), width)
-            check_shape(shape, value_bytes=10)
+            check_shape(shape, value_bytes=9)
             values = _widened(values[:n_rows], shape, np.nan)
             kinds = _widened(kinds[:n_rows], shape, ABSENT)
         elif n_rows + height > len(values):

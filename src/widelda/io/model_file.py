@@ -103,6 +103,10 @@ def load(path: PathLike) -> Any:
     PenalizedLDA(shrinkage=0.5)
     """
     path = Path(path)
+    if path.is_dir():
+        raise ValueError(
+            f"{path} is a folder. Pass the model file, such as {path / 'model.widelda'}."
+        )
     text, arrays = _contents(path)
     try:
         description = json.loads(text)

@@ -168,6 +168,7 @@ def _scale_warning(model: Any, dataset: Dataset, sources: np.ndarray) -> str | N
         return None
     # A few values, or a few chosen features, may well differ from the whole table.
     is_comparable = 2 * len(present) >= len(sources) and len(present) * dataset.X.shape[0] >= 30
+    is_comparable &= old[1] != 0 or dataset.X.shape[0] >= 5  # mostly zeros: samples vary widely
     most = 4 if is_comparable else 30
     is_shifted = is_comparable and abs(new[1] - old[1]) > 0.75 * max(np.ptp(old), np.ptp(new))
     if not is_shifted and 1 / most <= new_size / old_size <= most:

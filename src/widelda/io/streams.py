@@ -7,7 +7,6 @@ import io
 import lzma
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,8 +19,9 @@ from widelda.io.limits import (
     check_expansion,
 )
 
-BLOCK_BYTES = 2**21
+BLOCK_BYTES = 2**22
 _FIRST_BLOCK_BYTES = 2**18
+_LONG_LINE = 2**14
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
@@ -95,8 +95,12 @@ def _utf8_blocks(path: Path, size: int) -> Iterator[bytes]:
     decoder = None
     with open_bytes(path) as file:
         # The first block gets the closest look, so it is a small one.
-        sizes = chain([min(size, _FIRST_BLOCK_BYTES)], repeat(size))
-        while block := file.read(next(sizes)):
+        step = min(size, _FIRST_BLOCK_BYTES)
+        while block := file.read(step):
+            # Long lines take several times as much memory to parse.
+            step = (
+                size if b"\n" in block[-_LONG_LINE:] and b"\n" in block[:_LONG_LINE] else size // 2
+            )
             if decoder is None and block.isascii() and b"\0" not in block:
                 yield block  # the same in every encoding, so it says nothing about which
                 continue
