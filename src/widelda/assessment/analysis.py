@@ -79,7 +79,8 @@ def analyze(
     model = WideLDA(max_features=max_features, normalize=normalize, random_state=seed)
     everything = check_matrix(dataset.X, allow_nan=True)
     study = _Labelled.of(dataset)
-    training = dataset.X if study.is_all else everything.take(study.rows)
+    is_cheap = study.is_all or everything.is_sparse  # dense rows are viewed, and never copied
+    training = dataset.labelled().X if is_cheap else everything.take(study.rows)
     with limited_threads(n_jobs):
         stage("Cross-validating")
         evaluation = evaluate(

@@ -21,7 +21,8 @@ from widelda.projection.result import Forecast
 from widelda.pursuit.path import PenaltyPath
 
 FILES = ("report.html", "model.widelda", "features.csv", "samples.csv")
-CONFIDENT = 0.9  # a held-out probability for a class other than the label
+DISCOVERY_RATE = 0.05
+SUSPECT_ODDS = 9  # of one other class against the sample's label, when it is held out
 
 Result = TypeVar("Result")
 
@@ -84,6 +85,12 @@ class Analysis:
         table = self.evaluation.features.head(20 * self.has_findings)
         return table["feature"][table["importance"] > 0].tolist()
 
+    def leading_features(self, most: int) -> pd.DataFrame:
+        """The top features to show: those that also differ on their own, if any does."""
+        table = self.evaluation.features.head(len(self.top_features))
+        differs = table["fdr"] <= DISCOVERY_RATE
+        return (table[differs] if differs.any() else table).head(most)
+
     @property
     def features(self) -> pd.DataFrame:
         """The evaluation's table of features, and whether the final model gives each a weight."""
@@ -93,14 +100,15 @@ class Analysis:
 
     @property
     def samples(self) -> pd.DataFrame:
-        """Each sample's prediction and probabilities: held out, or the final model's without a label."""
+        """Each sample's prediction: held out or, without a label, the final model's."""
         data, classes = self.dataset, self.model.classes_
         is_labelled = data.is_labelled
         probabilities = self.probabilities.astype(np.float64)
         probabilities[is_labelled] = self.evaluation.probabilities
         best, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
-        is_wrong = np.zeros(len(best), dtype=bool)
-        is_wrong[is_labelled] = best[is_labelled] != self.evaluation.labels
+        of_label = np.full(len(best), np.nan)
+        of_label[is_labelled] = probabilities[np.flatnonzero(is_labelled), self.evaluation.labels]
+        is_refuted = confidence >= np.maximum(SUSPECT_ODDS * of_label, 0.5)
         is_predictive = self.evaluation.verdict == "predictive"
         columns = {
             "sample": data.sample_names,
@@ -109,8 +117,9 @@ class Analysis:
             "batch": data.batches,
             "predicted": classes[best],
             "confidence": confidence,
+            "label_probability": of_label,
             "basis": np.where(is_labelled, "held out", "final model"),
-            "suspect": is_wrong & (confidence >= CONFIDENT) & is_predictive,
+            "suspect": is_refuted & is_predictive,
         }
         columns |= {f"p_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
         for prefix, points in [("axis", self.view.coordinates), ("held_out", self.view.held_out)]:
@@ -121,7 +130,7 @@ class Analysis:
     def suspects(self) -> pd.DataFrame:
         """Samples that were confidently given another class when held out, the surest first."""
         table = self.samples
-        return table[table["suspect"]].sort_values("confidence", ascending=False, kind="stable")
+        return table[table["suspect"]].sort_values("label_probability", kind="stable")
 
     def remarks(self) -> list[str]:
         """The preprocessing, the forecast, and samples that call for attention."""
@@ -148,9 +157,11 @@ class Analysis:
         start = "Forecast for LDA on a single random projection, not for the model above"
         if part := self.forecast_run.part.describe():
             start += f" (from {part})"
-        if found.best_interval[1] >= found.chance_error:
-            return f"{start}: no size is clearly better than guessing."
-        return f"{start}: {found.best_error:.1%} error at its best size, {found.best_dimension:,}."
+        best = f"{found.best_error:.1%} error at its best size, {found.best_dimension:,}"
+        is_clear = found.best_interval[1] < found.chance_error
+        return (
+            f"{start}: {best}{'' if is_clear else ', which is not clearly better than guessing'}."
+        )
 
     def about_features(self) -> str:
         if not self.has_findings:
@@ -158,29 +169,42 @@ class Analysis:
                 "No features are named: without evidence that the classes differ, those that rank "
                 "highest may only be the luckiest."
             )
-        return f"Top features: {listed(self.top_features[:5])}."
+        count = int((self.evaluation.features["fdr"] <= DISCOVERY_RATE).sum())
+        rate = f"at a false discovery rate of {DISCOVERY_RATE:.0%}"
+        if not count:
+            return f"No single feature differs between the classes {rate}, so ranks are only leads."
+        differ = "differs" if count == 1 else "differ"
+        return f"{counted(count, 'feature')} {differ} between the classes {rate}."
 
     def summary(self) -> str:
         """The verdict in plain sentences."""
-        return "\n".join([self.evaluation.summary(), self.about_features(), *self.remarks()])
+        return "\n".join([self.evaluation.summary(), *self._beyond_the_verdict()])
 
-    def to_html(self, *, command: str | None = None) -> str:
-        """The report as one self-contained page. `command` is quoted as the way to repeat it."""
+    def _beyond_the_verdict(self) -> list[str]:
+        names = self.leading_features(5)["feature"]
+        leading = f" Leading the model: {listed(names)}." if len(names) else ""
+        return [self.about_features() + leading, *self.remarks()]
+
+    def to_html(self, *, title: str | None = None, command: str | None = None) -> str:
+        """The report as one self-contained page.
+
+        `title` is by default the data file's name, and `command` is quoted as the way to repeat it.
+        """
         from widelda.report.page import render
 
-        return render(self, command)
+        return render(self, title, command)
 
-    def report(self, path: PathLike, *, command: str | None = None) -> Path:
-        """Write the report, and return its path."""
+    def report(self, path: PathLike, **wording: str | None) -> Path:
+        """Write the report, and return its path. The keywords are those of `to_html`."""
         with atomic_file(path, self.dataset.files) as temporary:
-            temporary.write_text(self.to_html(command=command), encoding="utf-8", newline="")
+            temporary.write_text(self.to_html(**wording), encoding="utf-8", newline="")
         return Path(path)
 
-    def save(self, folder: PathLike, *, command: str | None = None) -> list[Path]:
+    def save(self, folder: PathLike, **wording: str | None) -> list[Path]:
         """Write report.html, model.widelda, features.csv and samples.csv: all of them or none."""
         with publishing(folder, self.dataset.files) as staged:
             report, model, features, samples = (staged / name for name in FILES)
-            self.report(report, command=command)
+            self.report(report, **wording)
             save(self.model, model, label=self.dataset.label)
             write_csv(self.features, features)
             write_csv(self.samples, samples)
@@ -192,9 +216,7 @@ class Analysis:
     def _repr_html_(self) -> str:
         from widelda.report.figures import view_picture
 
-        lines = "".join(
-            f"<p>{escape(text)}</p>" for text in [self.about_features(), *self.remarks()]
-        )
+        lines = "".join(f"<p>{escape(text)}</p>" for text in self._beyond_the_verdict())
         picture = view_picture(self)
         image = f'<img src="{picture.source}" alt="{picture.description}" style="max-width:100%">'
         return self.evaluation._repr_html_() + lines + image

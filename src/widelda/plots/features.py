@@ -71,7 +71,9 @@ def feature_values(
     view = check_matrix(X, allow_nan=True)
     given = getattr(X, "columns", None) if feature_names is None else feature_names
     names = style.names_for(given, view.shape[1])
-    columns = np.array([_position(feature, names) for feature in np.atleast_1d(features).tolist()])
+    columns = np.array(
+        [_position(feature, names) for feature in np.array(features, dtype=object, ndmin=1)]
+    )
     classes, codes = style.class_codes(y, view.shape[0])
     values = pd.DataFrame(view.select(columns).dense(np.float64)[codes >= 0])
     values, codes = (values - values.mean()) / values.std(ddof=0).replace(0, 1), codes[codes >= 0]
@@ -169,8 +171,8 @@ def numeric_names(names: Any) -> np.ndarray | None:
 
 
 def _position(feature: Any, names: np.ndarray) -> int:
-    if isinstance(feature, int) and -len(names) <= feature < len(names):
-        return feature % len(names)
+    if isinstance(feature, int | np.integer) and -len(names) <= feature < len(names):
+        return int(feature) % len(names)
     if feature not in (known := names.tolist()):
         raise ValueError(f"There is no feature {feature!r}. Give a feature's name or its position.")
     return known.index(feature)

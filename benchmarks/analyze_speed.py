@@ -1,0 +1,60 @@
+"""The whole `widelda analyze` process against a plain script, and the size of its report."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from timing import classes, report, seconds
+
+import widelda
+
+PLAIN_SCRIPT = """
+import sys
+import pandas as pd
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+table = pd.read_csv(sys.argv[1])
+y = table.pop("label")
+print(cross_val_score(make_pipeline(StandardScaler(), LogisticRegressionCV()), table, y, cv=5))
+"""
+
+
+def process_seconds(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return seconds(lambda: subprocess.run(command, check=True, capture_output=True), repeats=1)
+
+
+def gene_names(p):
+    return [f"ENSG{number:011d}" for number in np.random.default_rng(0).choice(300_000, p, False)]
+
+
+def time_the_command(folder):
+    X, y = classes(200, 20_000, 4)
+    table, header = folder / "table.csv", ",".join(["label", *gene_names(X.shape[1])])
+    np.savetxt(table, np.column_stack([y, X]), "%.5g", ",", header=header, comments="")
+    ours = process_seconds("-m", "widelda", "analyze", table, "--label", "label", "--out", folder)
+    plain = process_seconds("-c", PLAIN_SCRIPT, table)
+    work = "analyze at 200 × 20,000, 4 classes, against pandas and LogisticRegressionCV"
+    report(work, ours / plain, at_most=1)
+
+
+def weigh_the_report(folder, n, p):
+    result = widelda.analyze(*classes(n, p, 4, np.float32), feature_names=gene_names(p))
+    size = result.report(folder / "report.html").stat().st_size / 1e6
+    report(f"report.html at {n:,} × {p:,}", size, at_most=3, unit=" MB")
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        time_the_command(Path(folder))
+        weigh_the_report(Path(folder), 200, 50_000)
+        weigh_the_report(Path(folder), 100_000, 50)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+import json
+import pickle
+import shlex
+from html import unescape
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import gaussian_classes
+
+from widelda.assessment.findings import FILES, Analysis
+from widelda.cli.cluster import read_for_workers
+from widelda.cli.main import main
+from widelda.cli.options import DataSource
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*words, status=0):
+        with pytest.raises(SystemExit) as stopped:
+            main(list(map(str, words)))
+        printed = capsys.readouterr()
+        assert stopped.value.code == status, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def without_report(monkeypatch):
+    monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "report")
+
+
+@pytest.fixture
+def table(tmp_path):
+    X, y = gaussian_classes(102, 30, shift=3)
+    frame = pd.DataFrame(X, columns=["=SUM(A1)", "[bold]x", *(f"g{j}" for j in range(28))])
+    frame.insert(0, "state", np.array(["ill", "well"])[y])
+    frame.insert(0, "run", np.array(["May", "June"])[np.arange(102) // 51])
+    frame.insert(0, "id", [f"S{i}" for i in range(102)])
+    frame.loc[0, "state"] = None
+    frame.to_csv(tmp_path / "my table.csv", index=False)
+    return frame
+
+
+def test_analyze_prints_one_screen_and_its_model_predicts(run, table, tmp_path):
+    words = ["analyze", "my table.csv", "--label", "state", "--batch", "run", "--max-features", "4"]
+    lines = run(*words, "--seed", 3).out.splitlines()
+    assert lines[0] == "The classes can be told apart."
+    assert sum(1 + len(line) // 80 for line in lines) <= 24
+    assert any("Leave-one-batch-out" in line for line in lines)
+    assert any(line.startswith("Preprocessing: ") for line in lines)
+    assert "widelda-results/report.html" in lines[-1].replace("\\", "/")
+    out = tmp_path / "widelda-results"
+    assert sorted(path.name for path in out.iterdir()) == sorted(FILES)
+    page = unescape((out / "report.html").read_text(encoding="utf-8"))
+    assert shlex.join(["widelda", *words, "--seed", "3"]) in page
+    features = pd.read_csv(out / "features.csv")
+    assert "'=SUM(A1)" in features["feature"].tolist()
+    assert features["in_model"].sum() <= 4
+    assert pd.read_csv(out / "samples.csv")["predicted"][0] == "ill"
+
+    table.iloc[:, ::-1].to_csv("reordered.csv", index=False)
+    found = json.loads(run("predict", out / "model.widelda", "reordered.csv", "--json").out)
+    assert (found["n_labelled"], found["error"]) == (101, 0)
+
+
+@pytest.mark.usefixtures("without_report")
+def test_the_demo_prints_one_json_object(run):
+    found = json.loads(run("demo", "iris", "--json", "--out", "flowers").out)
+    assert (found["n_samples"], found["n_features"]) == (150, 4)
+    assert found["classes"] == {"setosa": 50, "versicolor": 50, "virginica": 50}
+    assert found["interval"][0] <= found["error"] < 0.06 < found["interval"][1]
+    assert found["chance_error"] == pytest.approx(2 / 3)
+    assert (found["verdict"], found["p_value"] < 0.01) == ("predictive", True)
+    assert found["top_features"][0].startswith("petal")
+
+
+@pytest.mark.usefixtures("table")
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("demo roses", "needle, iris, digits"),
+        ("analyze 'my table.csv' --features-in columns", "--label"),
+        ("analyze 'my table.csv' --label state --normalize yes", "auto, none or total"),
+        ("analyze 'my table.csv' --label state --jobs 0", "--jobs"),
+        ("analyze 'my table.csv' --label state --out 'my table.csv'", "Choose another --out"),
+    ],
+)
+def test_bad_input_stops_with_a_cure_and_writes_nothing(run, words, message, tmp_path):
+    assert message in run(*shlex.split(words), status=2).err
+    assert [path.name for path in tmp_path.iterdir()] == ["my table.csv"]
+
+
+def test_ctrl_c_leaves_earlier_results_whole(run, tmp_path, monkeypatch):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    (tmp_path / "report.html").write_text("earlier")
+    monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "later")
+    monkeypatch.setattr("widelda.assessment.findings.write_csv", interrupt)
+    run("demo", "iris", "--out", tmp_path, status=130)
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
+        "report.html": "earlier"
+    }
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_workers_read_the_chosen_rows_of_a_npy_file_themselves(tmp_path, turned):
+    X, y = gaussian_classes(30, 4000, 3)
+    np.save(tmp_path / "X.npy", X.T.copy() if turned else X)
+    np.save(tmp_path / "y.npy", y)
+    source = DataSource(tmp_path / "X.npy", samples=tmp_path / "y.npy", classes="0,2", drop=["77"])
+    lazy = read_for_workers(source, None).X
+    assert len(pickle.dumps(dict(lazy.dask))) < X.nbytes / 10
+    np.testing.assert_array_equal(lazy.compute(), np.delete(X[y != 1], 76, axis=1))
+
+
+@pytest.mark.usefixtures("without_report", "table")
+def test_a_cluster_gives_the_local_result(run):
+    from distributed import LocalCluster
+
+    X, y = gaussian_classes(402, 6, shift=1.5)
+    np.save("X.npy", X)
+    np.save("y.npy", y)
+    words = ["analyze", "X.npy", "--samples", "y.npy", "--json"]
+    local = json.loads(run(*words).out)
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **options) as cluster:
+        address = ["--scheduler", cluster.scheduler_address]
+        remote = json.loads(run(*words, *address).out)
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 10
+        text = run("analyze", "my table.csv", "--label", "state", *address, status=2)
+    assert remote["error"] == pytest.approx(local["error"])
+    assert remote["top_features"] == local["top_features"]
+    assert "Zarr or .npy" in text.err
