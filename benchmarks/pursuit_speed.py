@@ -18,7 +18,7 @@ def dense_optimum(X, y, shrinkage):
 
 def closed_form():
     X, y = make_needle(100, 2000, random_state=0)
-    exact = seconds(lambda: ProjectionPursuit(shrinkage=0.5).fit(X, y), repeats=50)
+    exact = seconds(lambda: ProjectionPursuit(shrinkage=0.5).fit(X, y), repeats=500)
     dense = seconds(lambda: dense_optimum(X, y, 0.5), repeats=2)
     report("dense eigensolve / ProjectionPursuit(0.5), 100 × 2,000", dense / exact, at_least=500)
     index = seconds(lambda: indices.pda_index(X, y, np.eye(2000, 2), 0.5), repeats=50)
