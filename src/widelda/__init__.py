@@ -20,18 +20,46 @@ _HOMES = {
     "read": "io.reading",
     "save": "io.model_file",
 }
-_MODULES = ("datasets", "indices", "plots", "theory", "tours")
-__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
+__all__ = [
+    "PPForest",
+    "PPTree",
+    "PenalizedLDA",
+    "ProjectionPursuit",
+    "RandomProjectionLDA",
+    "WideLDA",
+    "analyze",
+    "datasets",
+    "evaluate",
+    "forecast",
+    "indices",
+    "load",
+    "plots",
+    "read",
+    "save",
+    "theory",
+    "tours",
+]
 
 if TYPE_CHECKING:
-    pass
+    from widelda import datasets, indices, plots, theory, tours
+    from widelda.assessment.analysis import analyze
+    from widelda.assessment.evaluation import evaluate
+    from widelda.assessment.forecasting import forecast
+    from widelda.estimators.penalized_lda import PenalizedLDA
+    from widelda.estimators.pp_forest import PPForest
+    from widelda.estimators.pp_tree import PPTree
+    from widelda.estimators.projection_pursuit import ProjectionPursuit
+    from widelda.estimators.random_projection_lda import RandomProjectionLDA
+    from widelda.estimators.wide_lda import WideLDA
+    from widelda.io.model_file import load, save
+    from widelda.io.reading import read
 
 
 def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return import_module(f"{__name__}.{name}")
     if name in _HOMES:
         return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

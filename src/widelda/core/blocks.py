@@ -21,6 +21,7 @@ Elementwise = Callable[[np.ndarray, Any, Any], np.ndarray]
 _CACHED_VALUES = 2**18  # a block of this size stays in the processor's cache
 _LARGEST_BLOCK = 2**23
 _VALUES_PER_TASK = 2**23
+_LARGEST_COPY = 2**22
 _LARGEST_DENSE_PASS = 2**25
 _EVERYTHING = slice(None)
 
@@ -81,9 +82,10 @@ class Blocks:
         return replace(self, elementwise=lambda block, *at: elementwise(first(block, *at), *at))
 
     def cached(self) -> "Blocks":
-        """A small view copied into memory, column by column; a large one as it is."""
-        values = self.shape[0] * self.shape[1]
-        if not self.is_local or values > (_CACHED_VALUES if self.is_sparse else 2**22):
+        """The same values, stored for many passes: a small dense view is copied by columns."""
+        if self.is_sparse:
+            return replace(self, data=self.data.asformat("csc" if self.is_wide else "csr"))
+        if not self.is_local or self.shape[0] * self.shape[1] > _LARGEST_COPY:
             return self
         return Blocks(np.asfortranarray(self.dense()))
 

@@ -9,7 +9,7 @@ from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 
 _LEAST_SHARPNESS = 1e-3  # useless scores still rank the classes, but leave the priors as they are
-_FREE_GAIN = 1.0  # the log likelihood that fitting a factor may gain on noise
+_FREE_GAIN = 0.5  # the log likelihood that fitting a factor may gain on noise
 
 
 @dataclass(frozen=True, eq=False)

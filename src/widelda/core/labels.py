@@ -27,11 +27,11 @@ class Labels:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes, self.weights, self.n_classes)
 
-    @property
+    @cached_property
     def shares(self) -> np.ndarray:
         return self.counts / self.counts.sum()
 
-    @property
+    @cached_property
     def degrees_of_freedom(self) -> float:
         """m = n − K, kept positive where every class has a single sample."""
         return max(float(self.counts.sum()) - np.count_nonzero(self.counts), 1.0)
@@ -44,14 +44,14 @@ class Labels:
         matrix[self.codes, np.arange(len(self.codes))] = self.weights / counts[self.codes]
         return matrix
 
-    @property
+    @cached_property
     def mean_noise(self) -> np.ndarray:
         """The variance of each class mean over that of one sample: 1 / n_k, unweighted."""
         if not self.copies_are_one:
             return 1 / self.counts
         return np.bincount(self.codes, self.weights**2, self.n_classes) / self.counts**2
 
-    @property
+    @cached_property
     def independent_residuals(self) -> float:
         if not self.copies_are_one:
             return self.degrees_of_freedom
