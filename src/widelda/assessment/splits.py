@@ -53,7 +53,7 @@ def outer_splits(
     units = np.arange(n) if groups is None else groups
     table = np.zeros((units.max() + 1, codes.max() + 1), dtype=bool)
     table[units, codes] = True
-    n_folds = cv or min(10 if n <= 400 else 5, table.sum(axis=0).max())
+    n_folds = int(cv or min(10 if n <= 400 else 5, table.sum(axis=0).max()))
     repeats = 1 if cv or len(table) >= 100 else 2 if len(table) >= 40 else 3
     splits = []
     for _ in range(repeats):

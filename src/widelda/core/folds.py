@@ -126,30 +126,24 @@ def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
         return hashes, squares.product(reciprocal(squares.transposed_product(np.ones(n))))
     multipliers = np.random.default_rng(0).integers(2**63, size=p, dtype=np.uint64) * 2 + 1
 
-    def extremes(block: np.ndarray, _: slice) -> tuple:
-        return ([np.array([np.fmin.reduce(block), np.fmax.reduce(block)])],)
+    def extremes(block: np.ndarray) -> np.ndarray:
+        return np.array([np.fmin.reduce(block), np.fmax.reduce(block)])
 
-    def signatures(block: np.ndarray, low: np.ndarray, high: np.ndarray, columns: slice) -> tuple:
-        spread = np.where(high > low, high - low, 1)
-        unit_values = block - low
-        unit_values /= spread
+    def signatures(block: np.ndarray, bounds: np.ndarray, columns: slice) -> tuple:
+        low, high = bounds
+        unit_values = np.subtract(block, low, dtype=np.float64, order="C")
+        unit_values /= np.where(high > low, high - low, 1)
         np.fmax(unit_values, 0, out=unit_values)  # a missing value counts as the lowest
+        keys = np.einsum("ij,ij->i", unit_values, unit_values)
         bits = unit_values.view(np.uint64)
-        # Round numbers differ only in their high bits, which a product would push out.
-        hashes = np.einsum("ij,j->i", bits ^ (bits >> np.uint64(32)), multipliers[columns])
-        return hashes, np.einsum("ij,ij->i", unit_values, unit_values)
+        bits ^= bits >> np.uint64(32)  # round numbers differ only in bits that a product pushes out
+        return np.einsum("ij,j->i", bits, multipliers[columns]), keys
 
     if X.is_wide:
-        return X.over_columns(
-            lambda block, span: signatures(block, *extremes(block, span)[0][0], span), np.float64
-        )
-    bounds = np.array(X.over_rows(extremes, np.float64)[0])
-    low, high = np.fmin.reduce(bounds[:, 0]), np.fmax.reduce(bounds[:, 1])
-    (parts,) = X.over_rows(
-        lambda block, _: ([signatures(block, low, high, slice(None))],), np.float64
-    )
-    hashes, keys = zip(*parts, strict=True)
-    return np.concatenate(hashes).reshape(n), np.concatenate(keys)
+        return X.over_columns(lambda block, span: signatures(block, extremes(block), span))
+    bounds = extremes(np.concatenate(X.over_rows(lambda block, _: ([extremes(block)],))[0]))
+    (parts,) = X.over_rows(lambda block, _: ([signatures(block, bounds, slice(None))],))
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
 
 def _distinct_rows(
@@ -222,4 +216,7 @@ def _fold(labels: Labels, train_weights: np.ndarray, test_weights: np.ndarray) -
 
 
 def _usable(folds: list[Fold]) -> list[Fold]:
-    return [fold for fold in folds if len(fold.test_rows) and fold.train.counts.all()]
+    """Scores can be judged only where every class trains, and at least two are held out."""
+    folds = [fold for fold in folds if len(fold.test_rows) and fold.train.counts.all()]
+    held_out = [fold.train.codes[fold.test_rows] for fold in folds]
+    return folds if folds and np.ptp(np.concatenate(held_out)) else []

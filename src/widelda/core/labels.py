@@ -55,7 +55,7 @@ class Labels:
     def independent_residuals(self) -> float:
         if not self.copies_are_one:
             return self.degrees_of_freedom
-        return max(np.count_nonzero(self.weights) - self.n_classes, 1)
+        return max(int(np.count_nonzero(self.weights)) - self.n_classes, 1)
 
     def take(self, rows: np.ndarray | slice) -> "Labels":
         return replace(self, codes=self.codes[rows], weights=self.weights[rows])

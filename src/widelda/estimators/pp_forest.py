@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from widelda.core.blocks import typical_range
 from widelda.core.folds import copies_and_groups, deal
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
@@ -112,6 +113,7 @@ class PPForest(ClassifierMixin, BaseEstimator):
         splits = replace(splits, features=columns[splits.features])
         weights = np.concatenate([tree.importance for tree in trees])
         importance = np.bincount(splits.features, weights, view.shape[1])
+        self.typical_range_ = typical_range(view)
         self.classes_, self.splits_ = training.classes, dict(vars(splits))
         self.feature_importances_ = importance / (importance.sum() or 1.0)
         self._judge_out_of_bag(trees, labels, units, shrinkage is None, rng)

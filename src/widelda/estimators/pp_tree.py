@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from widelda.core.blocks import typical_range
 from widelda.core.labels import Labels
 from widelda.estimators.inputs import check_count, check_matrix, check_training
 from widelda.estimators.view_inputs import check_tree_settings
@@ -90,6 +91,7 @@ class PPTree(ClassifierMixin, BaseEstimator):
         weights = np.array([split.axis.weights for split in splits])
         lengths = np.linalg.norm(weights, axis=1)
         lengths[lengths == 0] = 1
+        self.typical_range_ = typical_range(training.X)
         self.classes_, self.sides_ = training.classes, np.array(sides)
         self.coef_ = np.zeros((len(splits), training.X.shape[1]))
         self.coef_[:, columns] = weights / lengths[:, None]

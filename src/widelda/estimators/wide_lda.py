@@ -101,7 +101,6 @@ class WideLDA(LinearDiscriminant):
                 samples.X,
                 samples.labels,
                 self.normalize,
-                
                 order=samples.order,
                 n_reference=n_reference,
             )
@@ -124,7 +123,7 @@ class WideLDA(LinearDiscriminant):
     @property
     def required_features_(self) -> np.ndarray:
         """Which features a prediction needs: those with weight, and those in a sample's total."""
-        required = self.coef_.any(axis=0)
+        required = np.asarray(self.coef_.any(axis=0))
         if self.preparation_["total"] is not None:
             reference = self.preparation_["reference"]
             required[slice(None) if reference is None else reference] = True

@@ -1,5 +1,6 @@
 """Weigh the candidate rules by their held-out likelihood, and average them into one."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,9 +19,9 @@ from widelda.tuning.survey import Survey
 # of choosing among many candidates on few samples.
 _TEMPERING = 1 / 3
 # The log prior of a dense rule over a screened one, which is noisier than its folds show.
-# Leave-one-out already gives dense rules a head start, by more samples to train on.
-_DENSE_PRIOR, _DENSE_PRIOR_LEFT_OUT = 1.5, 0.0
-_NEGLIGIBLE_WEIGHT = 0.003
+# It is not needed under leave-one-out, where dense rules have more samples to train on.
+_DENSE_PRIOR = 1.5
+_NEGLIGIBLE_SHARE = 0.003
 _SUBSET_RATIO = 3
 
 
@@ -49,61 +50,64 @@ class _Scored:
     mean_losses: np.ndarray
     log_weights: np.ndarray
 
+    def followed_by(self, other: "_Scored", log_prior: float) -> "_Scored":
+        other = replace(other, log_weights=other.log_weights + log_prior)
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return _Scored(*map(np.concatenate, pairs))
 
-def tune(
-    samples: Samples, survey: Survey, max_features: int | None, leave_one_out: bool
-) -> TunedRule:
-    """Choose the transform, and average the rules on it."""
-    preparation = survey.compressed or survey.linear
-    search = Search(survey.prepared(preparation), samples.labels, samples.folds, leave_one_out)
-    p = search.X.shape[1]
-    limited = max_features is not None and max_features < p
+
+def tune(samples: Samples, survey: Survey, budget: int | None, leave_one_out: bool) -> TunedRule:
+    """Choose the transform, and average the rules on it, within a `budget` of features."""
+    labels, preparation = samples.labels, survey.compressed or survey.linear
+    search = Search(survey.prepared(preparation), labels, samples.folds, leave_one_out)
     if not samples.folds:
-        return _untuned(search, preparation, max_features if limited else None)
-    held_out = _held_out(samples)
-    dense = None
-    if not limited or survey.is_doubtful:
-        dense = _scored(search.dense_scores(), held_out, samples.labels)
+        return _untuned(search, preparation, budget)
+    held_out, dense = _held_out(samples), None
+    if budget is None or survey.is_doubtful:
+        dense = _scored(search.dense_scores(), held_out, labels)
     if dense is not None and survey.is_doubtful:
-        plain = Search(survey.prepared(survey.linear), samples.labels, samples.folds, leave_one_out)
-        plain_dense = _scored(plain.dense_scores(), held_out, samples.labels)
+        plain = Search(survey.prepared(survey.linear), labels, samples.folds, leave_one_out)
+        plain_dense = _scored(plain.dense_scores(), held_out, labels)
         if _is_clearly_better(plain_dense, dense, held_out):
             preparation, search, dense = survey.linear, plain, plain_dense
-    varying = max(np.count_nonzero(search.scalings[0]), 1)
-    sizes = _subset_sizes(min(max_features or p, varying) if limited else varying / _SUBSET_RATIO)
-    found = _scored(search.screened_scores(sizes), held_out, samples.labels)
-    n_screened = len(found.scores)
-    if dense is not None and not limited:
-        prior = _DENSE_PRIOR_LEFT_OUT if search.leave_one_out else _DENSE_PRIOR
-        dense = replace(dense, log_weights=dense.log_weights + prior)
-        found = _Scored(
-            *map(np.concatenate, zip(vars(found).values(), vars(dense).values(), strict=True))
-        )
-    weights = softmax(found.log_weights)
-    if limited:  # two screens together would use more features than one
-        by_screen = weights.reshape(len(SCREENS), -1)
-        by_screen[np.arange(len(SCREENS)) != by_screen.sum(axis=1).argmax()] = 0
-    # Shrinking every weight, and not cutting some off, keeps the rule continuous in the data.
-    weights = np.maximum(weights - _NEGLIGIBLE_WEIGHT * weights.max(), 0)
-    weights /= weights.sum()
-    averaged = np.tensordot(weights * found.sharpness, found.scores, 1)
-    sharpness, biases = recalibrate(averaged, held_out, samples.labels.shares)
-    belief = signal_probability(found.mean_losses, held_out, samples.labels.shares)
-    sharpness, biases = belief * sharpness, belief * biases
 
-    paths = []
-    by_path = np.array([weights, sharpness * weights * found.sharpness])
-    screened = by_path[:, :n_screened].reshape(2, len(SCREENS), len(sizes), -1)
-    for screen, amounts in zip(SCREENS, screened.transpose(1, 2, 0, 3), strict=True):
-        if len(used := np.flatnonzero(amounts[:, 0].any(axis=1))):
-            fitted = search.screened_paths(screen, search.whole, [sizes[at] for at in used])
-            paths += zip(fitted, amounts[used], strict=True)
-    for scaling, amount in enumerate(
-        by_path[:, n_screened:].reshape(2, -1, len(DENSE_RIDGES)).swapaxes(0, 1)
-    ):
-        if amount[0].any():
-            paths.append((search.dense_path(scaling, search.whole), amount))
-    return _summed(search, preparation, paths, biases)
+    varying = max(int(np.count_nonzero(search.scalings[0])), 1)
+    sizes = _subset_sizes(varying / _SUBSET_RATIO if budget is None else min(budget, varying))
+    found = _scored(search.screened_scores(sizes), held_out, labels)
+    if dense is not None and budget is None:
+        found = found.followed_by(dense, 0.0 if search.leave_one_out else _DENSE_PRIOR)
+    shares = _shares(found.log_weights, one_screen=budget is not None)
+    factors = shares * found.sharpness
+    sharpness, biases = recalibrate(np.tensordot(factors, found.scores, 1), held_out, labels.shares)
+    belief = signal_probability(found.mean_losses, held_out, labels.shares)
+    paths = _refitted(search, sizes, np.column_stack([shares, belief * sharpness * factors]))
+    return _summed(search, preparation, paths, belief * biases)
+
+
+def _shares(log_weights: np.ndarray, one_screen: bool) -> np.ndarray:
+    """Each candidate's share of the average. Two screens use more features than either does."""
+    shares = softmax(log_weights)
+    if one_screen:
+        by_screen = shares.reshape(len(SCREENS), -1)
+        by_screen[np.arange(len(SCREENS)) != by_screen.sum(axis=1).argmax()] = 0
+    # Lowering every share, and not cutting some off, keeps the rule continuous in the data.
+    shares = np.maximum(shares - _NEGLIGIBLE_SHARE * shares.max(), 0)
+    return shares / shares.sum()
+
+
+def _refitted(
+    search: Search, sizes: list[int], amounts: np.ndarray
+) -> Iterator[tuple[RidgePath, np.ndarray]]:
+    """Fit to all samples each path that has a share, and pair it with its rows of `amounts`."""
+    shape = len(SCREENS), len(sizes), len(SCREENED_RIDGES)
+    screened, dense = np.split(amounts, [np.prod(shape)])
+    for screen, by_size in zip(SCREENS, screened.reshape(*shape, 2), strict=True):
+        if len(used := np.flatnonzero(by_size.any(axis=(1, 2)))):
+            paths = search.screened_paths(screen, search.whole, [sizes[at] for at in used])
+            yield from zip(paths, by_size[used], strict=True)
+    for scaling, amount in enumerate(dense.reshape(-1, len(DENSE_RIDGES), 2)):
+        if amount.any():
+            yield search.dense_path(scaling, search.whole), amount
 
 
 def _held_out(samples: Samples) -> Labels:
@@ -138,18 +142,18 @@ def _subset_sizes(largest: float) -> list[int]:
     return sorted({1, *np.round(largest / _SUBSET_RATIO**steps).clip(1).astype(int).tolist()})
 
 
-def _untuned(search: Search, preparation: Preparation, max_features: int | None) -> TunedRule:
+def _untuned(search: Search, preparation: Preparation, budget: int | None) -> TunedRule:
     """With nothing to hold out, a middling ridge."""
-    size = max_features or search.X.shape[1]
+    size = budget or search.X.shape[1]
     (path,) = search.screened_paths("marginal", search.whole, [size])
-    amount = np.tile(np.arange(len(SCREENED_RIDGES)) == 2, (2, 1)).astype(float)
+    amount = np.tile(np.arange(len(SCREENED_RIDGES)) == 2, (2, 1)).T.astype(float)
     return _summed(search, preparation, [(path, amount)], np.zeros(search.labels.n_classes))
 
 
 def _summed(
     search: Search,
     preparation: Preparation,
-    paths: list[tuple[RidgePath, np.ndarray]],
+    paths: Iterable[tuple[RidgePath, np.ndarray]],
     biases: np.ndarray,
 ) -> TunedRule:
     """Each path comes with its ridges' shares of the average, and their calibrated factors."""
@@ -157,7 +161,8 @@ def _summed(
     directions = np.zeros(moments.offsets.T.shape)
     offsets, log_odds = biases.copy(), 0.0
     subset_weights: dict[int, float] = {}
-    for path, (shares, factors) in paths:
+    for path, amount in paths:
+        shares, factors = amount.T
         part, part_offsets = path.weighted_rule(search.X, moments, factors)
         directions[slice(None) if path.columns is None else path.columns] += part
         offsets += part_offsets

@@ -70,7 +70,16 @@ def survey(
         depths = _depths(totals[totals > 0], scale)
         compressed = replace(linear, depths=depths) if linear.reference is None else None
     is_doubtful = compressed is not None and np.mean(sample == 0) > 0.1
-    return Survey(X, labels.weights, linear, compressed, totals, is_nonnegative, bool(is_doubtful), follows_depth)
+    return Survey(
+        X,
+        labels.weights,
+        linear,
+        compressed,
+        totals,
+        is_nonnegative,
+        bool(is_doubtful),
+        follows_depth,
+    )
 
 
 def totals_differ(totals: np.ndarray, codes: np.ndarray) -> bool:
