@@ -126,6 +126,8 @@ def _paced(stage: Callable[[str], None]) -> Callable[[str], None]:
 
 
 def _say(result: "Analysis", files: list[Path]) -> None:
+    from widelda.plots.style import shortened
+
     evaluation = result.evaluation
     tell("")
     say(evaluation.headline, style="bold green" if evaluation.verdict == "predictive" else "bold")
@@ -138,11 +140,11 @@ def _say(result: "Analysis", files: list[Path]) -> None:
             ["top feature", "importance", "stability", "FDR", "highest in"],
             [
                 [
-                    r.feature,
+                    shortened(r.feature, 30),
                     f"{r.importance:.1%}",
                     f"{r.stability:.0%}",
                     f"{r.fdr:.2g}",
-                    r.highest_in,
+                    shortened(r.highest_in, 14),
                 ]
                 for r in rows.itertuples()
             ],

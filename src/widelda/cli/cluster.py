@@ -46,7 +46,11 @@ def read_for_workers(source: DataSource, batch: str | None) -> "Dataset":
     if is_distributed(dataset.X):
         return dataset
     if source.classes or source.drop:  # these cut the matrix loose from its file
-        options = source.keywords() | {"classes": None, "drop": None, "label": dataset.label}
+        options: dict[str, Any] = source.keywords() | {
+            "classes": None,
+            "drop": None,
+            "label": dataset.label,
+        }
         whole = read(source.path, **options)
     if getattr(whole.X, "filename", None) is None:
         raise ValueError(

@@ -78,7 +78,7 @@ def feature_values(
     values = pd.DataFrame(view.select(columns).dense(np.float64)[codes >= 0])
     values, codes = (values - values.mean()) / values.std(ddof=0).replace(0, 1), codes[codes >= 0]
     quartiles = [values.groupby(codes).quantile(q).to_numpy() for q in (0.25, 0.5, 0.75)]
-    if len(classes) <= len(style.COLOURS):
+    if len(classes) <= style.FEW_CLASSES:
         ax = style.axes(ax, 7, 1 + len(columns) * (0.25 + 0.1 * len(classes)))
         _draw_spreads(ax, values.to_numpy(), codes, quartiles)
         style.class_legend(ax, classes, range(len(classes)))

@@ -69,7 +69,7 @@ def roc(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
     probabilities, labels = _tested(evaluation)
     classes, codes = evaluation.classes, np.unique(labels)
     codes = codes[1:] if len(codes) == 2 else codes
-    is_many = len(codes) > len(style.COLOURS)
+    is_many = len(codes) > style.FEW_CLASSES
     named = codes[np.argsort(evaluation.auc[codes], kind="stable")[:5]] if is_many else codes
     ax, curves = _unit_square(ax, "False positive rate", "True positive rate"), []
     for code in codes:

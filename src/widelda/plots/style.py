@@ -9,8 +9,12 @@ from matplotlib.lines import Line2D
 
 from widelda.io.output import printable
 
-# Okabe and Ito's colours, with wine for yellow. 8 colours and 7 markers make 56 distinct pairs.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#882255")
+# Okabe and Ito's colours without yellow, then four of Tol's. With 7 markers, 77 pairs are distinct.
+COLOURS = (
+    *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"),
+    *("#882255", "#999933", "#332288", "#44AA99"),
+)
+FEW_CLASSES = 8  # as many as a legend can tell apart at a glance
 MARKERS = ("o", "^", "s", "D", "v", "P", "*")
 BLUE, VERMILION = COLOURS[:2]
 GREY = "#767676"
@@ -104,7 +108,7 @@ def class_legend(ax: Axes, names: Any, codes: Any, **placement: Any) -> None:
     legend = ax.legend(
         handles,
         ["."] * len(handles),  # a name that starts with "_" would be dropped here
-        frameon=False,
+        edgecolor="none",
         ncols=-(-len(handles) // 21),
         fontsize=9 if len(handles) <= 12 else 7,
         handletextpad=0.2,
@@ -121,7 +125,8 @@ def scatter_classes(ax: Axes, points: np.ndarray, codes: np.ndarray) -> list[Any
     size = float(np.clip(600 / np.sqrt(max(len(codes), 1)), 4, 40))
     return [
         ax.scatter(
-            *points[codes == code].T,
+            points[codes == code, 0],
+            points[codes == code, 1],
             s=size * {"*": 1.9, "D": 0.7, "s": 0.85}.get(marker(code), 1),
             c=colour(code),
             marker=marker(code),

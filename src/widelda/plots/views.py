@@ -75,7 +75,7 @@ def projection(
         if n_axes == 1:
             points = np.column_stack([points, codes % len(names) + style.jitter(n)])
         style.scatter_classes(panel, points[known], codes[known])
-        if n_axes == 2 and len(classes) > len(style.COLOURS):
+        if n_axes == 2 and len(classes) > style.FEW_CLASSES:
             _name_centres(panel, points[known], codes[known], classes)
         panel.set_xlabel(axis_names[0])
         if labels is not None and held_out is not None:

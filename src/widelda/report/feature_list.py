@@ -31,7 +31,7 @@ def feature_list(analysis: Analysis, n_first: int = 10) -> FeatureList:
     effects = table[[f"effect_{name}" for name in classes.tolist()]].to_numpy()
     class_names = np.array([shortened(name, 30) for name in classes], dtype=object)
     columns = [
-        [shortened(name, 60) for name in table["feature"]],
+        [shortened(name, 250) for name in table["feature"]],
         [_share(value) for value in table["importance"]],
         [f"{value:.0%}" for value in table["stability"]],
         [f"{value:.2f}" if value >= 0.01 else _small(value) for value in table["fdr"]],

@@ -9,15 +9,17 @@ from typing import Any
 
 import matplotlib.style
 import numpy as np
+import pandas as pd
 from matplotlib.figure import Figure
 
 from widelda import plots
 from widelda.assessment.findings import Analysis
-from widelda.assessment.subsample import some_of
+from widelda.core.blocks import Blocks
 from widelda.plots.features import numeric_names
-from widelda.plots.style import COLOURS
+from widelda.plots.style import FEW_CLASSES
 
-MOST_POINTS = 5000
+_MOST_POINTS = 3000
+_FEWEST_OF_A_CLASS = 20
 _THIRD, _HALF, _FULL = 3.3, 4.5, 9.2  # inches
 _LOOK = {
     "font.sans-serif": ["DejaVu Sans", "Arial"],
@@ -41,7 +43,10 @@ class Picture:
 
 def shown_rows(analysis: Analysis) -> np.ndarray:
     """The samples that get a point in the classifier's view."""
-    return some_of(len(analysis.probabilities), MOST_POINTS, np.random.default_rng(0))
+    order = np.random.default_rng(0).permutation(len(analysis.probabilities))
+    labels = pd.Series(np.asarray(analysis.dataset.y)[order])
+    is_early = labels.groupby(labels, dropna=False).cumcount() < _FEWEST_OF_A_CLASS
+    return np.union1d(order[:_MOST_POINTS], order[is_early])
 
 
 def view_picture(analysis: Analysis) -> Picture:
@@ -92,8 +97,10 @@ def pictures(analysis: Analysis) -> dict[str, Picture]:
 
 def _feature_pictures(analysis: Analysis) -> dict[str, Picture]:
     data, n_classes = analysis.dataset, len(analysis.evaluation.classes)
-    is_map = n_classes > len(COLOURS)
-    columns = analysis.leading_features(12 if is_map else 6).index.to_numpy()
+    is_map = n_classes > FEW_CLASSES
+    columns = analysis.leading_features(
+        12 if is_map else 6 if n_classes <= 4 else 4
+    ).index.to_numpy()
     found = {
         "values": _picture(
             "The leading features' values by class",
@@ -105,8 +112,8 @@ def _feature_pictures(analysis: Analysis) -> dict[str, Picture]:
             + max(len(columns), 2) * (0.22 if is_map else 0.25 + 0.1 * n_classes),
         )
     }
-    positions = numeric_names(data.feature_names) if data.names_features else None
-    if positions is not None and len(positions) >= 20:
+    if _is_spectrum(analysis.prepared):
+        positions = numeric_names(data.feature_names)
         found["weights"] = _picture(
             "Weights along the features",
             lambda ax: plots.weights(analysis.model, positions, ax=ax),
@@ -114,6 +121,18 @@ def _feature_pictures(analysis: Analysis) -> dict[str, Picture]:
             2.6,
         )
     return found
+
+
+def _is_spectrum(X: Blocks) -> bool:
+    """Whether the features trace a curve: each is much like the next, in a thin sample."""
+    n, p = X.shape
+    if p < 20:
+        return False
+    starts = np.linspace(0, p - 2, 100).astype(int)
+    rows = X.take(np.arange(0, n, -(-n // 200)))
+    these, following = (pd.DataFrame(rows.select(starts + step).dense()) for step in (0, 1))
+    with np.errstate(all="ignore"):  # a constant feature has no correlation
+        return bool(these.corrwith(following).fillna(0).median() > 0.8)
 
 
 def _picture(
@@ -128,6 +147,6 @@ def _picture(
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         figure = Figure((width, height), layout="constrained")
         draw(figure.subplots(rows))
-        figure.savefig(file, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
+        figure.savefig(file, format="svg", dpi=130, metadata={"Date": None, "Creator": None})
     source = "data:image/svg+xml;base64," + base64.b64encode(file.getvalue()).decode()
     return Picture(source, description, width == _FULL)

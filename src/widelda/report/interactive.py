@@ -3,21 +3,9 @@
 import base64
 from typing import Any
 
+import bokeh.models
 import numpy as np
 from bokeh.embed import json_item
-from bokeh.models import (
-    BoxZoomTool,
-    ColumnDataSource,
-    GridBox,
-    HoverTool,
-    LinearAxis,
-    Plot,
-    Range1d,
-    ResetTool,
-    Scatter,
-    Title,
-    Toolbar,
-)
 from bokeh.resources import Resources
 
 from widelda.assessment.findings import Analysis
@@ -25,6 +13,8 @@ from widelda.plots import style
 from widelda.plots.curves import shrinkage_text
 from widelda.report.figures import shown_rows
 from widelda.tours import grand_tour
+
+models: Any = bokeh.models  # its type stubs lack models and arguments that it documents
 
 # For each Matplotlib marker: Bokeh's name, its size for the same ink, and the legend's character.
 MARKERS = {
@@ -109,14 +99,14 @@ def _plots(analysis: Analysis, rows: np.ndarray, axis_names: list[str]) -> dict[
     codes = np.full(len(analysis.probabilities), -1)
     codes[analysis.dataset.is_labelled] = analysis.evaluation.labels
     fields = ["x0", "y0", "x1", "y1", "marker", "size", "colour", "alpha", "edge"]
-    source = ColumnDataSource({field: [] for field in fields}, name="points")
-    x_range, y_range = Range1d(-1.08, 1.08), Range1d(-1.08, 1.08)
+    source = models.ColumnDataSource({field: [] for field in fields}, name="points")
+    x_range, y_range = models.Range1d(-1.08, 1.08), models.Range1d(-1.08, 1.08)
     panels = []
     for k, title in enumerate(["Training samples", "Held-out samples"]):
         look = {"x": f"x{k}", "y": f"y{k}", "marker": "marker", "size": "size"}
         look |= {"fill_color": "colour", "line_color": "colour"}
-        plot = Plot(
-            title=Title(text=title, text_font_size="14px"),
+        plot = models.Plot(
+            title=models.Title(text=title, text_font_size="14px"),
             x_range=x_range,
             y_range=y_range,
             sizing_mode="stretch_both",
@@ -124,27 +114,33 @@ def _plots(analysis: Analysis, rows: np.ndarray, axis_names: list[str]) -> dict[
             min_border=4,
             name=f"panel{k}",
         )
-        points = plot.add_glyph(source, Scatter(**look, fill_alpha="alpha", line_alpha="edge"))
-        points.hover_glyph = Scatter(**look | {"line_color": "black"}, line_width=3)
+        points = plot.add_glyph(
+            source, models.Scatter(**look, fill_alpha="alpha", line_alpha="edge")
+        )
+        points.hover_glyph = models.Scatter(**look | {"line_color": "black"}, line_width=3)
         tips = [("sample", "@name"), ("class", "@label"), ("predicted", "@call")]
-        tools = [HoverTool(tooltips=tips, limit=3, visible=False), BoxZoomTool(), ResetTool()]
-        plot.toolbar = Toolbar(tools=tools, logo=None, autohide=True, active_drag=None)
+        tools = [
+            models.HoverTool(tooltips=tips, limit=3, visible=False),
+            models.BoxZoomTool(),
+            models.ResetTool(),
+        ]
+        plot.toolbar = models.Toolbar(tools=tools, logo=None, autohide=True, active_drag=None)
         plot.toolbar_inner = True
         for side, name in zip(("below", "left"), [*axis_names, "(only jitter)"], strict=False):
             plot.add_layout(_bare_axis(name), side)
         panels.append((plot, 0, k))
     return {
-        "item": json_item(GridBox(children=panels, sizing_mode="stretch_both", name="pair")),
+        "item": json_item(models.GridBox(children=panels, sizing_mode="stretch_both", name="pair")),
         "code": codes[rows].tolist(),
-        "name": [style.shortened(name, 60) for name in samples["sample"]],
+        "name": [style.shortened(name, 100) for name in samples["sample"]],
         "predicted": np.searchsorted(analysis.model.classes_, samples["predicted"]).tolist(),
         "percent": np.rint(100 * samples["confidence"]).astype(int).tolist(),
     }
 
 
-def _bare_axis(name: str) -> LinearAxis:
+def _bare_axis(name: str) -> Any:
     """The units of a projection mean nothing, so it has a name and no numbers."""
-    return LinearAxis(
+    return models.LinearAxis(
         axis_label=name,
         axis_label_text_font_style="normal",
         axis_line_color=None,

@@ -25,7 +25,7 @@ def methods_paragraph(analysis: Analysis) -> str:
         else f"The final model's preprocessing was: {model.preprocessing_}.",
         "Missing values were filled in with the training samples' means."
         * (analysis.dataset.n_missing > 0),
-        f"The final model gives weight to {counted(int(model.coef_.any(axis=0).sum()), 'feature')}"
+        f"The final model gives weight to {counted(len(analysis.used_features), 'feature')}"
         + ("." if model.max_features is None else f", of at most {model.max_features:,} allowed."),
         f"The error was estimated by stratified {len(evaluation.splits) // repeats}-fold "
         f"cross-validation{f', repeated {repeats} times' * (repeats > 1)}, with all preprocessing "

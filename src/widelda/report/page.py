@@ -52,7 +52,7 @@ def render(analysis: Analysis, title: str | None, command: str | None) -> str:
         legend=_legend(analysis),
         features=feature_list(analysis) if analysis.top_features else None,
         loadings=_loadings(analysis) if analysis.top_features else [],
-        n_used=int(analysis.model.coef_.any(axis=0).sum()),
+        n_used=len(analysis.used_features),
         suspects=analysis.suspects,
         odds=SUSPECT_ODDS,
         unlabelled=samples[~analysis.dataset.is_labelled],
