@@ -80,6 +80,11 @@ class Analysis:
         return self.evaluation.verdict in ("predictive", "different")
 
     @property
+    def used_features(self) -> np.ndarray:
+        """The positions of the features to which the final model gives weight."""
+        return np.flatnonzero(self.model.coef_.any(axis=0))
+
+    @property
     def top_features(self) -> list[str]:
         """Up to 20 names, best first; none unless the classes differ."""
         table = self.evaluation.features.head(20 * self.has_findings)
@@ -95,7 +100,7 @@ class Analysis:
     def features(self) -> pd.DataFrame:
         """The evaluation's table of features, and whether the final model gives each a weight."""
         table = self.evaluation.features.copy()
-        table.insert(3, "in_model", self.model.coef_.any(axis=0)[table.index])
+        table.insert(3, "in_model", np.isin(table.index, self.used_features))
         return table
 
     @property
@@ -108,7 +113,7 @@ class Analysis:
         best, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         of_label = np.full(len(best), np.nan)
         of_label[is_labelled] = probabilities[np.flatnonzero(is_labelled), self.evaluation.labels]
-        is_refuted = confidence >= np.maximum(SUSPECT_ODDS * of_label, 0.5)
+        is_refuted = _refutes(confidence, of_label)
         is_predictive = self.evaluation.verdict == "predictive"
         columns = {
             "sample": data.sample_names,
@@ -132,12 +137,19 @@ class Analysis:
         table = self.samples
         return table[table["suspect"]].sort_values("label_probability", kind="stable")
 
+    @property
+    def expected_suspects(self) -> float:
+        """How many suspects there would be, on average, if every label were right."""
+        held_out = self.evaluation.probabilities
+        return float(held_out[_refutes(held_out.max(axis=1, keepdims=True), held_out)].sum())
+
     def remarks(self) -> list[str]:
         """The preprocessing, the forecast, and samples that call for attention."""
         remarks = [self.about_preprocessing(), self.about_forecast()]
         if len(names := self.suspects["sample"]):
             remarks.append(
-                f"Confidently misclassified, so perhaps mislabelled: {listed(names, 3)}."
+                f"Confidently misclassified, so perhaps mislabelled: {listed(names, 3)} "
+                f"(chance alone would give about {self.expected_suspects:,.0f})."
             )
         if count := int((~self.dataset.is_labelled).sum()):
             guesses = "" if self.evaluation.verdict == "predictive" else ", though only as guesses"
@@ -220,3 +232,8 @@ class Analysis:
         picture = view_picture(self)
         image = f'<img src="{picture.source}" alt="{picture.description}" style="max-width:100%">'
         return self.evaluation._repr_html_() + lines + image
+
+
+def _refutes(best: np.ndarray, of_label: np.ndarray) -> np.ndarray:
+    """Whether a prediction of probability `best` is confident that the label is wrong."""
+    return best >= np.maximum(SUSPECT_ODDS * of_label, 0.5)

@@ -21,7 +21,7 @@ class Subsample:
         n, p = shape
         n_rows = min(n, most_rows if p <= 500 else 1000)
         rng = np.random.default_rng(seed)
-        return cls(some_of(n, n_rows, rng), some_of(p, 2**24 // n_rows, rng), shape)
+        return cls(_some_of(n, n_rows, rng), _some_of(p, 2**24 // n_rows, rng), shape)
 
     def columns_of(self, X: Blocks) -> Blocks:
         return X if len(self.columns) == self.shape[1] else X.select(self.columns)
@@ -37,6 +37,6 @@ class Subsample:
         return f"{' and '.join(parts)}, drawn at random whatever their class" if parts else ""
 
 
-def some_of(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
+def _some_of(count: int, most: int, rng: np.random.Generator) -> np.ndarray:
     """All positions below `count`, or a sorted random `most` of them."""
     return np.arange(count) if count <= most else np.sort(rng.choice(count, most, replace=False))
