@@ -70,9 +70,15 @@ def self_tuned():
     )
 
 
-def text_like(rng, n, p=50_000, words=340):
-    """Zipf word frequencies that two topics tilt, as rows of unit length: 0.5% nonzero."""
-    tilt = np.exp(0.07 * np.random.default_rng(0).normal(size=(2, p)))
+def text_like(rng, n, keywords, p=50_000, words=340):
+    """Zipf word frequencies, as rows of unit length: 0.5% nonzero.
+
+    Two topics either tilt every word a little, or each have 300 keywords of their own.
+    """
+    topics = np.random.default_rng(0)
+    tilt = np.exp(0.07 * topics.normal(size=(2, p)))
+    if keywords:
+        tilt = 1 + 2.0 * topics.permuted(np.tile(np.arange(p) < 300, (2, 1)), axis=1)
     frequencies = normalize(tilt / (np.arange(p) + 2), "l1")
     rows = np.arange(n).repeat(words)
     columns = np.concatenate([rng.choice(p, n // 2 * words, p=f) for f in frequencies])
@@ -82,14 +88,16 @@ def text_like(rng, n, p=50_000, words=340):
     return normalize(counts.log1p()), np.arange(n) >= n // 2
 
 
-def sparse_text():
+def sparse_text(keywords):
     rng = np.random.default_rng(1)
-    (X, y), new = text_like(rng, 20_000), text_like(rng, 10_000)
+    (X, y), new = text_like(rng, 20_000, keywords), text_like(rng, 10_000, keywords)
     ours, peer = PenalizedLDA(0.5), RidgeClassifier()
     ratio = fit_seconds(ours, X, y) / fit_seconds(peer, X, y)
     density = X.nnz / X.shape[0] / X.shape[1]
     report(
-        f"PenalizedLDA(0.5), sparse text at {density:.2%}: of RidgeClassifier", ratio, at_most=1.5
+        f"PenalizedLDA(0.5), text at {density:.2%}, {keywords=}: of RidgeClassifier",
+        ratio,
+        at_most=1.5,
     )
     report("  extra memory", extra_bytes(partial(ours.fit, X, y)) / 1e9, at_most=1, unit=" GB")
     bar = 100 * peer.score(*new)
@@ -141,8 +149,10 @@ def real_sets(folder):
 
 
 def main(folder=None):
-    for part in (wide, against_shrinkage_lda, self_tuned, sparse_text, tiny, growth):
+    for part in (wide, against_shrinkage_lda, self_tuned, tiny, growth):
         part()
+    for keywords in (False, True):
+        sparse_text(keywords)
     if folder:
         real_sets(folder)
 

@@ -12,6 +12,7 @@ from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
 
+_SMALL_STUDY = 150
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
 
@@ -41,13 +42,13 @@ def tuning_samples(
     *,
     cv: Any = None,
     groups: np.ndarray | None = None,
-    n_folds: int = 5,
     repeats: int = 1,
     seed: int = 0,
 ) -> Samples:
     """Merge copies of a row, put the rows in an order of their own, and make folds.
 
     `cv` is None, a number of folds, a scikit-learn splitter, or (train, test) positions.
+    None means five folds, which a small study deals `repeats` times.
     Folds that leave a class without training samples are dropped, so there may be none.
     """
     is_given = cv is not None and not isinstance(cv, int | np.integer)
@@ -59,15 +60,16 @@ def tuning_samples(
     if is_given:
         merged = [[np.bincount(row_of, side, len(order)) for side in pair] for pair in given]
         return replace(samples, folds=_usable([_fold(labels, *pair) for pair in merged]))
-    n_folds = n_folds if cv is None else int(cv)
+    n_folds = int(cv or 5)
     kept_folds = n_folds
     if cv is None and len(order) > 2 * _ENOUGH_HELD_OUT:
-        n_folds, kept_folds, repeats = max(5, len(order) // _ENOUGH_HELD_OUT), 1, 1
+        n_folds, kept_folds = max(5, len(order) // _ENOUGH_HELD_OUT), 1
     rng = np.random.default_rng(seed)
-    folds = []
-    for _ in range(repeats):
-        shares = _held_out_shares(labels, groups, order, n_folds, kept_folds, rng)
-        folds += [_fold(labels, labels.weights * (1 - s), labels.weights * s) for s in shares]
+    folds = [
+        _fold(labels, labels.weights * (1 - share), labels.weights * share)
+        for _ in range(repeats if cv is None and len(order) <= _SMALL_STUDY else 1)
+        for share in _held_out_shares(labels, groups, order, n_folds, kept_folds, rng)
+    ]
     return replace(samples, folds=_usable(folds))
 
 

@@ -5,7 +5,7 @@ import numpy as np
 _Z = 1.959963984540054
 # Folds share training samples, so their mistakes are not independent, and the final model is
 # not quite any fold's model. Wilson's interval is stretched by this much to cover both.
-_STRETCH = 1.45
+_STRETCH = 1.3
 
 
 def wilson(rate: float, n: float) -> tuple[float, float]:

@@ -34,7 +34,7 @@ class WideLDA(LinearDiscriminant):
     priors : array of shape (n_classes,), optional
         By default, the classes' shares of the training samples.
     cv : int, splitter or list of (train, test), optional
-        The folds that weigh the candidate rules. By default five.
+        The folds that weigh the candidate rules. By default five, dealt twice up to 150 samples.
     n_jobs : int, optional
         The most threads to use. By default, as many as BLAS has.
     random_state : int
@@ -94,7 +94,12 @@ class WideLDA(LinearDiscriminant):
         seed = check_random_state(self.random_state).randint(2**31 - 1)
         with limited_threads(self.n_jobs):
             samples = tuning_samples(
-                training.X, training.labels, cv=self.cv, groups=training.groups, seed=seed
+                training.X,
+                training.labels,
+                cv=self.cv,
+                groups=training.groups,
+                repeats=2,
+                seed=seed,
             )
             n_reference = None if budget is None else min((budget + 2) // 4, budget - 1)
             found = survey(
