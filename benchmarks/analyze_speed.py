@@ -1,4 +1,4 @@
-"""The whole `widelda analyze` process against a plain script, and the size of its report."""
+"""The whole `widelda analyze` process against a plain script, its report's size and its view."""
 
 import subprocess
 import sys
@@ -9,6 +9,7 @@ import numpy as np
 from timing import classes, report, seconds
 
 import widelda
+from widelda.datasets import make_needle
 
 PLAIN_SCRIPT = """
 import sys
@@ -49,7 +50,21 @@ def weigh_the_report(folder, n, p):
     report(f"report.html at {n:,} × {p:,}", size, at_most=3, unit=" MB")
 
 
+def check_the_view():
+    """Cut the first axis midway between the training classes, and count new samples' mistakes."""
+    new, truth = make_needle(10_000, random_state=99)
+    errors = []
+    for seed in range(5):
+        X, y = make_needle(random_state=seed)
+        result = widelda.analyze(X, y)
+        centres = [result.view.coordinates[y == k, 0].mean() for k in (0, 1)]
+        nearest = abs(result.model.transform(new) - centres).argmin(axis=1)
+        errors.append(100 * np.mean(nearest != truth))
+    report("the needle's view on new samples, worst of 5 studies", max(errors), at_most=3, unit="%")
+
+
 def main():
+    check_the_view()
     with tempfile.TemporaryDirectory() as folder:
         time_the_command(Path(folder))
         weigh_the_report(Path(folder), 200, 50_000)

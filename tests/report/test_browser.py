@@ -105,6 +105,13 @@ def test_hovering_names_the_sample(page, panel):
     expect(tip).to_be_visible()
 
 
+def test_a_click_names_the_sample_too(page):
+    page.locator("#view .pair").scroll_into_view_if_needed()
+    sample = int(np.nanargmin(column(page, 0, "y1")))
+    page.mouse.click(*page.evaluate(PLACE, [1, sample]))
+    expect(page.locator("#view .tapped")).to_contain_text(SAMPLES[sample])
+
+
 def test_the_tour_plays_pauses_and_returns(page):
     first = column(page, 0, "x0")
     page.get_by_text("Play tour").click()
@@ -116,7 +123,7 @@ def test_the_tour_plays_pauses_and_returns(page):
     assert abs(paused - first).max() > 1e-3
     np.testing.assert_array_equal(column(page, 0, "x0"), paused)
     page.locator("#rewind").click()
-    np.testing.assert_array_equal(column(page, 0, "x0"), first)
+    np.testing.assert_allclose(column(page, 0, "x0"), first, atol=1e-6)
 
 
 def test_the_legend_picks_out_a_class(page, report):

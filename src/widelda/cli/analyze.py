@@ -1,6 +1,7 @@
 """`widelda analyze`."""
 
 import shlex
+import signal
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -97,12 +98,16 @@ def run(
     **options: Any,
 ) -> None:
     """Analyse, write the files and print the verdict. `words` repeat the command."""
+    from joblib import parallel_config
+
     from widelda.assessment import analysis, findings
 
     tell(dataset.summary())
     check_folder(out, findings.FILES, dataset.files)
     command = shlex.join(["widelda", *words, "--seed", str(seed)])
-    with progress("Analysing") as stage:
+    # Ctrl-C reaches the worker processes too. They ignore it, and this process stops them.
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    with progress("Analysing") as stage, parallel_config("loky", **deaf):
         result = analysis.analyze(dataset, random_state=seed, progress=_paced(stage), **options)
         stage("Writing the report")
         files = result.save(out, title=title, command=command)

@@ -121,6 +121,7 @@ def _plots(analysis: Analysis, rows: np.ndarray, axis_names: list[str]) -> dict[
         tips = [("sample", "@name"), ("class", "@label"), ("predicted", "@call")]
         tools = [
             models.HoverTool(tooltips=tips, limit=3, visible=False),
+            models.TapTool(visible=False),
             models.BoxZoomTool(),
             models.ResetTool(),
         ]

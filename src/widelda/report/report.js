@@ -31,7 +31,15 @@
     return columns;
   }
 
-  /** Embed a scene's two plots. The result has their document, and ways to change the points. */
+  /** The columns, all scaled alike so that the furthest point is at the edge. */
+  function filled(columns) {
+    const all = Object.values(columns);
+    const reach = Math.max(...all.map((c) => c.reduce((far, x) => Math.max(far, Math.abs(x) || 0), 0)));
+    for (const column of all) column.forEach((x, i) => (column[i] = x / (reach || 1)));
+    return columns;
+  }
+
+  /** Embed a scene's two plots. The result has them, and ways to change the points. */
   async function embed(id) {
     const samples = data.scenes[id].plots;
     const views = await Bokeh.embed.embed_item(samples.item, byId(id).querySelector(".pair"));
@@ -59,6 +67,12 @@
       size: classes.map((entry) => entry.size * size),
       ...shades(new Set()),
     };
+    // A finger cannot hover, so a tap names the sample too.
+    source.selected.properties.indices.change.connect(() => {
+      const named = (i) => `${columns.name[i]}: ${columns.label[i]}, predicted ${columns.call[i]}`;
+      const first = [...source.selected.indices].slice(0, 3);
+      byId(id).querySelector(".tapped").textContent = first.map(named).join("; ");
+    });
     const update = (changes) => (source.data = { ...Object.assign(columns, changes) });
     return { panels, update, pick: (picked) => update(shades(picked)) };
   }
@@ -74,17 +88,11 @@
     let time = 0; // in frames; the tour runs to its end and back
     let request = null;
 
-    // Turned corners reach further than the axes do, so the view draws back as it leaves the start.
-    let furthest = 1;
-    for (let start = 0; start < points.length; start += frames[0].length) {
-      furthest = Math.max(furthest, Math.hypot(...points.subarray(start, start + frames[0].length)) || 0);
-    }
     function show() {
       const at = last - Math.abs((time % (2 * last)) - last);
       const [from, to] = [frames[Math.floor(at)], frames[Math.ceil(at)]];
-      const scale = 1 + Math.min(at / 8, 1) * (furthest - 1);
-      const between = (weight, axis, side) => (weight + (at % 1) * (to[axis][side] - weight)) / scale;
-      update(project(points, from.map((row, axis) => row.map((w, side) => between(w, axis, side)))));
+      const frame = from.map((row, axis) => row.map((w, k) => w + (at % 1) * (to[axis][k] - w)));
+      update(filled(project(points, frame)));
       axes.forEach((axis, k) => (axis.axis_label = time ? `Tour axis ${(k % 2) + 1}` : names[k]));
       byId("rewind").disabled = !time;
     }
