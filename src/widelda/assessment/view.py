@@ -8,7 +8,7 @@ from widelda.assessment.result import Evaluation
 from widelda.assessment.subsample import Subsample
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
-from widelda.pursuit.frames import align_view
+from widelda.pursuit.frames import align_view, oriented
 from widelda.pursuit.span import Decomposition, centred_product, scaling_penalty
 
 _MOST_AXES = 5
@@ -90,5 +90,5 @@ def _principal_components(
     if not (count := min(count, data.span.rank)):
         return np.empty((prepared.shape[0], 0))
     axes = np.eye(len(squares), count) * np.sqrt(len(part.rows) / squares[:count])
-    weights = data.feature_weights(axes[None])[0]
+    weights = data.feature_weights(oriented(axes, data.span.coordinates(axes))[None])[0]
     return centred_product(part.columns_of(prepared), data.moments.centre, weights)
