@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from widelda.cli.options import DataSource
 from widelda.cli.terminal import tell
-from widelda.io.extras import import_extra
 
 if TYPE_CHECKING:
     from widelda.io.dataset import Dataset
@@ -20,7 +19,13 @@ def connected(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    distributed = import_extra("distributed", "dask")
+    try:
+        import distributed
+    except ModuleNotFoundError:
+        raise ModuleNotFoundError(
+            '--scheduler needs Dask. Install it with: pip install "dask[array,distributed]". '
+            "It is also in the extra widelda[dask]."
+        ) from None
     try:
         client = distributed.Client(address, timeout=10)
     except (OSError, ValueError) as error:

@@ -27,11 +27,11 @@ def methods_paragraph(analysis: Analysis) -> str:
         * (analysis.dataset.n_missing > 0),
         f"The final model gives weight to {counted(len(analysis.used_features), 'feature')}"
         + ("." if model.max_features is None else f", of at most {model.max_features:,} allowed."),
-        f"The error was estimated by stratified {len(evaluation.splits) // repeats}-fold "
+        f"Performance was estimated by stratified {len(evaluation.splits) // repeats}-fold "
         f"cross-validation{f', repeated {repeats} times' * (repeats > 1)}, with all preprocessing "
         "and tuning done again in each training fold.",
         f"Samples came from {groups} groups, and no fold split a group." * (groups is not None),
-        f"It was {_with_interval(evaluation.error, evaluation.interval)}, against "
+        f"The error was {_with_interval(evaluation.error, evaluation.interval)}, against "
         f"{evaluation.chance_error:.1%} for always naming the largest class.",
         "The balanced error was "
         f"{_with_interval(evaluation.balanced_error, evaluation.balanced_interval)}."
