@@ -16,6 +16,7 @@ SHAPES = [(40, 300), (300, 12)]
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "_CACHED_VALUES", 2**11)
+    monkeypatch.setattr(blocks, "_VALUES_PER_TASK", (2**10, 2**13))
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,14 @@ def test_a_cluster_gives_the_local_result(cluster, model, shape, chunks):
 
     X, y = whole_numbers(shape)
     assert_same(model, X, dask.array.from_array(X, chunks), y)
+
+
+def test_evaluation_of_some_sparse_rows_keeps_them_with_their_labels():
+    X, y = whole_numbers((40, 80))
+    rows = np.arange(39, 9, -1)
+    viewed = evaluate(MODELS[0], blocks.Blocks(sparse.csr_array(X), rows), y[rows], cv=3)
+    copied = evaluate(MODELS[0], X[rows], y[rows], cv=3)
+    np.testing.assert_allclose(viewed.probabilities, copied.probabilities, atol=1e-6)
 
 
 def test_evaluation_of_sparse_data_matches_dense():

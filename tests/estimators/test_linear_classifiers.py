@@ -35,6 +35,13 @@ def test_three_samples_of_one_feature(model):
 def test_one_sample_a_class(model):
     X = gaussian_classes(3, 20)[0]
     assert model.fit(X, ["a", "b", "c"]).predict(X).tolist() == ["a", "b", "c"]
+    assert model.predict_proba(gaussian_classes(50, 20, seed=1)[0]).max(axis=1).mean() < 0.7
+
+
+def test_a_distant_class_does_not_blur_two_close_ones(model):
+    y = np.arange(90) % 3
+    X = np.random.default_rng(0).normal(size=(90, 4)) + np.array([0, 3, 3000])[y, None]
+    assert model.fit(X, y).predict_proba(X)[np.arange(90), y].mean() > 0.8
 
 
 def test_constant_data_gives_the_priors(model):

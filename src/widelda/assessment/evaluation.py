@@ -223,16 +223,19 @@ def _numeric(X: Any) -> Any:
 
 
 def _model_input(model: Any, X: Any, view: Blocks) -> Any:
-    if not isinstance(model, LinearDiscriminant) or hasattr(X, "columns"):
-        return view.data if view.is_sparse or isinstance(X, list) else X
+    """X in a form whose rows can be taken: a lazy view where a copy for each fold would cost."""
+    if isinstance(X, Blocks) or hasattr(X, "columns"):
+        return X
+    large = view.shape[0] * view.shape[1] > _LARGEST_COPY and not view.is_sparse
+    if not isinstance(model, LinearDiscriminant) or (view.is_local and not large):
+        return view.data
     if not get_tags(model).input_tags.allow_nan:
         check_matrix(X)
-    large = view.shape[0] * view.shape[1] > _LARGEST_COPY and not view.is_sparse
-    return view if large or not view.is_local or isinstance(X, Blocks) else view.data
+    return view
 
 
 def _feature_names(X: Any, given: Sequence[str] | None, p: int) -> np.ndarray:
-    names = getattr(X, "columns", None) if given is None else given
+    names = getattr(X, "columns", None) if given is None and not isinstance(X, Blocks) else given
     if names is None:
         names = [f"x{j}" for j in range(p)]
     if len(names) != p:

@@ -106,7 +106,7 @@ def permutation_test(
 def _affordable_rows(shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray | None:
     """Large studies are tested on a random part, which keeps the test exact."""
     n, p = shape
-    most = int(np.clip(2**23 // p, 2000, 20_000))
+    most = int(np.clip(2**23 // p, 2000, 10_000))
     if n <= most:
         return None
     return np.sort(rng.choice(n, most, replace=False))
@@ -114,11 +114,10 @@ def _affordable_rows(shape: tuple[int, int], rng: np.random.Generator) -> np.nda
 
 def _shuffles(units: Units, rng: np.random.Generator) -> np.ndarray:
     """The true labels and then each shuffle of them, as rows."""
-    order = np.argsort(units.strata, kind="stable")
-    keys = units.strata + rng.random((N_SHUFFLES, len(order)))
-    codes = units.codes.astype(np.int32)
-    shuffles = np.tile(codes, (N_SHUFFLES + 1, 1))
-    shuffles[1:, order] = codes[np.argsort(keys, axis=1)]
+    shuffles = np.tile(units.codes.astype(np.int32), (N_SHUFFLES + 1, 1))
+    for stratum in np.unique(units.strata):
+        members = np.flatnonzero(units.strata == stratum)
+        shuffles[1:, members] = rng.permuted(shuffles[1:, members], axis=1)
     return shuffles
 
 
@@ -130,7 +129,7 @@ def _memberships(shuffles: np.ndarray, counts: np.ndarray) -> Any:
     matrix = sparse.csc_array(
         (entries, rows.T.ravel(), np.arange(n + 1) * n_shuffles), (n_shuffles * len(counts), n)
     )
-    return matrix.toarray() if len(counts) <= 12 and len(counts) * n <= 50_000 else matrix.tocsr()
+    return matrix.toarray() if len(counts) <= 12 and len(counts) * n <= 25_000 else matrix.tocsr()
 
 
 def _standardised(values: np.ndarray, strata: np.ndarray) -> np.ndarray:

@@ -20,7 +20,7 @@ Elementwise = Callable[[np.ndarray, Any, Any], np.ndarray]
 
 _CACHED_VALUES = 2**18  # a block of this size stays in the processor's cache
 _LARGEST_BLOCK = 2**23
-_VALUES_PER_TASK = 2**23
+_VALUES_PER_TASK = 2**19, 2**25
 _LARGEST_COPY = 2**22
 _LARGEST_DENSE_PASS = 2**25
 _EVERYTHING = slice(None)
@@ -82,10 +82,14 @@ class Blocks:
         return replace(self, elementwise=lambda block, *at: elementwise(first(block, *at), *at))
 
     def cached(self) -> "Blocks":
-        """The same values, stored for many passes: a small dense view is copied by columns."""
+        """The same values, stored for many passes where there is room, by columns if wide."""
         if self.is_sparse:
             return replace(self, data=self.data.asformat("csc" if self.is_wide else "csr"))
-        if not self.is_local or self.shape[0] * self.shape[1] > _LARGEST_COPY:
+        if not self.is_local and (memory := _cluster_memory()) is not None:
+            if self.data.nbytes > memory / 4:
+                return self
+            return replace(self, data=_in_tasks(self.data, int(self.is_wide), 1).persist())
+        if self.shape[0] * self.shape[1] > _LARGEST_COPY:
             return self
         return Blocks(np.asfortranarray(self.dense()))
 
@@ -169,18 +173,12 @@ class Blocks:
         """Workers cut the same blocks as a local pass would, and merge their results in a tree."""
         import dask
 
-        stored = self._stored
-        length, across = self.shape[axis], self.shape[1 - axis]
-        chunk = min(max(stored.chunks[axis]), 4 * _VALUES_PER_TASK // across)
-        chunk = max(1, round(chunk / step)) * step
-        pieces = stored.rechunk({axis: chunk, 1 - axis: -1}).to_delayed().ravel()
+        stored = _in_tasks(self._stored, axis, step)
         view = Blocks(None, self.rows, self.columns, self.elementwise)
-        job = dask.delayed(partial(_work_on_chunk, view, work, axis, step, dtype), pure=False)
-        shared_job = dask.delayed(_identity)(job)
-        tasks = [
-            shared_job(piece, span.start)
-            for piece, span in zip(pieces, _spans(0, length, chunk), strict=True)
-        ]
+        # As one task's result, the job and its arrays travel once to each worker.
+        job = dask.delayed(_identity)(partial(_work_on_chunk, view, work, axis, step, dtype))
+        starts = np.cumsum([0, *stored.chunks[axis][:-1]]).tolist()
+        tasks = [job(*pair) for pair in zip(stored.to_delayed().ravel(), starts, strict=True)]
         while len(tasks) > 1:
             tasks = [dask.delayed(_merged)(tasks[i : i + 4]) for i in range(0, len(tasks), 4)]
         return tasks[0].compute()
@@ -261,6 +259,25 @@ def _finished(
         stored = stored.compute()
     block = np.asarray(stored.toarray() if sparse.issparse(stored) else stored, dtype=dtype)
     return block if elementwise is None else elementwise(block, *at)
+
+
+def _in_tasks(array: Any, axis: int, step: int) -> Any:
+    """A Dask array cut along one axis only, into multiples of `step` that are worth a task."""
+    across = array.shape[1 - axis]
+    least, most = (values // across for values in _VALUES_PER_TASK)
+    length = min(max(*array.chunks[axis], least), most)
+    return array.rechunk({axis: max(1, round(length / step)) * step, 1 - axis: -1})
+
+
+def _cluster_memory() -> float | None:
+    """The memory of the active cluster's workers together, or None without a cluster."""
+    try:
+        from distributed import default_client
+
+        workers = default_client().scheduler_info(n_workers=-1)["workers"]
+    except (ImportError, ValueError):
+        return None
+    return sum(worker["memory_limit"] or 0 for worker in workers.values())
 
 
 def _work_on_chunk(

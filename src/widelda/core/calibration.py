@@ -9,6 +9,7 @@ from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 
 _LEAST_SHARPNESS = 1e-3  # useless scores still rank the classes, but leave the priors as they are
+_WIDEST_MARGIN = 30
 _FREE_GAIN = 0.5  # the log likelihood that fitting a factor may gain on noise
 
 
@@ -38,14 +39,11 @@ def calibrate(
 ) -> Calibration:
     """Fit softmax(sharpness · scores + log priors) for each candidate, by Newton's method.
 
-    `scores` is candidates × samples × K. One sample's worth of every label is spread over the
-    priors, so separable data gives high probabilities and not certainty. `n_samples` is the
-    number of distinct samples, where folds repeat them. A candidate whose loss stays `horizon`
-    above the best one's is not fitted further.
+    `scores` is candidates × samples × K. `n_samples` is the number of distinct samples, where
+    folds repeat them. A candidate whose loss stays `horizon` above the best is not fitted further.
     """
     rows = np.arange(len(held_out.codes))
     weights = held_out.weights / held_out.weights.sum()
-    doubt = _doubt(n_samples or held_out.weights.sum())
     # Candidates × K × samples, against the true class: sums over few classes are then fast.
     margins = np.subtract(
         scores.transpose(0, 2, 1), scores[:, rows, held_out.codes][:, None], order="C"
@@ -54,10 +52,10 @@ def calibrate(
     scale[scale == 0] = 1
     margins /= scale[:, None, None]
     log_priors = np.log(priors)[:, None] - np.log(priors)[held_out.codes]
-    target = doubt * (priors @ margins) @ weights
+    target = -_doubt(margins, held_out, priors, n_samples or held_out.weights.sum())
 
     sharpness = np.ones(len(scores))
-    low, high = np.full(len(scores), _LEAST_SHARPNESS), np.full(len(scores), 1e4)
+    low, high = np.full(len(scores), _LEAST_SHARPNESS), np.full(len(scores), 1e9)
     losses = np.empty((len(scores), len(rows)))
     active = np.arange(len(scores))
     for step in range(60):
@@ -97,27 +95,28 @@ def recalibrate(
     near 1 and the biases near 0, which matters where samples are few.
     """
     weights, n_classes = held_out.weights, len(priors)
-    doubt = _doubt(weights.sum())
-    targets = (1 - doubt) * np.eye(n_classes)[held_out.codes] + doubt * priors
-    scores = scores - scores.max(axis=1, keepdims=True)
+    targets = np.eye(n_classes)[held_out.codes]
+    scores = scores - (scores * targets).sum(axis=1, keepdims=True)
+    doubt = weights.sum() * _doubt(scores.T[None], held_out, priors, weights.sum())[0]
     start, precision = np.r_[1.0, np.zeros(n_classes)], np.r_[4.0, np.full(n_classes, 2.0)]
 
     def evaluated(point: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(point[0] * scores + point[1:] + np.log(priors), axis=1)
-        return precision @ (point - start) ** 2 / 2 - weights @ (targets * logs).sum(
-            axis=1
-        ), np.exp(logs)
+        penalty = precision @ (point - start) ** 2 / 2 + doubt * point[0]
+        return penalty - weights @ (targets * logs).sum(axis=1), np.exp(logs)
 
     point, (loss, fitted) = start, evaluated(start)
     for _ in range(30):
         errors, weighted = weights[:, None] * (fitted - targets), weights[:, None] * fitted
         centred = scores - (fitted * scores).sum(axis=1, keepdims=True)
-        slope = np.r_[(errors * scores).sum(), errors.sum(axis=0)] + precision * (point - start)
+        slope = np.r_[(errors * scores).sum() + doubt, errors.sum(axis=0)] + precision * (
+            point - start
+        )
         curvature = np.diag(precision + np.r_[(weighted * centred**2).sum(), weighted.sum(axis=0)])
         curvature[0, 1:] = curvature[1:, 0] = (weighted * centred).sum(axis=0)
         curvature[1:, 1:] -= weighted.T @ fitted
         step = np.linalg.solve(curvature, slope)
-        while (trial := evaluated(point - step))[0] > loss * (1 + 1e-12):
+        while (trial := evaluated(point - step))[0] > loss + 1e-12 * abs(loss):
             step /= 2
         point, (loss, fitted) = point - step, trial
         if abs(step).max() < 1e-6:
@@ -136,5 +135,27 @@ def signal_probability(mean_losses: np.ndarray, held_out: Labels, priors: np.nda
     return max(float(expit(logsumexp(gains) - np.log(len(gains)) - _FREE_GAIN)), _LEAST_SHARPNESS)
 
 
-def _doubt(n_samples: float) -> float:
-    return 1 / (n_samples + 2)
+def cautious_sharpness(means: np.ndarray, directions: np.ndarray) -> float:
+    """A factor for scores that nothing could be held out to test.
+
+    A class's own mean gets log odds of at most 2 against its nearest rival, typically.
+    """
+    between = means @ directions
+    lengths = np.diagonal(between)
+    gaps = (lengths[:, None] + lengths) / 2 - between + np.diag(np.full(len(means), np.inf))
+    return float(2 / max(np.median(gaps.min(axis=1)), 2))
+
+
+def _doubt(
+    margins: np.ndarray, held_out: Labels, priors: np.ndarray, n_samples: float
+) -> np.ndarray:
+    """What each unit of sharpness costs when one sample's worth of the labels is drawn at random.
+
+    So separable data gives high probabilities and not certainty. Margins are capped at a
+    multiple of the closest pair of classes', or a distant class would blur the close ones.
+    """
+    by_class = margins @ held_out.averaging.T
+    gaps = np.abs(by_class + by_class.transpose(0, 2, 1))
+    gaps[:, np.eye(len(priors), dtype=bool)] = np.inf
+    capped = np.maximum(by_class, -_WIDEST_MARGIN * gaps.min(axis=(1, 2), keepdims=True))
+    return -(priors @ capped) @ held_out.shares / (n_samples + 2)

@@ -117,7 +117,7 @@ def choose_shrinkage_by_iteration(samples: Samples, penalty: Penalty) -> Shrinka
     labels, folds = samples.labels, samples.folds
     grid = _GRID[penalty.matrix is not None :]
     if not folds:
-        return ShrinkageChoice(0.5, 1.0, grid[:0], grid[:0])
+        return ShrinkageChoice(0.5, None, grid[:0], grid[:0])
     solvers = [IterativeReduction.of(samples.X, fold.train, penalty) for fold in folds]
     held_out, fits = held_out_labels(labels, folds), []
     for shrinkage in grid:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
-from widelda.core.moments import ClassMoments, reciprocal
+from widelda.core.moments import VARIANCE_FLOOR, ClassMoments, reciprocal
 
 # A singular Ω gets this share of its mean diagonal added, so that it has an inverse.
 _SINGULAR_FLOOR = 1e-7
@@ -42,7 +42,7 @@ class Penalty:
         if self.kind not in ("identity", "smooth"):
             return 1.0
         trace = len(moments.origin) if self.matrix is None else self.matrix.diagonal().sum()
-        within = max(moments.within_squares.sum(), 1e-12 * moments.total_squares.sum())
+        within = max(moments.within_squares.sum(), VARIANCE_FLOOR * moments.total_squares.sum())
         return float(within / moments.degrees_of_freedom / trace) or 1.0
 
     def inverse_times(self, moments: ClassMoments, columns: np.ndarray) -> np.ndarray:

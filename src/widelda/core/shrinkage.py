@@ -16,7 +16,7 @@ class ShrinkageChoice:
     """The chosen λ and the factor that calibrates its scores, with every λ's held-out log loss."""
 
     shrinkage: float
-    sharpness: float
+    sharpness: float | None  # None where nothing could be held out
     grid: np.ndarray
     losses: np.ndarray
 
@@ -61,7 +61,7 @@ def choose_shrinkage(
     labels, folds = samples.labels, samples.folds
     grid = shrinkage_grid(reduction)
     if not folds:
-        return ShrinkageChoice(0.5, 1.0, grid[:0], grid[:0])
+        return ShrinkageChoice(0.5, None, grid[:0], grid[:0])
     if (
         leave_one_out
         and isinstance(reduction, WideReduction)

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from widelda.core.calibration import cautious_sharpness
 from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_samples
 from widelda.core.iteration import IterativeReduction, choose_shrinkage_by_iteration, should_iterate
@@ -190,7 +191,7 @@ class PenalizedLDA(LinearDiscriminant):
         reduction: Reduction | IterativeReduction,
         shrinkage: float,
         offsets: np.ndarray | float = 0.0,
-        sharpness: float = 1.0,
+        sharpness: float | None = 1.0,
     ) -> Self:
         moments = reduction.moments
         priors = np.where(
@@ -199,6 +200,8 @@ class PenalizedLDA(LinearDiscriminant):
         directions = reduction.directions(
             Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
         )
+        if sharpness is None:
+            sharpness = cautious_sharpness(moments.centred_means, directions[0])
         rule = discriminant(
             moments,
             directions[0],

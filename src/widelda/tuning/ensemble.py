@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from widelda.core.calibration import calibrate, held_out_labels, recalibrate, signal_probability
+from widelda.core.calibration import (
+    calibrate,
+    cautious_sharpness,
+    held_out_labels,
+    recalibrate,
+    signal_probability,
+)
 from widelda.core.folds import Samples
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
@@ -147,7 +153,9 @@ def _untuned(search: Search, preparation: Preparation, budget: int | None) -> Tu
     size = budget or search.X.shape[1]
     (path,) = search.screened_paths("marginal", search.whole, [size])
     amount = np.tile(np.arange(len(SCREENED_RIDGES)) == 2, (2, 1)).T.astype(float)
-    return _summed(search, preparation, [(path, amount)], np.zeros(search.labels.n_classes))
+    rule = _summed(search, preparation, [(path, amount)], np.zeros(search.labels.n_classes))
+    factor = cautious_sharpness(rule.moments.centred_means, rule.directions)
+    return replace(rule, directions=factor * rule.directions, offsets=factor * rule.offsets)
 
 
 def _summed(

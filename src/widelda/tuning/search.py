@@ -130,5 +130,7 @@ class Search:
         return self._parts
 
     def _map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if not self.X.is_local:  # threads overlap the waits for the cluster
+            return list(threaded_map(work, items, 8))
         # Small problems spend their time in Python, which only one thread can run.
         return list(threaded_map(work, items, 1 if min(self.X.shape) < 64 else None))
