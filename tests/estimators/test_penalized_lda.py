@@ -159,6 +159,14 @@ def test_the_identity_penalty_does_not_fool_itself_on_noise():
     )
 
 
+@pytest.mark.parametrize("shape", [(30, 200), (200, 10)])
+@pytest.mark.parametrize("offset", [30, 1e4, 1e7])
+def test_large_means_cost_few_digits(shape, offset):
+    X, y = gaussian_classes(*shape, 3)
+    shifted = PenalizedLDA(0.02).fit(X + offset, y).coef_
+    np.testing.assert_allclose(shifted, PenalizedLDA(0.02).fit(X, y).coef_, atol=1e-6)
+
+
 def test_a_splitter_that_ignores_groups_is_refused():
     X, y = gaussian_classes(20, 30)
     with pytest.raises(ValueError, match="both sides"), pytest.warns(UserWarning, match="groups"):

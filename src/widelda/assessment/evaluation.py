@@ -13,7 +13,7 @@ from sklearn.utils import _safe_indexing, check_random_state, get_tags
 from sklearn.utils.parallel import Parallel, delayed
 
 from widelda.assessment import confounding
-from widelda.assessment.features import f_statistics, feature_table, label_copies, leading
+from widelda.assessment.features import feature_table, label_copies, leading
 from widelda.assessment.permutation import permutation_test
 from widelda.assessment.result import Evaluation
 from widelda.assessment.splits import Split, fit_copy, outer_splits, require_two_of_each
@@ -251,7 +251,7 @@ def _importance_and_stability(
     for split, outcome in zip(splits, outcomes, strict=True):
         values = outcome.importances
         if values is None or len(values) != X.shape[1]:
-            values = f_statistics(class_moments(X.take(split.train), labels.take(split.train)))
+            values = class_moments(X.take(split.train), labels.take(split.train)).f_statistics
         importance += values / (values.sum() or 1)
         stability[leading(values)] += 1
     return importance / len(splits), stability / len(splits)

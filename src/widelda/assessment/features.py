@@ -9,7 +9,6 @@ from widelda.assessment.permutation import Units
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.moments import (
-    ClassMoments,
     block_moments,
     class_moments,
     reciprocal,
@@ -17,12 +16,6 @@ from widelda.core.moments import (
 )
 
 N_LEADING = 20  # a feature counts as chosen in a fold when it is among this many
-
-
-def f_statistics(moments: ClassMoments) -> np.ndarray:
-    """Each feature's one-way analysis-of-variance F."""
-    between = moments.counts @ moments.centred_means**2 / (len(moments.counts) - 1)
-    return between * reciprocal(moments.within_variances)
 
 
 def leading(importances: np.ndarray) -> np.ndarray:
@@ -54,7 +47,7 @@ def feature_table(
             lambda block, _: ([block_moments(units.rows(block - block[0]), unit_labels)],)
         )
         independent = side_by_side(parts)
-    f_values = f_statistics(independent)
+    f_values = independent.f_statistics
     p_values = fdtrc(labels.n_classes - 1, independent.degrees_of_freedom, f_values)
     against_rest = moments.centred_means / (1 - labels.shares)[:, None]
     effects = against_rest * np.sqrt(reciprocal(moments.within_variances))

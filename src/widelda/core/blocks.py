@@ -18,9 +18,10 @@ from widelda.core.threads import available_threads, threaded_map
 Work = Callable[[np.ndarray, slice], tuple]
 Elementwise = Callable[[np.ndarray, Any, Any], np.ndarray]
 
-_CACHED_VALUES = 2**18  # a block of this size stays in the processor's cache
+_CACHED_VALUES = 2**19  # a block of this size stays in the processor's cache
 _LARGEST_BLOCK = 2**23
 _VALUES_PER_TASK = 2**19, 2**25
+_LEAST_THREADED = 2**23  # a shorter pass is over before BLAS's own threads stop spinning
 _LARGEST_COPY = 2**22
 _LARGEST_DENSE_PASS = 2**25
 _EVERYTHING = slice(None)
@@ -117,7 +118,7 @@ class Blocks:
     def transposed_product(self, right: np.ndarray) -> np.ndarray:
         """X.T @ right."""
         if self._multiplies_natively(right):
-            return self._stored.T @ right
+            return self._stored.T @ right if self.is_sparse else (right.T @ self._stored).T
         dtype = np.result_type(self.dtype, right)
         if self.is_wide:
             pieces = self.over_columns(lambda block, _: ([block.T @ right],), dtype)[0]
@@ -153,8 +154,10 @@ class Blocks:
 
     def _pass(self, work: Work, axis: int, dtype: DTypeLike) -> tuple:
         length, across = self.shape[axis], max(self.shape[1 - axis], 1)
-        # A block as long as it is across repays the square matrices that work returns.
-        step = max(_CACHED_VALUES // across, min(across, _LARGEST_BLOCK // across), 1)
+        # A block longer than it is across repays the square matrices that work returns.
+        step = max(_CACHED_VALUES // across, min(4 * across, _LARGEST_BLOCK // across), 1)
+        if length > step:  # an even number of equal blocks shares out well
+            step = -(-length // (2 * -(-length // (2 * step))))
         if not self.is_local:
             return self._distributed_pass(work, axis, step, dtype)
         data = self.data.asformat("csc" if axis else "csr") if self.is_sparse else self.data
@@ -167,6 +170,8 @@ class Blocks:
             return work_on(spans[0])
         # Each thread holds a few blocks; together they stay a small share of the matrix.
         workers = min(available_threads(), max(2, len(spans) // 16))
+        if length * across < _LEAST_THREADED:
+            workers = 1
         return _merged(threaded_map(work_on, spans, workers))
 
     def _distributed_pass(self, work: Work, axis: int, step: int, dtype: DTypeLike) -> tuple:
@@ -304,7 +309,10 @@ def _merged(results: Iterable[tuple]) -> tuple:
             totals = [_own_copy(item) for item in result]
             continue
         for position, item in enumerate(result):
-            totals[position] += item
+            if isinstance(totals[position], float) and isinstance(item, np.ndarray):
+                totals[position] += _own_copy(item)
+            elif not isinstance(item, float) or item:  # a plain 0.0 stands for any zero
+                totals[position] += item
     return tuple(totals or ())
 
 

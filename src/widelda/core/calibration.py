@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_softmax, logsumexp
+from scipy.special import expit, fdtrc, log_softmax, logsumexp
 
-from widelda.core.folds import Fold
+from widelda.core.folds import Fold, Samples
 from widelda.core.labels import Labels
+from widelda.core.moments import ClassMoments
 
 _LEAST_SHARPNESS = 1e-3  # useless scores still rank the classes, but leave the priors as they are
-_WIDEST_MARGIN = 30
-_FREE_GAIN = 0.5  # the log likelihood that fitting a factor may gain on noise
+_WIDEST_MARGIN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ def calibrate(
         curvature = (np.einsum("lkn,lkn->ln", odds, own) / total - mean**2) @ weights
         low[active] = np.where(slope < 0, current, low[active])
         high[active] = np.where(slope < 0, high[active], current)
-        proposal = np.maximum(current - slope / np.maximum(curvature, 1e-12), _LEAST_SHARPNESS)
+        proposal = np.maximum(current - slope / np.maximum(curvature, 1e-30), _LEAST_SHARPNESS)
         inside = (proposal >= low[active]) & (proposal <= high[active])
         proposal = np.where(inside, proposal, np.sqrt(low[active] * high[active]))
         moving = np.abs(proposal - current) > 1e-4 * current
@@ -124,15 +124,29 @@ def recalibrate(
     return max(float(point[0]), _LEAST_SHARPNESS), point[1:]
 
 
-def signal_probability(mean_losses: np.ndarray, held_out: Labels, priors: np.ndarray) -> float:
+def signal_probability(
+    mean_losses: np.ndarray, held_out: Labels, samples: Samples, moments: ClassMoments
+) -> float:
     """The posterior probability that the candidates know anything that the priors do not.
 
     The best of many candidates looks good on noise too; their average likelihood does not.
-    Folds share their training samples, so each held-out sample counts as half.
+    Folds share their training samples, so each held-out sample counts as half. The log odds
+    start at −2, and at up to 0 where some feature differs far beyond chance.
     """
-    ignorance = -np.average(np.log(priors)[held_out.codes], weights=held_out.weights)
+    ignorance = -np.average(np.log(samples.labels.shares)[held_out.codes], weights=held_out.weights)
     gains = held_out.weights.sum() / 2 * (ignorance - mean_losses)
-    return max(float(expit(logsumexp(gains) - np.log(len(gains)) - _FREE_GAIN)), _LEAST_SHARPNESS)
+    prior = np.interp(np.log10(_bonferroni(samples, moments) + 1e-300), [-4, -2], [0, -2])
+    return max(float(expit(logsumexp(gains) - np.log(len(gains)) + prior)), _LEAST_SHARPNESS)
+
+
+def _bonferroni(samples: Samples, moments: ClassMoments) -> float:
+    """The p-value of the largest F statistic, with each group counted as one sample."""
+    labels = samples.labels
+    spare = labels.independent_residuals
+    if samples.groups is not None:
+        spare = max(len(np.unique(samples.groups)) - labels.n_classes, 1)
+    largest = moments.f_statistics.max() * spare / labels.degrees_of_freedom
+    return float(fdtrc(labels.n_classes - 1, spare, largest) * len(moments.origin))
 
 
 def cautious_sharpness(means: np.ndarray, directions: np.ndarray) -> float:

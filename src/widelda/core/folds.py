@@ -13,6 +13,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
 
 _SMALL_STUDY = 150
+_SIGNATURE_COLUMNS = 1000
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
 
@@ -121,6 +122,18 @@ def copies_and_groups(X: Blocks, groups: np.ndarray | None) -> np.ndarray | None
 
 def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
     """For each row, a hash of its values and a sort key that no feature's unit can change."""
+    n, p = X.shape
+    if p > 2 * _SIGNATURE_COLUMNS and not X.prefers_products:
+        # Rows that differ on some of the columns differ; only a tie needs the rest.
+        some = X.select(np.arange(_SIGNATURE_COLUMNS) * p // _SIGNATURE_COLUMNS)
+        hashes, keys = _signatures(some)
+        if len(np.unique(hashes)) < n:
+            hashes = _signatures(X)[0]
+        return hashes, keys
+    return _signatures(X)
+
+
+def _signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
     n, p = X.shape
     if X.prefers_products:
         squares = X.squared()

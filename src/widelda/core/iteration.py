@@ -58,9 +58,8 @@ class IterativeReduction:
         directions[:, shares.argmax()] = -(directions[:, solved] @ shares[solved]) / shares.max()
         return directions[None]
 
-    def mean_noise_offsets(self, blend: Blend) -> np.ndarray:
+    def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
         """As from a spectrum, with Hutchinson's estimate of tr(S⁻¹W)."""
-        labels = self.labels
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(labels.codes), _N_PROBES))
         roots = np.sqrt(labels.weights)[:, None]
         probes = self._weighted_back(signs * reciprocal(roots))
@@ -127,7 +126,7 @@ def choose_shrinkage_by_iteration(samples: Samples, penalty: Penalty) -> Shrinka
             blend = Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
             directions = solver.directions(blend, tolerance=1e-3)[0]
             midpoints = moments.centre + moments.centred_means / 2
-            intercepts = solver.mean_noise_offsets(blend) - np.einsum(
+            intercepts = solver.mean_noise_offsets(blend, fold.train) - np.einsum(
                 "kj,jk->k", midpoints, directions
             )
             scores.append(samples.X.product(directions)[fold.test_rows] + intercepts)

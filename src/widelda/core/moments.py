@@ -1,6 +1,6 @@
 """Class means and within-class scatter, which merge and subtract without losing digits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -64,6 +64,12 @@ class ClassMoments:
     def total_variances(self) -> np.ndarray:
         return self.total_squares / float(self.counts.sum())
 
+    @property
+    def f_statistics(self) -> np.ndarray:
+        """Each feature's one-way analysis-of-variance F."""
+        between = self.counts @ self.centred_means**2 / (len(self.counts) - 1)
+        return between * reciprocal(self.within_variances)
+
     def diagonal(self) -> "ClassMoments":
         return ClassMoments(self.counts, self.origin, self.offsets, self.within_squares.copy())
 
@@ -120,7 +126,7 @@ def class_residuals(
     residuals = np.subtract(block, origin, out=out, order="C")
     offsets = labels.averaging.astype(block.dtype, copy=False) @ residuals
     # A few rows at a time: a second array of the block's size costs more in page faults than this.
-    step = max(1, 2**14 // max(block.shape[1], 1))
+    step = max(1, 2**15 // max(block.shape[1], 1))
     for at in range(0, len(block), step):
         residuals[at : at + step] -= offsets[labels.codes[at : at + step]]
     return origin, offsets, residuals
@@ -132,7 +138,28 @@ def weighted_squares(residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return weights.astype(residuals.dtype) @ residuals**2
 
 
-def block_moments(block: np.ndarray, labels: Labels, full: bool = False) -> ClassMoments:
+def moments_about_zero(block: np.ndarray, labels: Labels) -> ClassMoments | None:
+    """Diagonal moments from plain sums, with no copy; None if large means would cost digits."""
+    means = labels.averaging.astype(block.dtype, copy=False) @ block
+    squares = weighted_squares(block, labels.weights)
+    within = squares - labels.counts.astype(block.dtype) @ means**2
+    if (squares > (1e4 if block.dtype == np.float64 else 4) * within).any():
+        return None
+    return ClassMoments(labels.counts, np.zeros_like(within), means, within)
+
+
+def block_moments(
+    block: np.ndarray, labels: Labels, full: bool = False, quick: bool = False
+) -> ClassMoments:
+    if (
+        quick
+        and full
+        and (labels.weights == 1).all()
+        and (plain := moments_about_zero(block, labels))
+    ):
+        scatter = block.T @ block
+        scatter -= (plain.offsets.T * labels.counts) @ plain.offsets
+        return replace(plain, scatter=scatter)
     origin, offsets, residuals = class_residuals(block, labels)
     if not full:
         squares = weighted_squares(residuals, labels.weights)
@@ -143,9 +170,16 @@ def block_moments(block: np.ndarray, labels: Labels, full: bool = False) -> Clas
 
 
 def class_moments(
-    X: Blocks, labels: Labels, full: bool = False, dtype: DTypeLike | None = None
+    X: Blocks,
+    labels: Labels,
+    full: bool = False,
+    dtype: DTypeLike | None = None,
+    quick: bool = False,
 ) -> ClassMoments:
-    """One pass over X, with a result in float64. `full` asks for all of W, not its diagonal."""
+    """One pass over X, with a result in float64. `full` asks for all of W, not its diagonal.
+
+    `quick` gives up as many as four digits where that saves centring the blocks.
+    """
     if X.prefers_products and not full:
         means = X.transposed_product(labels.averaging.T).T
         squares = X.squared().transposed_product(labels.weights)
@@ -159,7 +193,7 @@ def class_moments(
         parts = X.over_columns(lambda block, _: ([block_moments(block, labels)],), dtype)[0]
         return side_by_side(parts)
     (found,) = X.over_rows(
-        lambda block, rows: (block_moments(block, labels.take(rows), full),), dtype
+        lambda block, rows: (block_moments(block, labels.take(rows), full, quick),), dtype
     )
     arrays = (found.origin, found.offsets, found.scatter)
     return ClassMoments(found.counts, *(np.asarray(array, np.float64) for array in arrays))

@@ -21,11 +21,12 @@ from widelda.core.moments import (
     class_moments,
     class_residuals,
     fold_moments,
+    moments_about_zero,
     side_by_side,
     weighted_squares,
 )
 from widelda.core.penalties import Penalty
-from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, tall_spectrum
+from widelda.core.spectrum import ROUGH_SIZE, Blend, SampleGram, ScatterSpectrum, tall_spectrum
 from widelda.core.threads import Result, threaded_map
 
 _SINGLE_PRECISION_WORK = 2e9  # from this many multiplications, folds' products use float32
@@ -47,6 +48,10 @@ class Reduction(ABC):
     @abstractmethod
     def spectrum(self) -> ScatterSpectrum:
         """The decomposition of the whitened scatter, with the class means in its terms."""
+
+    def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
+        """Each class's intercept correction, for the one penalty in `blend`."""
+        return self.spectrum.mean_noise_offsets(blend, labels)[0]
 
     @abstractmethod
     def total_eigenvalues(self) -> np.ndarray:
@@ -114,7 +119,7 @@ class TallReduction(Reduction):
 
 @dataclass(frozen=True, eq=False)
 class WideReduction(Reduction):
-    """Holds `stacked`: the Gram matrix, under Ω⁻¹, of the residuals and then the class means."""
+    """Holds `stacked`: a Gram matrix under Ω⁻¹, in the form that `SampleGram.of` takes."""
 
     X: Blocks
     labels: Labels
@@ -128,6 +133,18 @@ class WideReduction(Reduction):
     @cached_property
     def spectrum(self) -> ScatterSpectrum:
         return self.gram.spectrum()
+
+    @cached_property
+    def rough_spectrum(self) -> ScatterSpectrum:
+        """The spectrum, good enough to rank penalties."""
+        return self.gram.spectrum(rough=True) if self._may_round else self.spectrum
+
+    @property
+    def _may_round(self) -> bool:
+        return len(self.stacked) > ROUGH_SIZE and self.penalty.matrix is None
+
+    def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
+        return self.rough_spectrum.mean_noise_offsets(blend, labels)[0]
 
     def directions(self, blend: Blend) -> np.ndarray:
         tolerance = 1e-11 if self.dtype == np.float64 else 1e-7
@@ -150,7 +167,7 @@ class WideReduction(Reduction):
             inverse, basis = self.spectrum.inverse_eigenvalues(blend), self.spectrum.basis
             duals = basis @ (inverse[:, :, None] * (basis.T @ cross))
         duals = np.hstack(list(blend.scatter[:, None, None] * duals))
-        spent = residual_product(self.X, self.labels, duals, self.dtype)
+        spent = residual_product(self.X, self.labels, duals, self.dtype, self.moments.origin)
         left = (right[:, None] - spent.reshape(len(right), -1, right.shape[1])) / blend.ridge[
             :, None
         ]
@@ -179,7 +196,10 @@ class WideReduction(Reduction):
         self, X: Blocks, labels: Labels, folds: list[Fold]
     ) -> Iterator[ScatterSpectrum]:
         return self.map_fold_grams(
-            lambda gram, fold: SampleGram.of(gram, fold.train, fold.test_rows).spectrum(), folds
+            lambda gram, fold: SampleGram.of(gram, fold.train, fold.test_rows).spectrum(
+                self._may_round
+            ),
+            folds,
         )
 
     def map_fold_grams(
@@ -192,7 +212,9 @@ class WideReduction(Reduction):
             grams = (
                 self._fold_grams(some) if self.penalty.learns_scales else [self.stacked] * len(some)
             )
-            yield from threaded_map(lambda pair: work(*pair), list(zip(grams, some, strict=True)))
+            pairs = list(zip(grams, some, strict=True))
+            # Large decompositions keep BLAS's own threads busy.
+            yield from threaded_map(lambda pair: work(*pair), pairs, 1 if self._may_round else None)
 
     def _fold_grams(self, folds: list[Fold]) -> tuple:
         labels, penalty = self.labels, self.penalty
@@ -209,29 +231,38 @@ class WideReduction(Reduction):
 
 
 def reduce_data(
-    X: Blocks, labels: Labels, penalty: Penalty, dtype: DTypeLike | None = None
+    X: Blocks, labels: Labels, penalty: Penalty, dtype: DTypeLike | None = None, quick: bool = False
 ) -> Reduction:
-    """One pass over X, in `dtype` (by default its own)."""
+    """One pass over X, in `dtype` (by default its own).
+
+    `quick` skips centring where means are modest. It costs digits that a vanishing penalty needs.
+    """
     require_room_to_decompose(X, labels)
     dtype = dtype or X.dtype
     if not X.is_wide:
-        return TallReduction(class_moments(X, labels, True, dtype), penalty)
+        return TallReduction(class_moments(X, labels, True, dtype, quick), penalty)
     if penalty.matrix is not None:
         moments = class_moments(X, labels, dtype=np.float64)
         stacked = _gram_under_matrix(X, labels, moments, penalty)
         return WideReduction(moments, penalty, X, labels, stacked, np.float64)
 
     def gram(block: np.ndarray, _: slice) -> tuple:
+        if quick and (moments := moments_about_zero(block, labels)):
+            scaled = (
+                block * np.sqrt(penalty.precisions(moments)) if penalty.learns_scales else block
+            )
+            return [moments], 0.0, scaled @ scaled.T
         moments, stacked = stacked_block(block, labels)
         if penalty.learns_scales:
             stacked *= np.sqrt(penalty.precisions(moments))
-        return [moments], stacked @ stacked.T
+        return [moments], stacked @ stacked.T, 0.0
 
-    parts, stacked = X.over_columns(gram, dtype)
+    parts, centred, uncentred = X.over_columns(gram, dtype)
+    stacked = np.zeros((X.shape[0] + labels.n_classes,) * 2)
+    stacked[: X.shape[0], : X.shape[0]] = uncentred
+    stacked += centred
     moments = side_by_side(parts)
-    return WideReduction(
-        moments, penalty, X, labels, stacked / np.float64(penalty.size(moments)), dtype
-    )
+    return WideReduction(moments, penalty, X, labels, stacked / penalty.size(moments), dtype)
 
 
 def decomposition_bytes(X: Blocks, labels: Labels) -> int:
@@ -258,13 +289,20 @@ def stacked_block(block: np.ndarray, labels: Labels) -> tuple[ClassMoments, np.n
     return moments, stacked
 
 
-def residual_product(X: Blocks, labels: Labels, duals: np.ndarray, dtype: DTypeLike) -> np.ndarray:
-    """R' @ duals, for the weighted class residuals R of the rows that have weight."""
+def residual_product(
+    X: Blocks, labels: Labels, duals: np.ndarray, dtype: DTypeLike, origin: np.ndarray | None = None
+) -> np.ndarray:
+    """R' @ duals, for the weighted class residuals R of the rows that have weight.
+
+    An `origin` of 0 from the moments says that X needs no centring to keep its digits.
+    """
     rows = np.flatnonzero(labels.weights)
     weighted = np.zeros((X.shape[0], duals.shape[1]))
     weighted[rows] = np.sqrt(labels.weights[rows])[:, None] * duals
     weighted -= labels.averaging.T @ (np.eye(labels.n_classes)[labels.codes].T @ weighted)
     left = weighted.T.astype(dtype)
+    if origin is not None and not origin.any():
+        return X.transposed_product(left.T)
     (pieces,) = X.over_columns(lambda block, _: ([left @ (block - block[rows[0]])],), dtype)
     return np.concatenate(pieces, axis=1).T
 

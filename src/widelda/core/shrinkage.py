@@ -69,7 +69,7 @@ def choose_shrinkage(
     ):
         blend = Blend.of(grid, labels.degrees_of_freedom)
         rows = np.flatnonzero(labels.counts[labels.codes] > labels.weights)
-        scores = leave_one_out_scores(reduction.spectrum, blend, labels)[:, rows]
+        scores = leave_one_out_scores(reduction.rough_spectrum, blend, labels)[:, rows]
         held_out = labels.take(rows)
     else:
         spectra = reduction.fold_spectra(samples.X, labels, folds)
@@ -84,5 +84,7 @@ def choose_shrinkage(
     calibration = calibrate(scores, held_out, labels.shares)
     losses = calibration.mean_loss
     best = np.argmax(losses <= losses.min() + 1e-6)
-    sharpness = calibration.sharpness[best] * signal_probability(losses, held_out, labels.shares)
+    sharpness = calibration.sharpness[best] * signal_probability(
+        losses, held_out, samples, reduction.moments
+    )
     return ShrinkageChoice(float(grid[best]), float(sharpness), grid, losses)

@@ -7,8 +7,11 @@ W = R'R. For wide data only RR' is decomposed, and S⁻¹ = (I − a·R'(a·RR' 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import eigh
 
 from widelda.core.labels import Labels
+
+ROUGH_SIZE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,8 +132,15 @@ class SampleGram:
             cross = cross * roots
         return cls(residuals, cross.T, on_points @ (means - centre).T)
 
-    def spectrum(self) -> ScatterSpectrum:
-        eigenvalues, basis = np.linalg.eigh(self.residuals)
+    def spectrum(self, rough: bool = False) -> ScatterSpectrum:
+        """`rough` lets a large decomposition that only ranks penalties run in float32."""
+        if rough and len(self.residuals) >= ROUGH_SIZE:
+            size = np.trace(self.residuals) or 1.0
+            single = (self.residuals / size).astype(np.float32)
+            eigenvalues, basis = eigh(single.T, overwrite_a=True, check_finite=False, driver="evd")
+            eigenvalues, basis = size * eigenvalues.astype(float), basis.astype(float)
+        else:
+            eigenvalues, basis = np.linalg.eigh(self.residuals)
         loadings = basis.T @ self.cross
         return ScatterSpectrum(
             eigenvalues.clip(0), basis, loadings, self.inner, self.inner.shape[1]

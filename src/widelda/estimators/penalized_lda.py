@@ -97,9 +97,10 @@ class PenalizedLDA(LinearDiscriminant):
             return self._fit_tuned(training, penalty, iterates)
         if iterates and shrinkage is not None:
             return self._solve(training, IterativeReduction.of(X, labels, penalty), shrinkage)
-        # A weak penalty leans on the smallest eigenvalues, which float32 sums cannot hold.
-        dtype = np.float64 if shrinkage is None or shrinkage < 0.01 else X.dtype
-        return self._fit_fixed(training, reduce_data(X, labels, penalty, dtype), shrinkage)
+        # A weak penalty leans on the smallest eigenvalues, which need every digit.
+        is_firm = shrinkage is not None and shrinkage >= 0.01
+        reduction = reduce_data(X, labels, penalty, X.dtype if is_firm else np.float64, is_firm)
+        return self._fit_fixed(training, reduction, shrinkage)
 
     def _can_stream(self) -> bool:
         if isinstance(self.shrinkage, str) and self.df is None:
@@ -173,16 +174,13 @@ class PenalizedLDA(LinearDiscriminant):
             reduction = IterativeReduction.of(samples.X, samples.labels, penalty)
             choice = choose_shrinkage_by_iteration(samples, penalty)
         else:
-            reduction = reduce_data(samples.X, samples.labels, penalty)
+            reduction = reduce_data(samples.X, samples.labels, penalty, quick=True)
             choice = choose_shrinkage(
                 reduction, samples, self.cv is None and training.groups is None
             )
         self.shrinkage_grid_, self.held_out_loss_ = choice.grid, choice.losses
         blend = Blend.of(np.array([choice.shrinkage]), samples.labels.degrees_of_freedom)
-        if isinstance(reduction, IterativeReduction):
-            offsets = reduction.mean_noise_offsets(blend)
-        else:
-            offsets = reduction.spectrum.mean_noise_offsets(blend, samples.labels)[0]
+        offsets = reduction.mean_noise_offsets(blend, samples.labels)
         return self._solve(training, reduction, choice.shrinkage, offsets, choice.sharpness)
 
     def _solve(

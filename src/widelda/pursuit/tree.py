@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widelda.core.blocks import Blocks
+from widelda.core.calibration import cautious_sharpness
 from widelda.core.discriminant import canonical_axes
 from widelda.core.folds import tuning_samples
 from widelda.core.labels import Labels
@@ -68,10 +69,15 @@ def tuned_axis(X: Blocks, labels: Labels, groups: np.ndarray | None) -> Axis:
     reduction = reduce_data(samples.X, samples.labels, _WITHIN, np.float64)
     choice = choose_shrinkage(reduction, samples, leave_one_out=False)
     blend = Blend.of(np.array([choice.shrinkage]), samples.labels.degrees_of_freedom)
-    offsets = reduction.spectrum.mean_noise_offsets(blend, samples.labels)[0]
+    offsets = reduction.mean_noise_offsets(blend, samples.labels)
     axis = _axis(reduction, choice.shrinkage)
     optimism = 2 * offsets / (np.ptp(axis.means) or np.inf)
-    return replace(axis, optimism=optimism, sharpness=choice.sharpness)
+    sharpness = choice.sharpness
+    if sharpness is None:
+        sharpness = cautious_sharpness(
+            reduction.moments.centred_means, reduction.directions(blend)[0]
+        )
+    return replace(axis, optimism=optimism, sharpness=sharpness)
 
 
 def two_sides(labels: Labels, find_axis: Callable[[Labels], Axis]) -> tuple[np.ndarray, Labels]:

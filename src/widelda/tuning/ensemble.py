@@ -85,7 +85,7 @@ def tune(samples: Samples, survey: Survey, budget: int | None, leave_one_out: bo
     shares = _shares(found.log_weights, one_screen=budget is not None)
     factors = shares * found.sharpness
     sharpness, biases = recalibrate(np.tensordot(factors, found.scores, 1), held_out, labels.shares)
-    belief = signal_probability(found.mean_losses, held_out, labels.shares)
+    belief = signal_probability(found.mean_losses, held_out, samples, search.whole.moments)
     paths = _refitted(search, sizes, np.column_stack([shares, belief * sharpness * factors]))
     return _summed(search, preparation, paths, belief * biases)
 
