@@ -52,6 +52,8 @@ def against_shrinkage_lda():
     ours = fit_seconds(PenalizedLDA(0.5), X, y)
     report("PenalizedLDA(0.5), 100,000 × 500: of Gram", ours / gram_seconds(X), at_most=1.7)
     report("  faster than shrinkage LDA", fit_seconds(peer, X, y) / ours, at_least=3)
+    estimating = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
+    report("  faster than Ledoit–Wolf LDA", fit_seconds(estimating, X, y) / ours, at_least=3)
     X, y = classes(100, 5000)
     ratio = fit_seconds(peer, X, y) / fit_seconds(PenalizedLDA(0.5), X, y, repeats=50)
     report("PenalizedLDA(0.5), 100 × 5,000: faster than shrinkage LDA", ratio, at_least=2000)

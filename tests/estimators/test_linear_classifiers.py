@@ -39,9 +39,9 @@ def test_one_sample_a_class(model):
 
 
 def test_a_distant_class_does_not_blur_two_close_ones(model):
-    y = np.arange(90) % 3
-    X = np.random.default_rng(0).normal(size=(90, 4)) + np.array([0, 3, 3000])[y, None]
-    assert model.fit(X, y).predict_proba(X)[np.arange(90), y].mean() > 0.8
+    y = np.arange(300) % 3
+    X = np.random.default_rng(0).normal(size=(300, 4)) + np.array([0, 3, 3000])[y, None]
+    assert model.fit(X, y).predict_proba(X)[np.arange(300), y].mean() > 0.9
 
 
 def test_constant_data_gives_the_priors(model):

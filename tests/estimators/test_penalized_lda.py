@@ -167,6 +167,18 @@ def test_large_means_cost_few_digits(shape, offset):
     np.testing.assert_allclose(shifted, PenalizedLDA(0.02).fit(X, y).coef_, atol=1e-6)
 
 
+@pytest.mark.parametrize("penalty", ["diagonal", "identity"])
+def test_tuning_in_single_precision_gives_the_same_model(monkeypatch, penalty):
+    X, y = gaussian_classes(60, 300, 3, shift=0.3, informative=100)
+    X += np.outer(np.random.default_rng(0).normal(size=60), np.ones(300))
+    exact = PenalizedLDA(penalty=penalty).fit(X, y)
+    monkeypatch.setattr("widelda.core.reduction._ROUGH_SIZE", 10)
+    monkeypatch.setattr("widelda.core.reduction._SINGLE_PRECISION_WORK", 10)
+    rough = PenalizedLDA(penalty=penalty).fit(X, y)
+    assert rough.shrinkage_ == exact.shrinkage_
+    np.testing.assert_allclose(rough.predict_proba(X), exact.predict_proba(X), atol=1e-4)
+
+
 def test_a_splitter_that_ignores_groups_is_refused():
     X, y = gaussian_classes(20, 30)
     with pytest.raises(ValueError, match="both sides"), pytest.warns(UserWarning, match="groups"):

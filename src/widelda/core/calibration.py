@@ -10,7 +10,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
 
 _LEAST_SHARPNESS = 1e-3  # useless scores still rank the classes, but leave the priors as they are
-_WIDEST_MARGIN = 5
+_WIDEST_MARGIN = 12
 
 
 @dataclass(frozen=True, eq=False)

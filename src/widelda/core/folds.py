@@ -13,6 +13,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
 
 _SMALL_STUDY = 150
+_ENOUGH_WHEN_WIDE = 1500
 _SIGNATURE_COLUMNS = 1000
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
@@ -65,6 +66,8 @@ def tuning_samples(
     kept_folds = n_folds
     if cv is None and len(order) > 2 * _ENOUGH_HELD_OUT:
         n_folds, kept_folds = max(5, len(order) // _ENOUGH_HELD_OUT), 1
+    elif cv is None and samples.X.is_wide:  # each fold costs a Gram product
+        kept_folds = min(n_folds, -(-n_folds * _ENOUGH_WHEN_WIDE // len(order)))
     rng = np.random.default_rng(seed)
     folds = [
         _fold(labels, labels.weights * (1 - share), labels.weights * share)

@@ -140,7 +140,11 @@ def weighted_squares(residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def moments_about_zero(block: np.ndarray, labels: Labels) -> ClassMoments | None:
     """Diagonal moments from plain sums, with no copy; None if large means would cost digits."""
-    means = labels.averaging.astype(block.dtype, copy=False) @ block
+    averaging = labels.averaging.astype(block.dtype, copy=False)
+    # A matrix product first copies the block, which two matrix–vector products do not.
+    means = (
+        np.array([row @ block for row in averaging]) if len(averaging) == 2 else averaging @ block
+    )
     squares = weighted_squares(block, labels.weights)
     within = squares - labels.counts.astype(block.dtype) @ means**2
     if (squares > (1e4 if block.dtype == np.float64 else 4) * within).any():

@@ -26,11 +26,12 @@ from widelda.core.moments import (
     weighted_squares,
 )
 from widelda.core.penalties import Penalty
-from widelda.core.spectrum import ROUGH_SIZE, Blend, SampleGram, ScatterSpectrum, tall_spectrum
+from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, noise_trace, tall_spectrum
 from widelda.core.threads import Result, threaded_map
 
-_SINGLE_PRECISION_WORK = 2e9  # from this many multiplications, folds' products use float32
-_FOLD_GRAM_VALUES = 2**24  # folds share a pass while their Gram matrices stay this small
+_SINGLE_PRECISION_WORK = 4e8  # from this many multiplications, folds' products use float32
+_ROUGH_SIZE = 1000  # and from this many samples, so do their decompositions
+_FOLD_GRAM_VALUES = 2**25  # folds share a pass while their Gram matrices stay this small
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,10 +142,16 @@ class WideReduction(Reduction):
 
     @property
     def _may_round(self) -> bool:
-        return len(self.stacked) > ROUGH_SIZE and self.penalty.matrix is None
+        return len(self.stacked) > _ROUGH_SIZE and self.penalty.matrix is None
 
     def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
-        return self.rough_spectrum.mean_noise_offsets(blend, labels)[0]
+        if "rough_spectrum" in self.__dict__:
+            return self.rough_spectrum.mean_noise_offsets(blend, labels)[0]
+        return (
+            noise_trace(self.gram.eigenvalues(self._may_round), blend, labels)
+            * labels.mean_noise
+            / 2
+        )
 
     def directions(self, blend: Blend) -> np.ndarray:
         tolerance = 1e-11 if self.dtype == np.float64 else 1e-7
@@ -223,8 +230,9 @@ class WideReduction(Reduction):
         def grams(block: np.ndarray, _: slice) -> tuple:
             moments, stacked = stacked_block(block, labels)
             trained = fold_moments(moments, stacked[: len(block)], [fold.train for fold in folds])
-            scaled = np.empty(stacked.shape, dtype)
-            scales = (np.sqrt(penalty.precisions(train)) for train in trained)
+            stacked = stacked.astype(dtype, copy=False)
+            scaled = np.empty_like(stacked)
+            scales = (np.sqrt(penalty.precisions(train)).astype(dtype) for train in trained)
             return tuple(np.multiply(stacked, scale, out=scaled) @ scaled.T for scale in scales)
 
         return self.X.over_columns(grams, self.dtype)
@@ -328,12 +336,10 @@ def training_moments(X: Blocks, labels: Labels, whole: ClassMoments, fold: Fold)
     return whole - class_moments(X, labels.reweighted(left_out), True)
 
 
-def tuning_dtype(X: Blocks, least: DTypeLike = np.float32) -> np.dtype:
+def tuning_dtype(X: Blocks) -> np.dtype:
     """Large products that only rank settings run in float32, at twice the speed."""
     n, p = X.shape
-    if n * p * min(n, p) > _SINGLE_PRECISION_WORK:
-        return np.dtype(np.float32)
-    return np.result_type(X.dtype, least)
+    return np.dtype(np.float32) if n * p * min(n, p) > _SINGLE_PRECISION_WORK else X.dtype
 
 
 def floored(blend: Blend, largest_eigenvalue: float, tolerance: float) -> Blend:

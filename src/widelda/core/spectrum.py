@@ -7,11 +7,9 @@ W = R'R. For wide data only RR' is decomposed, and S⁻¹ = (I − a·R'(a·RR' 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import eigh
+from scipy.linalg import eigh, eigvalsh
 
 from widelda.core.labels import Labels
-
-ROUGH_SIZE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,12 +130,21 @@ class SampleGram:
             cross = cross * roots
         return cls(residuals, cross.T, on_points @ (means - centre).T)
 
+    def _in_single_precision(self) -> tuple[np.ndarray, float]:
+        size = float(np.trace(self.residuals)) or 1.0
+        return (self.residuals / size).astype(np.float32).T, size
+
+    def eigenvalues(self, rough: bool = False) -> np.ndarray:
+        if not rough:
+            return np.linalg.eigvalsh(self.residuals).clip(0)
+        single, size = self._in_single_precision()
+        return size * eigvalsh(single, overwrite_a=True, check_finite=False).astype(float).clip(0)
+
     def spectrum(self, rough: bool = False) -> ScatterSpectrum:
-        """`rough` lets a large decomposition that only ranks penalties run in float32."""
-        if rough and len(self.residuals) >= ROUGH_SIZE:
-            size = np.trace(self.residuals) or 1.0
-            single = (self.residuals / size).astype(np.float32)
-            eigenvalues, basis = eigh(single.T, overwrite_a=True, check_finite=False, driver="evd")
+        """`rough` decomposes in float32, which is enough to rank penalties."""
+        if rough:
+            single, size = self._in_single_precision()
+            eigenvalues, basis = eigh(single, overwrite_a=True, check_finite=False, driver="evd")
             eigenvalues, basis = size * eigenvalues.astype(float), basis.astype(float)
         else:
             eigenvalues, basis = np.linalg.eigh(self.residuals)

@@ -9,7 +9,7 @@ from widelda.core.blocks import Blocks
 from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments, class_moments, moments_by_fold
-from widelda.core.reduction import training_moments, tuning_dtype
+from widelda.core.reduction import training_moments
 from widelda.core.spectrum import leave_one_out_scores
 from widelda.core.threads import Item, Result, threaded_map
 from widelda.tuning.candidates import (
@@ -22,6 +22,7 @@ from widelda.tuning.candidates import (
 )
 from widelda.tuning.screening import dense_scalings, joint_screen, marginal_screen
 
+_DOUBLE_PRECISION_WORK = 2e9
 SCREENS = ("marginal", "joint")
 
 
@@ -47,8 +48,9 @@ class Search:
         self.scalings = dense_scalings(self.whole.moments)
         self._grams: Sequence[np.ndarray | None] = [None] * len(self.scalings)
         if X.is_wide:
-            # The weakest ridges need float64, which only large problems cannot afford.
-            dtype = tuning_dtype(X, least=np.float64)
+            # The weakest ridges need float64, which only large float32 input goes without.
+            is_large = X.shape[0] ** 2 * X.shape[1] > _DOUBLE_PRECISION_WORK
+            dtype = np.dtype(np.float32 if is_large and X.dtype == np.float32 else np.float64)
             self._grams = scaled_gram(X, self.whole.moments.centre, self.scalings, dtype)
         self._parts: list[Part] = []
         self._whole_dense_paths: dict[int, RidgePath] = {}
