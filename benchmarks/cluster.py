@@ -4,6 +4,8 @@ python benchmarks/cluster.py
 """
 
 import logging
+import os
+import signal
 import threading
 from contextlib import contextmanager
 
@@ -51,7 +53,7 @@ def beyond_memory_and_a_lost_worker():
         duration = seconds(lambda: whole.fit(X, y), 1)
         report("data, of the two workers' memory together", X.nbytes / 1.6e9, at_least=1)
         victim = next(iter(client.cluster.workers.values()))
-        stop = threading.Timer(0.6 * duration, lambda: victim.process.process.kill())
+        stop = threading.Timer(0.6 * duration, os.kill, [victim.pid, signal.SIGKILL])
         before = set(client.nthreads())
         stop.start()
         disturbed = PenalizedLDA(0.5).fit(X, y)

@@ -98,9 +98,14 @@ class Blocks:
         """The whole view as one read-only array. Use it on small views."""
         return self._block(self.data, _EVERYTHING, _EVERYTHING, dtype or self.dtype)
 
-    def over_columns(self, work: Work, dtype: DTypeLike | None = None) -> tuple:
-        """Merge `work(block, columns)` over read-only blocks that hold every row."""
-        return self._pass(work, 1, dtype or self.dtype)
+    def over_columns(
+        self, work: Work, dtype: DTypeLike | None = None, rounds: bool = False
+    ) -> tuple:
+        """Merge `work(block, columns)` over read-only blocks that hold every row.
+
+        Work that `rounds` to float32 gets the same blocks from any storage, and so the same sums.
+        """
+        return self._pass(work, 1, dtype or self.dtype, rounds)
 
     def over_rows(self, work: Work, dtype: DTypeLike | None = None) -> tuple:
         """Merge `work(block, rows)` over read-only blocks that hold every column."""
@@ -152,14 +157,15 @@ class Blocks:
         at = _within(self.rows, rows), _within(self.columns, columns)
         return _finished(_cut(data, *at), at, self.elementwise, dtype)
 
-    def _pass(self, work: Work, axis: int, dtype: DTypeLike) -> tuple:
+    def _pass(self, work: Work, axis: int, dtype: DTypeLike, rounds: bool = False) -> tuple:
         length, across = self.shape[axis], max(self.shape[1 - axis], 1)
         # A block longer than it is across repays the square matrices that work returns.
         step = max(_CACHED_VALUES // across, min(4 * across, _LARGEST_BLOCK // across), 1)
         if length > step:  # an even number of equal blocks shares out well
             step = -(-length // (2 * -(-length // (2 * step))))
         if not self.is_local:
-            return self._distributed_pass(work, axis, step, dtype)
+            stored = _in_tasks(self._stored, axis, step if rounds else 1)
+            return self._distributed_pass(stored, work, axis, step, dtype)
         data = self.data.asformat("csc" if axis else "csr") if self.is_sparse else self.data
 
         def work_on(span: slice) -> tuple:
@@ -174,11 +180,12 @@ class Blocks:
             workers = 1
         return _merged(threaded_map(work_on, spans, workers))
 
-    def _distributed_pass(self, work: Work, axis: int, step: int, dtype: DTypeLike) -> tuple:
-        """Workers cut the same blocks as a local pass would, and merge their results in a tree."""
+    def _distributed_pass(
+        self, stored: Any, work: Work, axis: int, step: int, dtype: DTypeLike
+    ) -> tuple:
+        """Workers cut their chunks into blocks, and merge the results in a tree."""
         import dask
 
-        stored = _in_tasks(self._stored, axis, step)
         view = Blocks(None, self.rows, self.columns, self.elementwise)
         # As one task's result, the job and its arrays travel once to each worker.
         job = dask.delayed(_identity)(partial(_work_on_chunk, view, work, axis, step, dtype))

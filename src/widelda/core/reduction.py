@@ -235,7 +235,7 @@ class WideReduction(Reduction):
             scales = (np.sqrt(penalty.precisions(train)).astype(dtype) for train in trained)
             return tuple(np.multiply(stacked, scale, out=scaled) @ scaled.T for scale in scales)
 
-        return self.X.over_columns(grams, self.dtype)
+        return self.X.over_columns(grams, self.dtype, rounds=dtype != self.dtype)
 
 
 def reduce_data(

@@ -90,7 +90,7 @@ def scaled_gram(
         scaled = np.empty_like(centred, dtype)
         return tuple(np.multiply(centred, s[span], out=scaled) @ scaled.T for s in scalings)
 
-    return X.over_columns(grams)
+    return X.over_columns(grams, rounds=dtype != X.dtype)
 
 
 def sample_gram(gram: np.ndarray, train: Labels, test_rows: np.ndarray | None) -> SampleGram:
