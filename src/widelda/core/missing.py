@@ -13,13 +13,21 @@ def mean_filled(X: Blocks, rows: np.ndarray | None = None) -> Blocks:
 
     The means are those of `rows`, if that is given.
     """
-    sums, counts = (X if rows is None else X.take(rows)).over_rows(_sums_and_counts, np.float64)
-    return X.mapped(partial(_filled, sums / np.maximum(counts, 1)))
+    known = X if rows is None else X.take(rows)
+    return X.mapped(partial(_filled, present_means(known, np.ones(known.shape[0]))))
 
 
-def _sums_and_counts(block: np.ndarray, _: slice) -> tuple:
-    present = ~np.isnan(block)
-    return block.sum(axis=0, where=present), present.sum(axis=0)
+def present_means(X: Blocks, weights: np.ndarray) -> np.ndarray:
+    """Each column's weighted mean over the values that are present, or 0 where none is."""
+
+    def means(block: np.ndarray, _: slice) -> tuple:
+        present = ~np.isnan(block)
+        # Counting from a value that is there keeps a constant feature exactly constant.
+        origin = np.nan_to_num(np.fmax.reduce(block))
+        sums = weights @ np.where(present, block - origin, 0)
+        return ([origin + sums / np.maximum(weights @ present, 1e-300)],)
+
+    return np.concatenate(X.over_columns(means)[0])
 
 
 def _filled(values: np.ndarray, block: np.ndarray, _: Any, columns: Any) -> np.ndarray:

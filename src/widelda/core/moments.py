@@ -70,9 +70,6 @@ class ClassMoments:
         between = self.counts @ self.centred_means**2 / (len(self.counts) - 1)
         return between * reciprocal(self.within_variances)
 
-    def diagonal(self) -> "ClassMoments":
-        return ClassMoments(self.counts, self.origin, self.offsets, self.within_squares.copy())
-
     def select(self, columns: np.ndarray) -> "ClassMoments":
         at = columns if self.scatter.ndim == 1 else np.ix_(columns, columns)
         offsets = self.offsets[:, columns]

@@ -68,8 +68,10 @@ class Search:
         labels = span.labels if rows is None else span.labels.take(rows)
 
         def measure(rounding: float, frame: np.ndarray) -> tuple[float, np.ndarray]:
-            value, gradient = self._built_in(scores @ frame, labels, rounding)
-            return value, scores.T @ gradient
+            # Axis by axis: a matrix product would first copy all the scores.
+            view = (frame.T[:, None] @ scores.T)[:, 0].T
+            value, gradient = self._built_in(view, labels, rounding)
+            return value, (np.ascontiguousarray(gradient.T)[:, None] @ scores)[:, 0].T
 
         roundings = _ROUNDINGS if self.index == "lr" and self.r < 2 else (0.0,)
         first, *finer = (partial(measure, rounding) for rounding in roundings)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from widelda.core.blocks import Blocks, has_missing
+from widelda.core.missing import present_means
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,16 +54,7 @@ class Preparation:
 
     def filling(self, X: Blocks, weights: np.ndarray, totals: np.ndarray | None) -> "Preparation":
         """This transform, with each feature's mean over these samples as its fill."""
-        view = self.apply(X, totals)
-
-        def means(block: np.ndarray, _: slice) -> tuple:
-            present = ~np.isnan(block)
-            # Counting from a value that is there keeps a constant feature exactly constant.
-            origin = np.nan_to_num(np.fmax.reduce(block))
-            sums = weights @ np.where(present, block - origin, 0)
-            return ([origin + sums / np.maximum(weights @ present, 1e-300)],)
-
-        return replace(self, fill=np.concatenate(view.over_columns(means)[0]))
+        return replace(self, fill=present_means(self.apply(X, totals), weights))
 
     def describe(self) -> str:
         """The transform in words."""
