@@ -223,3 +223,10 @@ def test_bad_input_names_its_cause(arguments, cause):
 def test_a_job_too_big_is_refused():
     with pytest.raises(MemoryError, match="subset of the samples"):
         forecast(sparse.eye_array(400_000, 500_000, format="csr"), np.arange(400_000) % 2)
+
+
+def test_the_band_holds_chance_where_leaving_out_turns_the_rule_against_each_sample():
+    X, y = np.repeat(np.random.default_rng(0).normal(size=(20, 1)), 2, axis=0), np.arange(40) % 2
+    result = forecast(X + 1e-3 * y[:, None], y)
+    assert result.measured[0] > 0.8
+    assert result.low[0] < result.error[0] == 0.5 < result.high[0]

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from widelda.cli.depth import warn_about_depth
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 
@@ -50,12 +51,14 @@ def forecast(
     X = check_matrix(dataset.X, allow_nan=True)
     if len(rows) < X.shape[0]:
         X = X.take(rows)
+    y = np.asarray(dataset.y)[rows]
+    warn_about_depth(X, y)
     if dataset.n_missing:
         tell("Each missing value is filled with its feature's mean, whatever the class.")
         X = mean_filled(X)
     with progress("Forecasting"):
         groups = None if dataset.groups is None else dataset.groups[rows]
-        result = forecasting.forecast(X, np.asarray(dataset.y)[rows], sizes, groups=groups)
+        result = forecasting.forecast(X, y, sizes, groups=groups)
     if as_json:
         say_json(_as_dict(result, target_error))
     else:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from widelda.cli.depth import warn_about_depth
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 
@@ -106,7 +107,9 @@ def _projected(view: "ProjectionPursuit", dataset: "Dataset") -> "ProjectedSampl
     if not uses_labels:
         return project_unlabelled(view, X, has_missing)
     groups = None if dataset.groups is None else dataset.groups[rows]
-    return project_labelled(view, X, has_missing, rows, np.asarray(dataset.y)[rows], groups)
+    y = np.asarray(dataset.y)[rows]
+    warn_about_depth(X.take(rows), y)
+    return project_labelled(view, X, has_missing, rows, y, groups)
 
 
 def _write(found: "ProjectedSamples", dataset: "Dataset", folder: Path) -> None:

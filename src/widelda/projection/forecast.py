@@ -56,6 +56,10 @@ def make_forecast(
     follows_formula = covered & agrees
     error = np.where(follows_formula, formula, found.error)
     error[error < _NEGLIGIBLE] = 0
+    if not _n_lone_classes(study):
+        # Leaving a sample out moves its class's mean away from it. Where the means nearly coincide,
+        # that makes most held-out samples wrong, which new samples would not be.
+        error = error.clip(max=1 - 1 / labels.n_classes)
 
     # Where draws vary, their mean for a sample is steadier than one mistake, which leaves room.
     steadier = (found.mistakes * (1 - found.mistakes)) @ weights / counts
@@ -111,8 +115,13 @@ def _reason(study: Study, agrees: bool, covered: np.ndarray) -> str:
         reason = "It is measured on left-out samples, as the formula does not cover this model."
     else:
         reason = "It is measured on left-out samples, which disagree with the Gaussian formula."
-    usable = np.bincount(study.labels.codes, can_hold_out(study.labels, study.groups))
-    if not agrees and (lone := np.count_nonzero(usable == 0)):
+    if not agrees and (lone := _n_lone_classes(study)):
         classes = "One class is" if lone == 1 else f"{lone} classes are"
         reason += f" {classes} too small to leave out, and counted as always wrong."
     return reason
+
+
+def _n_lone_classes(study: Study) -> int:
+    """How many classes have nothing that can be held out."""
+    usable = np.bincount(study.labels.codes, can_hold_out(study.labels, study.groups))
+    return int(np.count_nonzero(usable == 0))
