@@ -12,6 +12,7 @@ from sklearn.metrics import confusion_matrix, roc_auc_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC
 from support import gaussian_classes
 
 from widelda import PenalizedLDA, WideLDA, evaluate
@@ -177,6 +178,8 @@ def test_a_copy_of_the_label_is_pointed_out():
     X, y = gaussian_classes(30, 10)
     X[:, 4] = y + 1
     assert "'x4' copies the label" in evaluate(QUICK, X, y, cv=3).summary()
+    X[7, 4], X[2:, 5], X[:, 6] = np.nan, np.nan, 1
+    assert evaluate(WideLDA(), X, y, cv=3).label_copies == ["x4"]
 
 
 @pytest.mark.parametrize("model", [WideLDA(), RandomForestClassifier(5)], ids=repr)
@@ -192,3 +195,31 @@ def test_a_pipeline_may_encode_text_columns():
     table = pd.DataFrame({"colour": np.where(y, "red", "blue"), "size": np.arange(40.0)})
     model = make_pipeline(make_column_transformer((OneHotEncoder(), ["colour"])), RidgeClassifier())
     assert evaluate(model, table, y).error == 0
+
+
+def test_subjects_measured_in_every_batch_cast_no_doubt_on_the_separation():
+    X, y, groups = near_copies(0)
+    summary = evaluate(QUICK, X, y, groups=groups, batches=np.arange(40) % 2, cv=2).summary()
+    assert "no leave-one-batch-out error." in summary
+
+
+@pytest.mark.parametrize("nesting", ["search", "pipeline in a search", "search in a pipeline"])
+def test_a_model_inside_a_search_gets_its_own_samples_groups(nesting):
+    class NeedsGroups(Spy):
+        def fit(self, X, y, groups=None):
+            assert np.unique(np.column_stack([X[:, 0], groups]), axis=0).shape[0] == len(X) // 4
+            return super().fit(X, y)
+
+    X, y, groups = near_copies(0, p=3)
+    X[:, 0] = groups
+    inner = make_pipeline(NeedsGroups()) if nesting == "pipeline in a search" else NeedsGroups()
+    model = GridSearchCV(inner, {}, cv=3, error_score="raise")
+    model = make_pipeline(model) if nesting == "search in a pipeline" else model
+    assert evaluate(model, X, y, groups=groups, cv=2).error == 0.5
+
+
+def test_a_precomputed_kernel_is_refused_and_pairwise_margins_are_not_taken_for_classes():
+    X, y = gaussian_classes(40, 5, 3, shift=5)
+    with pytest.raises(ValueError, match="precomputed"):
+        evaluate(SVC(kernel="precomputed"), X @ X.T, y)
+    assert evaluate(SVC(decision_function_shape="ovo"), X, y, cv=3).auc.min() > 0.9

@@ -83,6 +83,8 @@ def evaluate(
     """
     if not hasattr(model, "__sklearn_tags__") or not is_classifier(model):
         raise ValueError(f"evaluate needs a scikit-learn classifier, not {model!r}.")
+    if get_tags(model).input_tags.pairwise:
+        raise ValueError("evaluate needs features, not a precomputed kernel or distances.")
     numeric = _numeric(X)
     data = check_training(None, numeric, y, groups=groups, allow_nan=True)
     labels, classes, codes = data.labels, data.classes, data.labels.codes

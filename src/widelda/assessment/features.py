@@ -68,9 +68,21 @@ def feature_table(
 
 
 def label_copies(raw: Blocks, labels: Labels) -> np.ndarray:
-    """Positions of features that hold one value in each class, and are not constant."""
+    """Positions of features that hold one value in each class, gaps apart, and vary."""
     moments = class_moments(raw, labels)
-    copies = moments.within_squares < 1e-10 * moments.total_squares
-    # With few samples and many discrete features, some match the label by luck.
-    log_luck = labels.counts @ np.log(labels.shares) + np.log(raw.shape[1] * labels.n_classes)
-    return np.flatnonzero(copies) if log_luck < np.log(0.05) else np.empty(0, dtype=int)
+    has_gaps = np.isnan(moments.within_squares)
+    candidates = np.flatnonzero(has_gaps | (moments.within_squares < 1e-10 * moments.total_squares))
+    if not len(candidates):
+        return candidates
+    members = [labels.codes == code for code in range(labels.n_classes)]
+    log_shares, log_tries = np.log(labels.shares), np.log(raw.shape[1] * labels.n_classes)
+
+    def summarise(block: np.ndarray, _: slice) -> tuple:
+        parts = [block[rows] for rows in members]
+        lows, highs = (np.array([end.reduce(part) for part in parts]) for end in (np.fmin, np.fmax))
+        is_copy = (highs - lows).max(axis=0) < 1e-5 * np.ptp(lows, axis=0)
+        # With few samples and many discrete features, some match the label by luck.
+        log_luck = log_shares @ [(~np.isnan(part)).sum(axis=0) for part in parts]
+        return ([is_copy & (log_luck + log_tries < np.log(0.05))],)
+
+    return candidates[np.concatenate(raw.select(candidates).over_columns(summarise)[0])]

@@ -180,9 +180,10 @@ def _batch_sentence(batch: BatchCheck) -> str:
     degree = ("hardly", "partly", "strongly", "completely")[level]
     start = f"Batch and label are {degree} confounded (Cramér's V {batch.association:.2f})."
     if batch.error is None:
+        doubt = ", and the separation may be nothing but batch" * (level > 0)
         return (
-            f"{start} Holding out a batch leaves one class, so there is no leave-one-batch-out "
-            "error, and the separation may be nothing but batch."
+            f"{start} Holding out a batch, with any groups that reach into it, leaves under two "
+            f"classes to learn. So there is no leave-one-batch-out error{doubt}."
         )
     return (
         f"{start} Leave-one-batch-out error over {batch.n_batches} batches: "

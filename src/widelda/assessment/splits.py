@@ -8,6 +8,7 @@ from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from widelda.core.folds import deal, require_whole_groups
@@ -90,9 +91,28 @@ def fit_copy(model: Any, X: Any, y: np.ndarray, groups: np.ndarray | None, seed:
         if name.rpartition("__")[2] == "random_state" and value is None
     )
     model.set_params(**dict.fromkeys(unseeded, seed))
+    # An SVC's margins must be one for each class, not for each pair; its predictions are the same.
+    shapes = (name for name in model.get_params() if name.endswith("decision_function_shape"))
+    model.set_params(**dict.fromkeys(shapes, "ovr"))
     arguments = {} if groups is None else _group_arguments(model, y, groups, seed)
-    with config_context(enable_metadata_routing=False):
-        return model.fit(X, y, **arguments)
+    is_routed = groups is not None and _routes_groups(model, len(arguments))
+    with config_context(enable_metadata_routing=is_routed):
+        return model.fit(X, y, **({"groups": groups} if is_routed else arguments))
+
+
+def _routes_groups(model: Any, n_reached: int) -> bool:
+    """Request the groups for parts that only metadata routing reaches, as inside a search."""
+    parts = {id(part): part for part in model.get_params().values()}.values()
+    takers = [part for part in parts if has_fit_parameter(part, "groups")]
+    if len(takers) <= n_reached:
+        return False
+    with config_context(enable_metadata_routing=True):
+        for part in takers:
+            part.set_fit_request(groups=True)
+        try:
+            return bool(get_routing_for_object(model).consumes("fit", ["groups"]))
+        except NotImplementedError:  # a wrapper without routing, such as AdaBoost
+            return False
 
 
 def _group_arguments(model: Any, y: np.ndarray, groups: np.ndarray, seed: int) -> dict[str, Any]:
