@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn import config_context
 from support import gaussian_classes
 
 import widelda
@@ -150,3 +151,9 @@ def test_a_subsample_is_bounded(shape):
 def test_bad_arguments_are_named(arguments, message):
     with pytest.raises(ValueError, match=message):
         analyze(np.eye(6), **arguments)
+
+
+def test_scikit_learns_global_frame_output_changes_nothing():
+    with config_context(transform_output="pandas"):
+        result = analyze(*gaussian_classes(100, 5, shift=4))
+        assert result.samples["axis_1"].notna().all()

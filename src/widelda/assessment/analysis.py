@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 
 from widelda.assessment.arguments import as_dataset
 from widelda.assessment.evaluation import evaluate
@@ -81,7 +82,7 @@ def analyze(
     study = _Labelled.of(dataset)
     is_cheap = study.is_all or everything.is_sparse  # dense rows are viewed, and never copied
     training = dataset.labelled().X if is_cheap else everything.take(study.rows)
-    with limited_threads(n_jobs):
+    with limited_threads(n_jobs), config_context(transform_output="default"):
         stage("Cross-validating")
         evaluation = evaluate(
             model,
