@@ -68,8 +68,9 @@ def test_analyze_prints_one_screen_and_its_model_predicts(run, table, tmp_path):
 
 
 @pytest.mark.usefixtures("without_report")
-def test_the_demo_prints_one_json_object(run):
-    found = json.loads(run("demo", "iris", "--json", "--out", "flowers").out)
+def test_the_demo_prints_one_json_object_and_spares_real_results(run, tmp_path):
+    found = json.loads(run("demo", "iris", "--json").out)
+    assert [path.name for path in tmp_path.iterdir()] == ["widelda-demo"]
     assert (found["n_samples"], found["n_features"]) == (150, 4)
     assert found["classes"] == {"setosa": 50, "versicolor": 50, "virginica": 50}
     assert found["interval"][0] <= found["error"] < 0.06 < found["interval"][1]

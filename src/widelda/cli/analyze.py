@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from widelda.assessment.findings import Analysis
     from widelda.io.dataset import Dataset
 
-DEFAULT_OUT = Path("widelda-results")
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Seed = Annotated[
     int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Seeds the folds and the shuffles.")
@@ -42,7 +41,7 @@ def analyze(
     max_features: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Use at most this many features.")
     ] = None,
-    out: Out = DEFAULT_OUT,
+    out: Out = Path("widelda-results"),
     jobs: Annotated[
         int | None,
         typer.Option(metavar="N", help="Processes that share the folds; -1 for every core."),

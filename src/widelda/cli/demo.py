@@ -1,10 +1,11 @@
 """`widelda demo`."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from widelda.cli.analyze import DEFAULT_OUT, Out, Seed, run
+from widelda.cli.analyze import Out, Seed, run
 from widelda.cli.options import AsJson
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def demo(
     name: Annotated[
         str, typer.Argument(metavar="[NAME]", help="needle, iris or digits.")
     ] = "needle",
-    out: Out = DEFAULT_OUT,
+    out: Out = Path("widelda-demo"),
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
