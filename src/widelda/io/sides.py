@@ -102,7 +102,7 @@ def is_text(side: Side, item: int, others: np.ndarray) -> bool:
 
 
 def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> None:
-    """Set aside whole numbers that count or name the samples."""
+    """Set aside numbers that count or name the samples."""
     samples, items = np.flatnonzero(others), np.flatnonzero(side.kept)
     n = len(samples)
     if not n or not len(items):
@@ -119,13 +119,13 @@ def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> N
     for item in suspects:
         name, values = side.names[item], side.values(item, samples)
         present = values[~np.isnan(values)]
-        if (
-            name in request.model_features
-            or 2 * np.count_nonzero(present) < n
-            or (present % 1).any()
-        ):
+        if name in request.model_features or 2 * np.count_nonzero(present) < n:
             continue
         is_first = item == items[0] and not side.is_rows
+        if (present % 1).any():
+            if is_first and meaning.is_identifier(name):  # such as 12.1: subject 12, visit 1
+                side.set_aside(item, IDENTIFIERS)
+            continue
         all_differ = len(np.unique(present)) == n
         is_code = (
             all_differ and n >= 12 and present.min() >= 1000 and present.max() < 10 * present.min()
