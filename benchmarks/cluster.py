@@ -19,7 +19,11 @@ from widelda import PenalizedLDA
 
 @contextmanager
 def workers(count, memory="4GB"):
-    local = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "silence_logs": logging.CRITICAL,
+    }
     with (
         LocalCluster(
             n_workers=count, threads_per_worker=1, memory_limit=memory, **local

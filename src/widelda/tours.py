@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from widelda.estimators.inputs import check_count, check_shrinkage, check_training
+from widelda.estimators.inputs import check_count, check_shrinkage, check_training, seed_of
 from widelda.estimators.view_inputs import (
     check_dimensions,
     check_projection,
     check_shrinkages,
     check_view_training,
-    seed_of,
 )
 from widelda.pursuit import path, search
 from widelda.pursuit.frames import orthonormalised, without_spin

@@ -73,10 +73,17 @@ def test_bad_options_stop_with_a_message(capsys, tmp_path, data, options):
 
 @pytest.mark.parametrize("command", ["forecast", "project"])
 @pytest.mark.parametrize("depth", [1, 4])
-def test_counts_at_unequal_depths_get_a_warning(capsys, tmp_path, monkeypatch, command, depth):
+def test_depth_alone_is_no_finding(capsys, tmp_path, monkeypatch, command, depth):
     monkeypatch.chdir(tmp_path)
-    rng, y = np.random.default_rng(1), np.arange(30) % 2
+    rng, y = np.random.default_rng(1), np.arange(60) % 2
     counts = rng.poisson(np.outer(depth**y, rng.lognormal(2, 1, 100)))
     with pytest.raises(SystemExit, match="0"):
-        main([command, str(write(tmp_path, counts, y)), "--label", "kind"])
-    assert ("Warning: these look like counts" in capsys.readouterr().err) == (depth > 1)
+        main([command, str(write(tmp_path, counts, y)), "--label", "kind", "--json"])
+    printed = capsys.readouterr()
+    result = json.loads(printed.out)
+    assert (
+        result["best_error"] > 0.35
+        if command == "forecast"
+        else result["held_out_separation"] < 0.15
+    )
+    assert ("totals differ" in printed.err) == (depth > 1)

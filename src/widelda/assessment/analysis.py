@@ -15,8 +15,7 @@ from widelda.assessment.subsample import Subsample
 from widelda.assessment.view import classifier_view
 from widelda.core.blocks import Blocks
 from widelda.core.threads import limited_threads
-from widelda.estimators.inputs import check_matrix
-from widelda.estimators.view_inputs import seed_of
+from widelda.estimators.inputs import check_matrix, seed_of
 from widelda.estimators.wide_lda import WideLDA
 from widelda.io.dataset import Dataset
 from widelda.tours import penalty_path

@@ -22,7 +22,7 @@ from widelda.core.folds import copies_and_groups
 from widelda.core.intervals import error_interval
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
-from widelda.estimators.inputs import check_matrix, check_training, encode_groups
+from widelda.estimators.inputs import check_matrix, check_training, encode_groups, seed_of
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.tuning.preparation import rarefied, sample_totals
 from widelda.tuning.survey import FEWEST_PARTS, survey
@@ -91,7 +91,7 @@ def evaluate(
     names = _feature_names(numeric, feature_names, data.X.shape[1])
     units = copies_and_groups(data.X, data.groups) if cv is None or np.isscalar(cv) else data.groups
     require_two_of_each(classes, codes, units)
-    seed = int(check_random_state(random_state).randint(2**31 - 1))
+    seed = int(check_random_state(seed_of(random_state)).randint(2**31 - 1))
     splits = outer_splits(codes, units, cv, np.random.default_rng(seed))
     batch_codes = encode_groups(batches, codes, "batches")
     by_batch = [] if batch_codes is None else confounding.batch_splits(batch_codes, codes, units)

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from widelda.estimators.inputs import check_priors, check_training
-from widelda.estimators.view_inputs import seed_of
+from widelda.estimators.inputs import check_priors, check_training, seed_of
 from widelda.projection.forecast import make_forecast
 from widelda.projection.result import Forecast, LearningCurve
 from widelda.projection.study import make_study

@@ -1,19 +1,22 @@
-"""A caution for the commands that take counts as they are."""
+"""Keep sequencing depth from passing for a finding in the commands that transform nothing else."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from widelda.cli.terminal import tell
 
+if TYPE_CHECKING:
+    from widelda.core.blocks import Blocks
 
-def warn_about_depth(X: Any, y: Any) -> None:
+
+def without_depth(X: "Blocks", rows: Any, y: Any) -> "Blocks":
+    """X, normalised if it holds counts whose totals differ between the classes `y` of `rows`."""
     from widelda.estimators.inputs import check_training
     from widelda.tuning.survey import survey
 
-    training = check_training(None, X, y, allow_nan=True)
-    if survey(training.X, training.labels).follows_depth:
-        tell(
-            "Warning: these look like counts whose totals differ between the classes, and this "
-            "command takes them as they are. Depth alone may explain its result. `widelda analyze` "
-            "normalises counts, and its report has a view and a forecast too.",
-            style="yellow",
-        )
+    training = check_training(None, X.take(rows), y, allow_nan=True)
+    found = survey(training.X, training.labels)
+    if not found.follows_depth:
+        return X
+    preparation = found.compressed or found.linear
+    tell(f"The classes' totals differ, so the values used are: {preparation.describe()}.")
+    return preparation.apply(X)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from widelda.cli.depth import warn_about_depth
+from widelda.cli.depth import without_depth
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 
@@ -27,6 +27,7 @@ def forecast(
     """Forecast how far the features can be compressed, and whether more samples would help.
 
     The errors are those of LDA after one random projection of the values as they are.
+    Only counts whose totals differ between the classes are normalised first.
 
     \b
     Examples:
@@ -49,10 +50,10 @@ def forecast(
     if not len(rows):
         dataset.labelled()  # raises, and says how to name the labels
     X = check_matrix(dataset.X, allow_nan=True)
+    y = np.asarray(dataset.y)[rows]
+    X = without_depth(X, rows, y)
     if len(rows) < X.shape[0]:
         X = X.take(rows)
-    y = np.asarray(dataset.y)[rows]
-    warn_about_depth(X, y)
     if dataset.n_missing:
         tell("Each missing value is filled with its feature's mean, whatever the class.")
         X = mean_filled(X)

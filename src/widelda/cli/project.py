@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from widelda.cli.depth import warn_about_depth
+from widelda.cli.depth import without_depth
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 
@@ -108,7 +108,7 @@ def _projected(view: "ProjectionPursuit", dataset: "Dataset") -> "ProjectedSampl
         return project_unlabelled(view, X, has_missing)
     groups = None if dataset.groups is None else dataset.groups[rows]
     y = np.asarray(dataset.y)[rows]
-    warn_about_depth(X.take(rows), y)
+    X = without_depth(X, rows, y)
     return project_labelled(view, X, has_missing, rows, y, groups)
 
 

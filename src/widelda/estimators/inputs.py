@@ -173,6 +173,15 @@ def check_shrinkage(value: Any) -> float | None:
     return float(value)
 
 
+def seed_of(random_state: Any) -> int:
+    """A seed from None, a number, a RandomState or a Generator."""
+    if isinstance(random_state, int | np.integer):
+        return int(random_state)
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    return int(np.random.default_rng(random_state).integers(2**31))
+
+
 def _match_features(estimator: Any, view: Blocks, reset: bool) -> None:
     if reset:
         estimator.n_features_in_ = view.shape[1]

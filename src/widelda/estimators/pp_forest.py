@@ -14,8 +14,14 @@ from widelda.core.blocks import typical_range
 from widelda.core.folds import copies_and_groups, deal
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
-from widelda.estimators.inputs import check_count, check_matrix, check_priors, check_training
-from widelda.estimators.view_inputs import check_tree_settings, seed_of
+from widelda.estimators.inputs import (
+    check_count,
+    check_matrix,
+    check_priors,
+    check_training,
+    seed_of,
+)
+from widelda.estimators.view_inputs import check_tree_settings
 from widelda.pursuit.forest import GrownTree, Growth, Splits, calibration, grow_tree, probabilities
 from widelda.pursuit.tree import varying_columns
 

@@ -9,8 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.moments import class_moments
-from widelda.estimators.inputs import Training, check_count, check_matrix, check_shrinkage
-from widelda.estimators.view_inputs import check_dimensions, check_view_training, seed_of
+from widelda.estimators.inputs import Training, check_count, check_matrix, check_shrinkage, seed_of
+from widelda.estimators.view_inputs import check_dimensions, check_view_training
 from widelda.pursuit.frames import oriented, orthonormalised
 from widelda.pursuit.measures import check_power
 from widelda.pursuit.optimum import PdaIndex, best_frames

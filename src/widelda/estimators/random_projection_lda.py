@@ -9,9 +9,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.discriminant import discriminant
 from widelda.core.memory import require_memory
-from widelda.estimators.inputs import check_count, check_priors, check_training
+from widelda.estimators.inputs import check_count, check_priors, check_training, seed_of
 from widelda.estimators.linear import LinearDiscriminant
-from widelda.estimators.view_inputs import seed_of
 from widelda.projection.draws import DISTRIBUTIONS, Projections
 from widelda.projection.ensemble import fit_ensemble
 from widelda.projection.forecast import make_forecast

@@ -74,15 +74,6 @@ def check_shrinkages(shrinkages: Any) -> np.ndarray | None:
     return grid
 
 
-def seed_of(random_state: Any) -> int:
-    """A seed from None, a number, a RandomState or a Generator."""
-    if isinstance(random_state, int | np.integer):
-        return int(random_state)
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    return int(np.random.default_rng(random_state).integers(2**31))
-
-
 def check_tree_settings(index: Any, shrinkage: Any, rule: Any) -> tuple[float | None, int]:
     """The shrinkage (None for "auto") and cut-off rule of a tree's splits."""
     if index not in ("pda", "lda"):

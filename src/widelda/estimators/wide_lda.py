@@ -11,7 +11,13 @@ from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_samples
 from widelda.core.reduction import require_room_to_decompose
 from widelda.core.threads import limited_threads
-from widelda.estimators.inputs import check_count, check_matrix, check_priors, check_training
+from widelda.estimators.inputs import (
+    check_count,
+    check_matrix,
+    check_priors,
+    check_training,
+    seed_of,
+)
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.tuning.ensemble import tune
 from widelda.tuning.preparation import Preparation
@@ -91,7 +97,7 @@ class WideLDA(LinearDiscriminant):
         ):
             budget = int(self.max_features)
         require_room_to_decompose(training.X, training.labels, copies=3)
-        seed = check_random_state(self.random_state).randint(2**31 - 1)
+        seed = check_random_state(seed_of(self.random_state)).randint(2**31 - 1)
         with limited_threads(self.n_jobs):
             samples = tuning_samples(
                 training.X,
