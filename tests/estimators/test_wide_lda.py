@@ -41,11 +41,31 @@ def test_is_one_linear_rule_on_the_stated_transform(kind):
     X, y = counts(40, 0, 1) if kind == "counts" else gaussian_classes(40, 200)
     X = np.exp(X) if kind == "skewed" else X
     model = WideLDA().fit(X, y)
-    assert {"normal": "none", "skewed": "asinh", "counts": "normalised"}[
-        kind
-    ] in model.preprocessing_
+    assert ("asinh" in model.preprocessing_) == (kind == "skewed") or kind == "counts"
+    assert ("normalised" in model.preprocessing_) == (kind == "counts")
     linear = model.preprocess(X) @ model.coef_[0] + model.intercept_
     np.testing.assert_allclose(model.decision_function(X), linear, atol=1e-9)
+
+
+@pytest.mark.parametrize("n", [8, 150])
+def test_caps_leave_training_samples_and_ordinary_new_ones_alone(n):
+    X, y = gaussian_classes(n, 200)
+    X[:, 0] = np.arange(n) == 0  # as far from its mean as a training value can be
+    model = WideLDA().fit(X, y)
+    new = gaussian_classes(20, 200, seed=1)[0]
+    new[:, 0] = 0
+    for values in X, new:
+        np.testing.assert_array_equal(model.preprocess(values), values)
+
+
+def test_one_wild_value_does_not_outweigh_a_thousand_features():
+    rng = np.random.default_rng(0)
+    y = np.arange(260) % 2
+    X = (rng.normal(size=(260, 1000)) + 0.35 * y[:, None]) * 10.0 ** rng.uniform(-2, 2, 1000)
+    model = WideLDA().fit(X[:60], y[:60])
+    new = X[60:].copy()
+    new[:, model.feature_importances_.argsort()[-100]] *= 1e4
+    assert model.score(new, y[60:]) > 0.97
 
 
 @pytest.mark.parametrize("limit", [1, 3, 12])

@@ -19,6 +19,7 @@ from widelda.estimators.inputs import (
     seed_of,
 )
 from widelda.estimators.linear import LinearDiscriminant
+from widelda.tuning.capping import Caps
 from widelda.tuning.ensemble import tune
 from widelda.tuning.preparation import Preparation
 from widelda.tuning.survey import survey
@@ -119,6 +120,7 @@ class WideLDA(LinearDiscriminant):
                 budget -= len(found.linear.reference)
             tuned = tune(samples, found, budget, self.cv is None and training.groups is None)
         self.preparation_ = asdict(replace(tuned.preparation, fill=tuned.moments.centre))
+        self.caps_ = asdict(Caps.of(tuned.moments))
         self.shrinkage_ = tuned.shrinkage
         self.subset_sizes_ = np.array(list(tuned.subset_weights))
         self.subset_weights_ = np.array(list(tuned.subset_weights.values()))
@@ -129,7 +131,8 @@ class WideLDA(LinearDiscriminant):
 
     @property
     def preprocessing_(self) -> str:
-        return Preparation(**self.preparation_).describe()
+        steps = Preparation(**self.preparation_).describe(), Caps(**self.caps_).describe()
+        return "; ".join(filter(None, steps))
 
     @property
     def required_features_(self) -> np.ndarray:
@@ -145,7 +148,8 @@ class WideLDA(LinearDiscriminant):
         return np.array(self._fitted_inputs(X).dense())
 
     def _inputs(self, X: Any) -> Blocks:
-        return Preparation(**self.preparation_).apply(check_matrix(X, self, allow_nan=True))
+        prepared = Preparation(**self.preparation_).apply(check_matrix(X, self, allow_nan=True))
+        return Caps(**self.caps_).apply(prepared)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -20,9 +20,7 @@ def methods_paragraph(analysis: Analysis) -> str:
         f"{len(evaluation.classes)} classes from {counted(p, 'feature')} with widelda "
         f"{widelda.__version__}, by penalised linear discriminant analysis whose transform, "
         "scaling, feature subset and shrinkage were tuned by inner cross-validation.",
-        "The values were not transformed."
-        if model.preprocessing_ == "none"
-        else f"The final model's preprocessing was: {model.preprocessing_}.",
+        f"The final model's preprocessing was: {model.preprocessing_}.",
         "Missing values were filled in with the training samples' means."
         * (analysis.dataset.n_missing > 0),
         f"The final model gives weight to {counted(len(analysis.used_features), 'feature')}"

@@ -33,9 +33,9 @@ class Preparation:
         by_row = by_column = np.empty(0)
         if self.total is not None:
             totals = sample_totals(X, self.reference) if totals is None else totals
-            by_row = _scattered(np.where(totals > 0, totals, self.total), X.rows, X.data.shape[0])
+            by_row = scattered(np.where(totals > 0, totals, self.total), X.rows, X.data.shape[0])
         if self.fill is not None:
-            by_column = _scattered(self.fill, X.columns, X.data.shape[1])
+            by_column = scattered(self.fill, X.columns, X.data.shape[1])
 
         def transform(block: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
             values = self._values(block, None if self.total is None else by_row[rows])
@@ -57,7 +57,7 @@ class Preparation:
         return replace(self, fill=present_means(self.apply(X, totals), weights))
 
     def describe(self) -> str:
-        """The transform in words."""
+        """The transform in words; nothing where it leaves the values as they are."""
         over = "" if self.reference is None else f" over {len(self.reference)} reference features"
         if self.depths is not None:
             return (
@@ -69,7 +69,7 @@ class Preparation:
             steps.append(f"each sample normalised to a total of {self.total:.4g}{over}")
         if self.asinh_scale is not None:
             steps.append(f"asinh(x / {self.asinh_scale:.4g})")
-        return ", then ".join(steps) or "none"
+        return ", then ".join(steps)
 
 
 def sample_totals(X: Blocks, columns: np.ndarray | None = None) -> np.ndarray:
@@ -88,7 +88,7 @@ def sample_totals(X: Blocks, columns: np.ndarray | None = None) -> np.ndarray:
 def rarefied(X: Blocks, totals: np.ndarray, seed: int) -> Blocks:
     """log(1 + counts thinned at random to one depth), which leaves no trace of a sample's own."""
     depth = np.quantile(totals[totals > 0], 0.02)
-    kept = _scattered(depth / np.maximum(totals, depth), X.rows, X.data.shape[0])
+    kept = scattered(depth / np.maximum(totals, depth), X.rows, X.data.shape[0])
 
     def thinned(block: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
         first = columns.start or 0 if isinstance(columns, slice) else columns[0]
@@ -108,7 +108,7 @@ def _detections(block: np.ndarray, totals: np.ndarray, depths: np.ndarray) -> np
     return values
 
 
-def _scattered(values: np.ndarray, positions: np.ndarray | None, length: int) -> np.ndarray:
+def scattered(values: np.ndarray, positions: np.ndarray | None, length: int) -> np.ndarray:
     """A view's values, indexed by position in the matrix under it."""
     if positions is None:
         return values
