@@ -146,3 +146,8 @@ def test_bad_frames_name_their_cause():
             call()
     with pytest.raises(MemoryError, match="longer step"):
         tours.grand_tour(1000, step=1e-9)
+
+
+def test_many_short_legs_stay_orthonormal():
+    frames = tours.penalty_tour(*make_needle(random_state=0), step=0.05, n_components=3)
+    np.testing.assert_allclose(frames.mT @ frames - np.eye(3), 0, atol=1e-12)

@@ -140,6 +140,10 @@ def weights(
     (50, 2)
     """
     check_is_fitted(model)
+    if not hasattr(model, "scalings_") and not hasattr(model, "components_"):
+        raise ValueError(
+            f"A {type(model).__name__} has no axes: pass an LDA classifier or a ProjectionPursuit."
+        )
     axes = model.scalings_.T if hasattr(model, "scalings_") else model.components_
     axes, p = axes[: check_count("n_axes", n_axes)], axes.shape[1]
     if positions is None:

@@ -28,6 +28,8 @@ def tree(model: PPTree, *, feature_names: Any = None, ax: Axes | None = None) ->
     >>> tree(PPTree("lda").fit(*load_iris(return_X_y=True)))["left"].tolist()
     [[0], [1]]
     """
+    if not isinstance(model, PPTree):
+        raise ValueError(f"This draws one PPTree, not a {type(model).__name__}.")
     check_is_fitted(model, "coef_")
     given = getattr(model, "feature_names_in_", None) if feature_names is None else feature_names
     names, classes = style.names_for(given, model.n_features_in_), model.classes_

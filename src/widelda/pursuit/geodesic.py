@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from widelda.core.memory import require_memory
+from widelda.pursuit.frames import orthonormalised
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,8 @@ def interpolated(planes: np.ndarray, step: float) -> np.ndarray:
     require_tour_memory(count, *planes.shape[1:])
     legs = [planes[:1]]
     for target in planes[1:]:
-        if len(leg := Geodesic.between(legs[-1][-1], target).frames(step)):
+        start = orthonormalised(legs[-1][-1])  # or short legs compound its rounding
+        if len(leg := Geodesic.between(start, target).frames(step)):
             legs.append(leg)
     return np.concatenate(legs)
 
