@@ -1,11 +1,12 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy.stats import binomtest, f_oneway, false_discovery_control
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import confusion_matrix, roc_auc_score
@@ -223,3 +224,74 @@ def test_a_precomputed_kernel_is_refused_and_pairwise_margins_are_not_taken_for_
     with pytest.raises(ValueError, match="precomputed"):
         evaluate(SVC(kernel="precomputed"), X @ X.T, y)
     assert evaluate(SVC(decision_function_shape="ovo"), X, y, cv=3).auc.min() > 0.9
+
+
+def false_alarms(make, trials=60):
+    found = []
+    for seed in range(trials):
+        rng = np.random.default_rng(seed)
+        X, y, groups = make(rng)
+        found.append(permutation_test(Blocks(X), y, groups, rng).p_value <= 0.05)
+    return binomtest(sum(found), trials, 0.05, alternative="greater").pvalue
+
+
+@pytest.mark.parametrize("sizes", [(8, 8), (24, 6)])
+def test_a_class_that_only_varies_more_has_no_other_mean(sizes):
+    y = np.repeat([0, 1], sizes)
+    spread = 1 + 0.6 * y[:, None]
+    assert false_alarms(lambda rng: (rng.normal(size=(len(y), 300)) * spread, y, None)) > 0.01
+
+
+@pytest.mark.parametrize("p", [20, 300])
+def test_measuring_cases_more_often_is_no_finding(p):
+    groups = np.repeat(np.arange(20), [1] * 5 + [5] * 15)
+    y = (groups >= 5).astype(int)
+    assert false_alarms(lambda rng: (rng.normal(size=(len(y), p)), y, groups)) > 0.01
+
+
+def test_sparse_counts_in_a_small_class_are_no_discoveries():
+    tables = [
+        evaluate(QUICK, rng.poisson(0.05, (40, 500)), np.arange(40) < 4, cv=2).features
+        for rng in np.random.default_rng(0).spawn(10)
+    ]
+    assert sum((false_discovery_control(t["p_value"]) < 0.05).any() for t in tables) >= 5
+    assert sum((t["fdr"] < 0.05).any() for t in tables) <= 2
+
+
+@pytest.mark.parametrize("p", [6, 50, 70])
+def test_copies_stay_on_one_side_of_every_fold(p):
+    X, y = gaussian_classes(60, p, shift=0)
+    originals = np.repeat(np.arange(60), 2)
+    for split in evaluate(QUICK, X[originals], y[originals]).splits:
+        assert not np.isin(originals[split.test], originals[split.train]).any()
+
+
+def test_equal_rows_of_a_few_categories_are_separate_samples():
+    X = np.random.default_rng(0).integers(2, size=(400, 2))
+    result = evaluate(QUICK, X, X[:, 0])
+    assert result.error == 0
+    assert result.interval[1] < 0.03
+
+
+@pytest.mark.parametrize("kind", [object, str])
+def test_numbers_stay_numbers_whatever_their_columns_type(kind):
+    X, y = make_needle(40, 30, random_state=0)
+    frame = pd.DataFrame(X).add_prefix("g")
+    found, expected = (evaluate(QUICK, each, y, cv=2) for each in (frame.astype(kind), frame))
+    assert found.p_value == expected.p_value
+    assert found.features["feature"].tolist() == expected.features["feature"].tolist()
+
+
+@pytest.mark.parametrize("make_frame", [pd.DataFrame, pl.DataFrame])
+def test_a_text_column_gives_named_indicators(make_frame):
+    X, y = gaussian_classes(40, 1)
+    frame = make_frame({"a": X[:, 0], "b": ["f", "f", "m", "m"] * 10})
+    encoder = make_column_transformer((OneHotEncoder(), ["b"]), remainder="passthrough")
+    result = evaluate(make_pipeline(encoder, QUICK), frame, y, feature_names=["dose", "sex"], cv=2)
+    assert set(result.features["feature"]) == {"dose", "sex_f", "sex_m"}
+
+
+def test_a_stack_is_evaluated_by_groups():
+    X, y, groups = near_copies(0, 20)
+    stack = StackingClassifier([("tuned", PenalizedLDA()), ("ridge", RidgeClassifier())], cv=3)
+    assert evaluate(stack, X, y, groups=groups, cv=2).error > 0.25

@@ -188,3 +188,31 @@ def test_groups_are_routed_through_a_search(model):
         steps = make_pipeline(StandardScaler(), model.set_fit_request(groups=True))
         search = GridSearchCV(steps, {"standardscaler__with_std": [True]}, cv=GroupKFold(2))
         assert search.fit(X, y, groups=np.arange(40) // 4).best_score_ > 0.8
+
+
+@pytest.mark.parametrize("shape", [(60, 50), (200, 50)])
+def test_heavy_weights_do_not_make_noise_look_certain(model, shape):
+    X, y = gaussian_classes(*shape, shift=0)
+    model.fit(X, y, sample_weight=np.full(len(y), 2.5))
+    new = gaussian_classes(300, shape[1], shift=0, seed=1)[0]
+    assert model.predict_proba(new).max(axis=1).mean() < 0.62
+
+
+def test_a_table_of_frequencies_gives_its_proportions(model):
+    X, y = [[0, 0], [0, 0], [1, 0], [1, 0]], [0, 1, 0, 1]
+    model.fit(X, y, sample_weight=[800, 200, 200, 800])
+    np.testing.assert_allclose(model.predict_proba([[0, 0], [1, 0]])[:, 1], [0.2, 0.8], atol=0.02)
+
+
+def test_priors_go_by_name_where_they_have_names(model):
+    X, y = gaussian_classes(40, 10)[0], pd.Series(["a"] * 10 + ["b"] * 30)
+    for priors in y.value_counts(), {"b": 3, "a": 1}:
+        assert model.set_params(priors=priors).fit(X, y).priors_.tolist() == [0.25, 0.75]
+    with pytest.raises(ValueError, match="the classes are"):
+        model.set_params(priors={"a": 1, "c": 3}).fit(X, y)
+
+
+@pytest.mark.parametrize("kind", ["boolean", "Int64"])
+def test_nullable_labels_keep_their_type(model, kind):
+    X, y = gaussian_classes(30, 10)
+    assert model.fit(X, pd.Series(y).astype(kind)).predict(X).dtype.kind == kind[0].lower()

@@ -128,3 +128,19 @@ def test_classifies_real_tumours():
     data = np.load(shared_path("data/suite/khan.npz"))
     X, y, test = data["X"], data["y"], data["folds"][0] < 2
     assert WideLDA().fit(X[~test], y[~test]).score(X[test], y[test]) > 0.95
+
+
+def test_a_sample_without_counts_is_a_sample_without_values():
+    X, y = counts(60, 0, 1.5)
+    model = WideLDA().fit(X, y)
+    empty, unknown = model.predict_proba(np.array([[0.0], [np.nan]]).repeat(X.shape[1], axis=1))
+    np.testing.assert_allclose(empty, unknown)
+    assert empty.max() < 0.7
+
+
+def test_masked_values_are_missing():
+    X, y = gaussian_classes(40, 30)
+    is_gap = np.random.default_rng(0).random(X.shape) < 0.1
+    masked = np.ma.masked_equal(np.where(is_gap, -999, X), -999)
+    expected = WideLDA().fit(np.where(is_gap, np.nan, X), y)
+    np.testing.assert_array_equal(WideLDA().fit(masked, y).coef_, expected.coef_)

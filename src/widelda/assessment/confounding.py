@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats.contingency import association, crosstab
 
-from widelda.assessment.permutation import Units
 from widelda.assessment.splits import Split
+from widelda.assessment.units import Units
 from widelda.tuning.survey import totals_differ
 
 

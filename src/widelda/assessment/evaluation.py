@@ -1,11 +1,13 @@
 """Cross-validate any classifier, with everything learned inside the folds."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import polars as pl
 from scipy.stats import rankdata
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
@@ -18,7 +20,7 @@ from widelda.assessment.permutation import permutation_test
 from widelda.assessment.result import Evaluation
 from widelda.assessment.splits import Split, fit_copy, outer_splits, require_two_of_each
 from widelda.core.blocks import Blocks, is_distributed
-from widelda.core.folds import copies_and_groups
+from widelda.core.copies import copies_and_groups
 from widelda.core.intervals import error_interval
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
@@ -85,10 +87,10 @@ def evaluate(
         raise ValueError(f"evaluate needs a scikit-learn classifier, not {model!r}.")
     if get_tags(model).input_tags.pairwise:
         raise ValueError("evaluate needs features, not a precomputed kernel or distances.")
-    numeric = _numeric(X)
+    numeric = _numeric(X, feature_names)
     data = check_training(None, numeric, y, groups=groups, allow_nan=True)
     labels, classes, codes = data.labels, data.classes, data.labels.codes
-    names = _feature_names(numeric, feature_names, data.X.shape[1])
+    names = _feature_names(numeric, feature_names if numeric is X else None, data.X.shape[1])
     units = copies_and_groups(data.X, data.groups) if cv is None or np.isscalar(cv) else data.groups
     require_two_of_each(classes, codes, units)
     seed = int(check_random_state(seed_of(random_state)).randint(2**31 - 1))
@@ -128,6 +130,7 @@ def evaluate(
         for split, outcome in zip(by_batch, batch_outcomes, strict=True):
             wrong[split.test] = outcome.predicted != codes[split.test]
         batch = confounding.batch_check(batch_codes, codes, wrong if by_batch else None)
+    permutation = permutation_test(exchangeable, codes, units, np.random.default_rng(seed))
     first_repeat = outcomes[: len(splits) // times.max()]
     return Evaluation(
         error=float(mistakes.mean()),
@@ -144,12 +147,13 @@ def evaluate(
             prepared,
             labels,
             units,
+            permutation.tail,
             names=names,
             classes=classes,
             importance=importance,
             stability=stability,
         ),
-        permutation=permutation_test(exchangeable, codes, units, np.random.default_rng(seed)),
+        permutation=permutation,
         totals_error=(
             confounding.totals_error(sample_totals(data.X), codes, units, splits)
             if surveyed.is_nonnegative and data.X.shape[1] >= FEWEST_PARTS
@@ -217,11 +221,19 @@ def _run(
         yield outcome
 
 
-def _numeric(X: Any) -> Any:
+def _numeric(X: Any, names: Sequence[str] | None) -> Any:
     """A frame's text columns, which a pipeline may encode, count as indicators."""
-    if isinstance(X, pd.DataFrame) and X.select_dtypes(exclude=["number", "bool"]).shape[1]:
-        return pd.get_dummies(X, dtype=float)
-    return X
+    if isinstance(X, pl.DataFrame) and not all(kind.is_numeric() for kind in X.dtypes):
+        frame = pd.DataFrame({column.name: column.to_numpy() for column in X})
+    elif isinstance(X, pd.DataFrame) and X.select_dtypes(exclude=["number", "bool"]).shape[1]:
+        frame = X.infer_objects()
+    else:
+        return X
+    frame = frame.set_axis(_feature_names(frame, names, frame.shape[1]), axis=1)
+    for at in np.flatnonzero([pd.api.types.is_string_dtype(kind) for kind in frame.dtypes]):
+        with suppress(ValueError, TypeError):  # numbers stored as text are numbers to a model
+            frame.isetitem(at, pd.to_numeric(frame.iloc[:, at]))
+    return pd.get_dummies(frame, dtype=float)
 
 
 def _model_input(model: Any, X: Any, view: Blocks) -> Any:

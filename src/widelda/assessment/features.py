@@ -5,7 +5,8 @@ import pandas as pd
 from scipy.special import fdtrc
 from scipy.stats import false_discovery_control
 
-from widelda.assessment.permutation import Units
+from widelda.assessment.null_tail import NullTail
+from widelda.assessment.units import Units
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.moments import (
@@ -32,6 +33,7 @@ def feature_table(
     X: Blocks,
     labels: Labels,
     groups: np.ndarray | None,
+    tail: NullTail,
     *,
     names: np.ndarray,
     classes: np.ndarray,
@@ -58,7 +60,7 @@ def feature_table(
             "stability": stability,
             "f_statistic": f_values,
             "p_value": p_values,
-            "fdr": false_discovery_control(p_values),
+            "fdr": false_discovery_control(tail.corrected(p_values)),
             "highest_in": classes[effects.argmax(axis=0)],
             "lowest_in": classes[effects.argmin(axis=0)],
         }

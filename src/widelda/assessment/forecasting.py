@@ -34,7 +34,7 @@ def forecast(
         The sizes, which may exceed the data's rank. By default, about 32 up to that rank.
     groups : array of shape (n_samples,), optional
         Each sample's subject. The forecast is then for new subjects.
-    priors : array of shape (n_classes,), optional
+    priors : array of shape (n_classes,) or dict by class, optional
         The classes' shares among new samples. By default, their shares in `y`.
     random_state : int, generator or None
 
@@ -53,6 +53,6 @@ def forecast(
     """
     training = check_training(None, X, y, groups=groups)
     sizes = None if dimensions is None else check_sizes("dimensions", dimensions).ravel()
-    shares, seed = check_priors(priors, training.labels.counts), seed_of(random_state)
+    shares = check_priors(priors, training.classes, training.labels.counts)
     study = make_study(training.X, training.labels, shares, training.groups)
-    return make_forecast(study, sizes, seed)
+    return make_forecast(study, sizes, seed_of(random_state))

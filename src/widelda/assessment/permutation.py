@@ -12,12 +12,15 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from widelda.core.blocks import Blocks
+from widelda.assessment.null_tail import NullTail, tail_counts
+from widelda.assessment.units import Units
+from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.moments import reciprocal
 
 N_SHUFFLES = 999
 _RIDGES = np.array([0.03, 1.0, 30.0])  # times the mean eigenvalue
 _BATCH_VALUES = 2**22
+_FEWEST_FOR_SPREAD, _MOST_FOR_SPREAD = 40, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,37 +33,7 @@ class PermutationTest:
     p_value: float
     dense: np.ndarray
     sparse: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Units:
-    """What is independent under the null: samples, or the means of groups that have one label.
-
-    `averaging` (units × samples) is None without groups. Labels are shuffled within `strata`:
-    stratum 0 holds the one-label groups, and each group with several labels is one more.
-    """
-
-    codes: np.ndarray
-    strata: np.ndarray
-    averaging: Any
-
-    @classmethod
-    def of(cls, codes: np.ndarray, groups: np.ndarray | None) -> "Units":
-        n = len(codes)
-        if groups is None:
-            return cls(codes, np.zeros(n, dtype=int), None)
-        some_label = np.zeros(groups.max() + 1, dtype=int)
-        some_label[groups] = codes
-        mixed = np.bincount(groups, codes != some_label[groups])[groups] > 0
-        # Within a mixed group too, samples of one label may be mere replicates.
-        _, first, unit = np.unique(
-            groups * (codes.max() + 1) + codes, return_index=True, return_inverse=True
-        )
-        averaging = sparse.csr_array((1 / np.bincount(unit)[unit], (unit, np.arange(n))))
-        return cls(codes[first], np.where(mixed, groups + 1, 0)[first], averaging)
-
-    def rows(self, block: np.ndarray) -> np.ndarray:
-        return block if self.averaging is None else self.averaging @ block
+    tail: NullTail
 
 
 def permutation_test(
@@ -76,31 +49,32 @@ def permutation_test(
     n, n_classes, is_wide = len(units.codes), len(counts), X.shape[1] > len(units.codes)
     members = _memberships(shuffles, counts)
     strata = np.unique(units.strata, return_inverse=True)[1]
+    precisions = _precisions(X, units, strata)
 
     def summarise(block: np.ndarray, _: slice) -> tuple:
-        values = _standardised(units.rows(block - block[0]), strata)
-        if not is_wide:
-            return [values], []
-        return values @ values.T, [_between_squares(members, values, n_classes).max(axis=1)]
+        values = _standardised(units.rows(block - block[0]), strata, precisions)
+        explained = _between_squares(members, values, n_classes)
+        kept = values @ values.T if is_wide else [values]
+        return kept, [explained.max(axis=1)], tail_counts(explained)
 
-    found, largest = X.over_columns(summarise)
+    found, largest, histogram = X.over_columns(summarise)
     if is_wide:
         eigenvalues, basis = np.linalg.eigh(found)
         coordinates = basis * np.sqrt(eigenvalues.clip(0))
     else:
         values = np.hstack(found)
-        largest = [_between_squares(members, values, n_classes).max(axis=1)]
         eigenvalues, basis = np.linalg.eigh((values.T @ values).astype(np.float64))
         coordinates = values @ basis
     explained = np.minimum(np.max(largest, axis=0).astype(np.float64), 1 - 1e-7)
-    spare = max(n - n_classes - strata.max(), 1) / max(n_classes - 1, 1)
-    largest_f = spare * explained / (1 - explained)
+    between_df, within_df = max(n_classes - 1, 1), max(n - n_classes - strata.max(), 1)
+    largest_f = within_df / between_df * explained / (1 - explained)
     dense = _ridge_agreement(coordinates, eigenvalues.clip(0), members, shuffles, counts)
 
     # Rounding first makes ties ties, whatever order the sums were taken in.
     ranks = [rankdata(-statistic.round(4), method="max") for statistic in (dense, explained)]
     smaller = np.minimum(*ranks)
-    return PermutationTest(float(np.mean(smaller <= smaller[0])), dense, largest_f)
+    tail = NullTail.of(histogram, between_df, within_df)
+    return PermutationTest(float(np.mean(smaller <= smaller[0])), dense, largest_f, tail)
 
 
 def _affordable_rows(shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray | None:
@@ -132,12 +106,34 @@ def _memberships(shuffles: np.ndarray, counts: np.ndarray) -> Any:
     return matrix.toarray() if len(counts) <= 12 and len(counts) * n <= 25_000 else matrix.tocsr()
 
 
-def _standardised(values: np.ndarray, strata: np.ndarray) -> np.ndarray:
-    """Columns of unit length, centred within each stratum."""
-    sums = sparse.csr_array((np.ones(len(strata)), (strata, np.arange(len(strata))))) @ values
-    centred = values - (sums / np.bincount(strata)[:, None])[strata]
+def _precisions(X: Blocks, units: Units, strata: np.ndarray) -> np.ndarray | None:
+    """1 / each unit's variance across the features, where those are enough to tell it.
+
+    Units are put on one scale, or a class that only varies more would seem to have another mean.
+    """
+    if X.shape[1] < _FEWEST_FOR_SPREAD:
+        return None
+    sample = X.select(evenly_spaced(X.shape[1], _MOST_FOR_SPREAD)).dense()
+    values = _standardised(units.rows(sample - sample[0]), strata, None)
+    variances = np.einsum("ij,ij->i", values, values, dtype=np.float64)
+    return 1 / np.maximum(variances, variances.mean() / 10 or 1.0)
+
+
+def _standardised(
+    values: np.ndarray, strata: np.ndarray, precisions: np.ndarray | None
+) -> np.ndarray:
+    """Columns of unit length, centred within each stratum, from rows scaled to equal precision."""
+    if precisions is not None:
+        values = _centred(values, strata, precisions)
+        values *= np.sqrt(precisions)[:, None]
+    centred = _centred(values, strata, np.ones(len(strata)))
     centred *= np.sqrt(reciprocal(np.einsum("ij,ij->j", centred, centred)))
     return centred.astype(np.float32)
+
+
+def _centred(values: np.ndarray, strata: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    shares = weights / np.bincount(strata, weights)[strata]
+    return values - (sparse.csr_array((shares, (strata, np.arange(len(strata))))) @ values)[strata]
 
 
 def _between_squares(members: Any, values: np.ndarray, n_classes: int) -> np.ndarray:

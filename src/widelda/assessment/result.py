@@ -144,7 +144,8 @@ class Evaluation:
             )
         if self.totals_error is not None:
             remedy = (
-                "Each sample was normalised for its total, so that alone is no finding."
+                "Each sample was normalised for its total, so that alone is no finding. Shallow "
+                "samples stay noisier, which can flatter the error but not the permutation test."
                 if self.totals_removed
                 else "If totals reflect only depth or loading, use --normalize total."
             )

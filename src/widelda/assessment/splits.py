@@ -44,6 +44,8 @@ def outer_splits(
     if cv is not None and not isinstance(cv, int | np.integer):
         pairs = check_cv(cv).split(np.empty((n, 0)), codes, groups)
         splits = [Split(np.arange(n)[train], np.arange(n)[test]) for train, test in pairs]
+        if not splits:
+            raise ValueError("cv holds no folds. A generator can be used only once; pass a list.")
         for split in splits:
             require_whole_groups(
                 np.arange(n) if groups is None else groups, split.train, split.test
@@ -104,7 +106,8 @@ def _routes_groups(model: Any, n_reached: int) -> bool:
     """Request the groups for parts that only metadata routing reaches, as inside a search."""
     parts = {id(part): part for part in model.get_params().values()}.values()
     takers = [part for part in parts if has_fit_parameter(part, "groups")]
-    if len(takers) <= n_reached:
+    # Stacking hands every argument to its final estimator, requested or not.
+    if len(takers) <= n_reached or any(hasattr(p, "final_estimator") for p in (model, *parts)):
         return False
     with config_context(enable_metadata_routing=True):
         for part in takers:

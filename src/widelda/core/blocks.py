@@ -217,16 +217,20 @@ def has_missing(X: Blocks) -> bool:
     return not row_is_finite(X).all()
 
 
+def evenly_spaced(length: int, most: int) -> np.ndarray:
+    """Up to `most` positions, spread over range(length)."""
+    count = min(length, most)
+    return np.arange(count) * length // count
+
+
 def thin_sample(X: Any, values: int = 2**14) -> np.ndarray:
     """Evenly spaced rows and columns, with about this many values."""
     view = as_blocks(X)
     n, p = view.shape
     if n * p <= values:
         return view.dense()
-    n_rows = min(n, max(32, values // p))
-    rows = np.arange(n_rows) * n // n_rows
-    n_columns = min(p, values // n_rows)
-    return view.take(rows).select(np.arange(n_columns) * p // n_columns).dense()
+    rows = evenly_spaced(n, max(32, values // p))
+    return view.take(rows).select(evenly_spaced(p, values // len(rows))).dense()
 
 
 def typical_range(X: Any) -> np.ndarray:

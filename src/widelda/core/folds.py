@@ -4,17 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import check_cv
 
 from widelda.core.blocks import Blocks
+from widelda.core.copies import equal_rows_are_copies, row_signatures
 from widelda.core.labels import Labels
-from widelda.core.moments import reciprocal
 
 _SMALL_STUDY = 150
 _ENOUGH_WHEN_WIDE = 1500
-_SIGNATURE_COLUMNS = 1000
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
 
@@ -110,60 +107,6 @@ def require_whole_groups(groups: np.ndarray, train: np.ndarray, test: np.ndarray
         )
 
 
-def copies_and_groups(X: Blocks, groups: np.ndarray | None) -> np.ndarray | None:
-    """Codes for the rows that no fold may split: a group, and in wide data the copies of a row."""
-    if not X.is_wide:
-        return groups
-    n = X.shape[0]
-    copies = np.unique(row_signatures(X)[0], return_inverse=True)[1]
-    if copies.max() == n - 1:
-        return groups
-    ends = (copies, n + (np.arange(n) if groups is None else groups))
-    links = sparse.coo_array((np.ones(n), ends), shape=(2 * n, 2 * n))
-    return np.unique(connected_components(links, directed=False)[1][copies], return_inverse=True)[1]
-
-
-def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
-    """For each row, a hash of its values and a sort key that no feature's unit can change."""
-    n, p = X.shape
-    if p > 2 * _SIGNATURE_COLUMNS and not X.prefers_products:
-        # Rows that differ on some of the columns differ; only a tie needs the rest.
-        some = X.select(np.arange(_SIGNATURE_COLUMNS) * p // _SIGNATURE_COLUMNS)
-        hashes, keys = _signatures(some)
-        if len(np.unique(hashes)) < n:
-            hashes = _signatures(X)[0]
-        return hashes, keys
-    return _signatures(X)
-
-
-def _signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
-    n, p = X.shape
-    if X.prefers_products:
-        squares = X.squared()
-        hashes = X.product(np.random.default_rng(0).standard_normal(p)).view(np.uint64)
-        return hashes, squares.product(reciprocal(squares.transposed_product(np.ones(n))))
-    multipliers = np.random.default_rng(0).integers(2**63, size=p, dtype=np.uint64) * 2 + 1
-
-    def extremes(block: np.ndarray) -> np.ndarray:
-        return np.array([np.fmin.reduce(block), np.fmax.reduce(block)])
-
-    def signatures(block: np.ndarray, bounds: np.ndarray, columns: slice) -> tuple:
-        low, high = bounds
-        unit_values = np.subtract(block, low, dtype=np.float64, order="C")
-        unit_values /= np.where(high > low, high - low, 1)
-        np.fmax(unit_values, 0, out=unit_values)  # a missing value counts as the lowest
-        keys = np.einsum("ij,ij->i", unit_values, unit_values)
-        bits = unit_values.view(np.uint64)
-        bits ^= bits >> np.uint64(32)  # round numbers differ only in bits that a product pushes out
-        return np.einsum("ij,j->i", bits, multipliers[columns]), keys
-
-    if X.is_wide:
-        return X.over_columns(lambda block, span: signatures(block, extremes(block), span))
-    bounds = extremes(np.concatenate(X.over_rows(lambda block, _: ([extremes(block)],))[0]))
-    (parts,) = X.over_rows(lambda block, _: ([signatures(block, bounds, slice(None))],))
-    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
-
-
 def _distinct_rows(
     X: Blocks, labels: Labels, groups: np.ndarray | None
 ) -> tuple[Samples, np.ndarray]:
@@ -182,8 +125,8 @@ def _distinct_rows(
         X, groups = X.take(rows[kept]), None if groups is None else groups[rows[kept]]
         labels = labels.take(rows[kept]).reweighted(np.bincount(row_of, labels.weights))
     order = np.lexsort((tags[kept], hashes[kept], keys[kept].astype(np.float32)))
-    # Equal rows arise by chance among few features, but among many only as copies.
-    return Samples(X, replace(labels, copies_are_one=X.is_wide), [], groups, order), row_of
+    are_one = X.is_wide or (bool((labels.weights != 1).any()) and equal_rows_are_copies(X, order))
+    return Samples(X, replace(labels, copies_are_one=are_one), [], groups, order), row_of
 
 
 def _held_out_shares(

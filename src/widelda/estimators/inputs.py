@@ -28,6 +28,10 @@ def check_matrix(
     X: Any, estimator: Any = None, *, reset: bool = False, allow_nan: bool = False
 ) -> Blocks:
     """View X as blocks without copying it, and record or check the estimator's feature names."""
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
+    if is_distributed(X) and np.isnan(X.shape).any():
+        raise ValueError("X's size is unknown. Call X.compute_chunk_sizes() first.")
     lazy = isinstance(X, Blocks) or is_distributed(X)
     plain = isinstance(X, np.ndarray) and type(X) is not np.matrix and X.dtype.kind in "fiub"
     if lazy or (plain and X.ndim == 2 and X.size):
@@ -112,6 +116,9 @@ def _check_pair(
 def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
     """The sorted class names, and each sample's position among them."""
     if not (isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind in "iubU"):
+        is_nullable = isinstance(y, pd.Series) and hasattr(y.dtype, "numpy_dtype")
+        if is_nullable and y.dtype.kind in "iub" and not y.hasnans:  # or they would become floats
+            y = y.to_numpy(y.dtype.numpy_dtype)
         y = column_or_1d(y, warn=True)
         if missing := int(pd.isna(y).sum()):
             raise ValueError(f"y contains NaN or None for {missing} samples; leave those out.")
@@ -145,8 +152,20 @@ def check_weights(sample_weight: Any, n: int) -> np.ndarray:
     return weights
 
 
-def check_priors(priors: Any, counts: np.ndarray) -> np.ndarray:
-    """The user's priors, scaled to sum to 1, or else the classes' shares."""
+def check_priors(priors: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The user's priors, scaled to sum to 1, or else the classes' shares.
+
+    A dict, or a series with an index of its own, gives them by class name.
+    """
+    is_series = isinstance(priors, pd.Series) and list(priors.index) != list(range(len(priors)))
+    if isinstance(priors, dict) or is_series:
+        if set(priors.keys()) != set(classes.tolist()):
+            raise ValueError(
+                f"priors names {list(priors.keys())}, but the classes are {classes.tolist()}."
+            )
+        priors = [priors[name] for name in classes.tolist()]
+    if isinstance(priors, str):
+        raise ValueError(f"priors must be a number for each class, or None, not {priors!r}.")
     values = counts if priors is None else np.asarray(priors, dtype=np.float64)
     if values.shape != counts.shape:
         raise ValueError(

@@ -41,7 +41,7 @@ class PenalizedLDA(LinearDiscriminant):
         (for spectra and curves), or your own dense or sparse semi-definite matrix.
     df : float, optional
         Set λ by the effective degrees of freedom, tr[(T + cΩ)⁻¹T] with c = (n − K)·λ / (1 − λ).
-    priors : array of shape (n_classes,), optional
+    priors : array of shape (n_classes,) or dict by class, optional
         By default, the classes' shares of the training samples.
     n_components : int, optional
         Transform to, and predict from, only the first discriminant axes.
@@ -143,7 +143,7 @@ class PenalizedLDA(LinearDiscriminant):
     def _checked_settings(self, training: Training) -> tuple[float | None, Penalty]:
         shrinkage = check_shrinkage(self.shrinkage)
         penalty = make_penalty(self.penalty, training.X.shape[1])
-        check_priors(self.priors, np.ones(len(training.classes)))
+        check_priors(self.priors, training.classes, np.ones(len(training.classes)))
         if shrinkage == 1 and penalty.kind == "smooth":
             raise ValueError("penalty='smooth' is singular, so shrinkage must be below 1.")
         if self.df is not None:
@@ -192,9 +192,8 @@ class PenalizedLDA(LinearDiscriminant):
         sharpness: float | None = 1.0,
     ) -> Self:
         moments = reduction.moments
-        priors = np.where(
-            moments.counts > 0, check_priors(self.priors, moments.counts.clip(1e-300)), 1e-300
-        )
+        priors = check_priors(self.priors, training.classes, moments.counts.clip(1e-300))
+        priors = np.where(moments.counts > 0, priors, 1e-300)
         directions = reduction.directions(
             Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
         )

@@ -11,7 +11,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import typical_range
-from widelda.core.folds import copies_and_groups, deal
+from widelda.core.copies import copies_and_groups
+from widelda.core.folds import deal
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.estimators.inputs import (
@@ -47,7 +48,7 @@ class PPForest(ClassifierMixin, BaseEstimator):
         separate its classes. So the forest mixes sparse and dense splits.
     robust : bool
         Each split draws in its features' tails, by asinh about their medians.
-    priors : array of shape (n_classes,), optional
+    priors : array of shape (n_classes,) or dict by class, optional
         By default, the classes' shares of the training samples.
     n_jobs : int, optional
         Processes that grow trees. The result does not depend on it.
@@ -101,7 +102,7 @@ class PPForest(ClassifierMixin, BaseEstimator):
         view, labels = training.X, training.labels
         shrinkage, rule = check_tree_settings(self.index, self.shrinkage, self.rule)
         n_trees = check_count("n_estimators", self.n_estimators)
-        self.priors_ = check_priors(self.priors, labels.counts)
+        self.priors_ = check_priors(self.priors, training.classes, labels.counts)
         columns = varying_columns(view, labels)
         growth = Growth(self._n_drawn(len(columns)), shrinkage, rule, self.screening, self.robust)
         require_memory(

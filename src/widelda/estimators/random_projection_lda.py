@@ -40,7 +40,7 @@ class RandomProjectionLDA(LinearDiscriminant):
         Average this many members into one linear rule. Many tend to ridge LDA.
     n_candidates : int
         Each member is the best of this many projections (Cannings and Samworth).
-    priors : array of shape (n_classes,), optional
+    priors : array of shape (n_classes,) or dict by class, optional
         By default, the classes' shares of the training samples.
     random_state : int, generator or None
 
@@ -92,7 +92,7 @@ class RandomProjectionLDA(LinearDiscriminant):
         seed = seed_of(self.random_state)
         training = check_training(self, X, y, groups=groups)
         view, labels = training.X, training.labels
-        priors = check_priors(self.priors, labels.counts)
+        priors = check_priors(self.priors, training.classes, labels.counts)
 
         study, forecast, freedom = None, None, independent_residuals(view, labels)
         if size is None or is_saturated(size, freedom):

@@ -38,7 +38,7 @@ class WideLDA(LinearDiscriminant):
         whose sum stands in for each sample's total.
     normalize : "auto", "none" or "total"
         Whether to normalise each sample for its total. "auto" does so for plain counts.
-    priors : array of shape (n_classes,), optional
+    priors : array of shape (n_classes,) or dict by class, optional
         By default, the classes' shares of the training samples.
     cv : int, splitter or list of (train, test), optional
         The folds that weigh the candidate rules. By default five, dealt twice up to 150 samples.
@@ -90,7 +90,7 @@ class WideLDA(LinearDiscriminant):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fit to samples × features. Weights are frequencies; no fold splits a group."""
         training = check_training(self, X, y, sample_weight, groups, allow_nan=True)
-        priors = check_priors(self.priors, training.labels.counts)
+        priors = check_priors(self.priors, training.classes, training.labels.counts)
         budget = None
         if (
             self.max_features is not None

@@ -7,6 +7,7 @@ a guess near that size. So from d = m − 1 a ridge holds the effective dimensio
 import numpy as np
 
 from widelda.core.blocks import Blocks
+from widelda.core.copies import copy_codes
 from widelda.core.labels import Labels
 from widelda.core.spectrum import unbiased_trace
 from widelda.theory.ridge import ridge_for_size
@@ -15,14 +16,11 @@ ROUNDING = 1e-14  # of the total scatter: eigenvalues below this are rounding er
 
 
 def independent_residuals(X: Blocks, labels: Labels) -> float:
-    """m, less the rows of wide data that repeat another: they add nothing to the scatter's rank."""
-    if not X.is_wide:
+    """m, less the rows that copy another: they add nothing to the scatter's rank."""
+    if (copies := copy_codes(X)) is None:
         return labels.degrees_of_freedom
-    keys = X.product(np.random.default_rng(0).standard_normal((X.shape[1], 1)))[:, 0]
-    order = np.lexsort((keys, labels.codes))
-    equal = abs(np.diff(keys[order])) <= ROUNDING * abs(keys).max()
-    copies = np.count_nonzero(equal & (np.diff(labels.codes[order]) == 0))
-    return max(labels.degrees_of_freedom - int(copies), 1.0)
+    repeats = len(copies) - len(np.unique(copies * labels.n_classes + labels.codes))
+    return max(labels.degrees_of_freedom - repeats, 1.0)
 
 
 def is_saturated(sizes: np.ndarray | int, freedom: float) -> np.ndarray:

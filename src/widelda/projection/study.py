@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from widelda.core.blocks import Blocks, as_blocks
-from widelda.core.folds import copies_and_groups
+from widelda.core.copies import copies_and_groups
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments

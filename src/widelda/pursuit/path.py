@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from widelda.core.blocks import Blocks, as_blocks
-from widelda.core.folds import Fold, copies_and_groups, tuning_samples
+from widelda.core.copies import copies_and_groups
+from widelda.core.folds import Fold, tuning_samples
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments, reciprocal

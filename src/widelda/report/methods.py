@@ -37,8 +37,8 @@ def methods_paragraph(analysis: Analysis) -> str:
         f"Equality of the class means was tested with {N_SHUFFLES} permutations of the labels, "
         "combining a held-out ridge statistic with the largest F statistic "
         f"(p = {evaluation.p_value:.3f}).",
-        "False discovery rates are Benjamini–Hochberg adjustments of each feature's F test."
-        * analysis.has_findings,
+        "False discovery rates are Benjamini–Hochberg adjustments of each feature's F test, "
+        "whose p-values were checked against the permutations." * analysis.has_findings,
         f"The random seed was {model.random_state}; the software was Python "
         f"{platform.python_version()}, NumPy {numpy.__version__}, SciPy {scipy.__version__} and "
         f"scikit-learn {sklearn.__version__}.",

@@ -31,8 +31,12 @@ class Preparation:
         if self.total is None and self.asinh_scale is None and not fills:
             return X
         by_row = by_column = np.empty(0)
+        is_empty = np.zeros(X.data.shape[0], dtype=bool)
         if self.total is not None:
             totals = sample_totals(X, self.reference) if totals is None else totals
+            if self.fill is not None and self.reference is None and not totals.all():
+                # A sample with no counts at all says nothing about any feature's share.
+                is_empty, fills = scattered(totals, X.rows, X.data.shape[0]) == 0, True
             by_row = scattered(np.where(totals > 0, totals, self.total), X.rows, X.data.shape[0])
         if self.fill is not None:
             by_column = scattered(self.fill, X.columns, X.data.shape[1])
@@ -41,7 +45,8 @@ class Preparation:
             values = self._values(block, None if self.total is None else by_row[rows])
             if not fills:
                 return values
-            return np.where(np.isnan(block), by_column[columns].astype(block.dtype), values)
+            is_unknown = np.isnan(block) | is_empty[rows, None]
+            return np.where(is_unknown, by_column[columns].astype(block.dtype), values)
 
         return X.mapped(transform)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import kruskal
 
-from widelda.core.blocks import Blocks, has_missing
+from widelda.core.blocks import Blocks, evenly_spaced, has_missing
 from widelda.core.labels import Labels
 from widelda.tuning.preparation import Preparation, sample_totals
 
@@ -32,7 +32,7 @@ class Survey:
     def prepared(self, preparation: Preparation | None = None) -> Blocks:
         """X transformed and filled in; by default with the transform that the values suggest."""
         preparation = preparation or self.compressed or self.linear
-        if has_missing(self.X):
+        if has_missing(self.X) or (self.totals is not None and not self.totals.all()):
             preparation = preparation.filling(self.X, self.weights, self.totals)
         return preparation.apply(self.X, self.totals).cached()
 
@@ -99,8 +99,8 @@ def _sample_positions(
         n_rows, n_columns = min(n, 48, max(p // 3, 3)), min(p, 1000)
     else:
         n_rows, n_columns = min(n, 1000), min(p, max(n // 3, 1))
-    rows = np.arange(n_rows) * n // n_rows
-    return rows if order is None else order[rows], np.arange(n_columns) * p // n_columns
+    rows = evenly_spaced(n, n_rows)
+    return rows if order is None else order[rows], evenly_spaced(p, n_columns)
 
 
 def _are_counts(X: Blocks, sample: np.ndarray) -> bool:
