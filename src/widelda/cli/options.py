@@ -63,7 +63,10 @@ class DataSource:
     ] = None
     exact_labels: Annotated[
         bool,
-        typer.Option("--exact-labels", help="Keep apart labels that differ in case or spacing."),
+        typer.Option(
+            "--exact-labels",
+            help="Keep apart labels that differ in case or spacing, and let null be a class.",
+        ),
     ] = False
 
     def keywords(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from widelda.io.dataset import Dataset
 from widelda.io.labels import (
+    about_missing,
     chosen_classes,
     could_be_labels,
     label_key,
@@ -18,11 +19,13 @@ from widelda.io.matrices import subset
 from widelda.io.names import as_array, distinct, find_name, numbered
 from widelda.io.sheets import join_sheet
 from widelda.io.sides import DROPPED
+from widelda.io.summaries import UNASSIGNED, unassigned_reads
 from widelda.io.table import Annotations, Request, Table
 from widelda.io.wording import counted, listed
 
 
 def assemble(table: Table, request: Request, path: Path) -> Dataset:
+    _remove_unassigned(table, request)
     n, p = table.X.shape
     if not n or not p:
         raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")
@@ -36,7 +39,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     y = None
     if label is not None:
         y, mergers = tidy_labels(annotations[label], request.exact_labels)
-        notes += mergers
+        notes += [*mergers, *about_missing(annotations[label], y)]
         if not request.is_for_model:
             require_classes(label, y, annotations)
     dataset = Dataset(
@@ -63,6 +66,17 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
                 f"({listed(lacking, 3)}). Give each a group, or leave it out with --drop NAME."
             )
     return dataset
+
+
+def _remove_unassigned(table: Table, request: Request) -> None:
+    """For the formats whose readers set nothing aside."""
+    names = table.feature_names or []
+    if found := unassigned_reads(names, request.model_features):
+        table.ignored |= {names[at]: UNASSIGNED for at in found}
+        kept = np.delete(np.arange(len(names)), found)
+        is_run = len(kept) and kept[-1] - kept[0] + 1 == len(kept)
+        table.X = table.X[:, kept[0] : kept[-1] + 1] if is_run else subset(table.X, kept, 1)
+        table.feature_names = as_array(names)[kept].tolist()
 
 
 def _label_name(

@@ -50,7 +50,7 @@ def read_grid(path: Path, wanted: Collection[str] | None, separator: str | None 
     _require_text(opening)
     splitter = _Splitter(separator or _separator(opening))
     cells = splitter.cells(opening)
-    parser = CellParser.suited_to(cells, wanted, splitter.unquote)
+    parser = CellParser.suited_to(cells, wanted, splitter.unquote, splitter.separator)
     first = parser(cells, is_first=True)
     shortcut = _Shortcut.suited_to(first[0], splitter, parser)
 
@@ -197,6 +197,8 @@ class _Shortcut:
         # Polars pads short lines and skips empty first ones, and an "NA" may be a name.
         if texts[0].has_nulls() or block.startswith(b"\n"):
             return None
+        if b"null" in block and any(column.has_nulls() for column in texts.values()):
+            return None  # it may be a class
         is_whole = not frame.to_series(-1).has_nulls()
         if not is_whole and block.count(self.splitter.mark) != frame.height * (frame.width - 1):
             return None

@@ -12,8 +12,11 @@ from widelda.io.limits import check_shape
 from widelda.io.spelling import (
     NO_NUMBER,
     NO_VALUE,
+    SPREADSHEET_ERROR,
     decimal_mark,
+    has_other_points,
     number_text,
+    points_are_thousands,
     to_numbers,
 )
 
@@ -95,6 +98,7 @@ class CellParser:
         cells: pl.Series,
         wanted: Collection[str] | None,
         unquote: Callable[[pl.Series], pl.Series] = lambda cells: cells,
+        separator: str | None = None,
     ) -> "CellParser":
         """A parser for the table that opens with these cells.
 
@@ -112,7 +116,11 @@ class CellParser:
         sample = unquote(cells.tail(2**14))
         n_rows = int((sample == END_OF_ROW).sum())
         n_margin = MARGIN * n_rows + (int(widths.max()) if len(sample) == len(cells) else 0)
-        return cls(decimal_mark(sample, n_margin), spelled, unquote)
+        decimal = decimal_mark(sample, n_margin, separator)
+        may_group = separator in (";", "\t", "|") and decimal == "."
+        if may_group and not has_other_points(sample):
+            decimal = "," if points_are_thousands(cells, ends, str(separator)) else "."
+        return cls(decimal, spelled, unquote)
 
     def __call__(self, cells: pl.Series, is_first: bool = False) -> tuple[Grid, int]:
         """The rows that are not empty, and the number of all rows."""
@@ -169,7 +177,8 @@ class CellParser:
         is_number = np.isfinite(values)
         words = texts.filter(~is_number).str.strip_chars().str.to_lowercase()
         no_value = words.is_in(list(NO_VALUE)).to_numpy()
-        is_missing = no_value | words.is_in(list(NO_NUMBER)).to_numpy()
+        no_number = words.is_in(list(NO_NUMBER)) | words.str.contains(SPREADSHEET_ERROR)
+        is_missing = no_value | no_number.to_numpy()
         kinds = np.full(len(texts), NUMBER, dtype=np.uint8)
         kinds[~is_number] = np.select(
             [(words == "").to_numpy(), is_missing], [BLANK, MISSING], WORD

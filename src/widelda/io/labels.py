@@ -9,11 +9,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from widelda.io.names import as_array, find_name, is_identifier
-from widelda.io.spelling import NO_VALUE, number_text
+from widelda.io.spelling import NO_VALUE, SPREADSHEET_ERROR, number_text
 from widelda.io.table import Annotations
 from widelda.io.wording import listed
 
 _WHOLE_DECIMAL = re.compile(r"[+-]?\d+[.,]0*|[+-]?\d\.\d+[eE][+-]?\d+|\+\d+")
+_ERROR = re.compile(SPREADSHEET_ERROR)
 _GENOTYPE = re.compile(r"(([a-z])\2[ /]?)+")
 
 
@@ -22,7 +23,7 @@ def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str
     texts = list(texts)
     spellings = defaultdict(list)
     for text, _ in Counter(texts).most_common():
-        if text.strip().lower() not in NO_VALUE:
+        if not is_missing(text, exact):
             spellings[text if exact else label_key(text)].append(text)
     final: dict[str, str] = {}
     notes = []
@@ -34,6 +35,22 @@ def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str
                 f"Merged {listed(variants)} into one, {name!r}; --exact-labels keeps them apart."
             )
     return as_array(map(final.get, texts)), notes[:5]
+
+
+def is_missing(text: str, exact: bool = False) -> bool:
+    """Whether a label stands for none. "null" may also be a genotype, which `exact` keeps."""
+    word = text.strip().lower()
+    return word in NO_VALUE or (word == "null" and not exact) or bool(_ERROR.match(word))
+
+
+def about_missing(texts: np.ndarray, labels: np.ndarray) -> list[str]:
+    """A sentence on the text, if any, that left samples without a label."""
+    words = sorted({text.strip() for text in texts[~labels.astype(bool)]} - {""})
+    if not words:
+        return []
+    nulls = [word for word in words if word.lower() == "null"]
+    cure = f"; --exact-labels makes {nulls[0]!r} a class" if nulls else ""
+    return [f"Read as no label: {listed(words)}{cure}."]
 
 
 def label_key(text: str) -> str:

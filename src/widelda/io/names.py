@@ -23,12 +23,10 @@ _FEATURE_FACTS = re.compile(
     r"|pubchem|hmdb|gweight|gorder|basemean|aveexpr|log2? ?(fc|fold ?change)|(adj )?[pq] ?val(ue)?"
     r"|padj|fdr"
 )
-_SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|sd|stdev")
-# What htseq-count and STAR report beside the genes.
-UNASSIGNED_READS = re.compile(
-    "__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
-    "|N_(unmapped|multimapping|noFeature|ambiguous)"
+_ROW_INDEX = re.compile(
+    r"|X(\.\d)?|\.\.\.\d|Unnamed: \d(\.\d)?|index|level_0|__index_level_0__|column 1"
 )
+_SAMPLE_NAMES = re.compile(r"(sample|specimen)s? ?(id|no|nr|num|number|name|code)?")
 
 
 def find_name(name: str, names: Sequence[str], exact: bool = False) -> int | None:
@@ -69,31 +67,37 @@ def distinct(names: Sequence[str]) -> tuple[list[str], list[str]]:
 
 def is_identifier(name: str) -> bool:
     """Whether a column of this name identifies its rows."""
-    return name == "#" or bool(_IDENTIFIER.fullmatch(_words(name)))
+    return name == "#" or bool(_IDENTIFIER.fullmatch(words_of(name)))
 
 
 def is_counter(name: str) -> bool:
     """Whether programs give this name to a first column of row numbers."""
-    return bool(_COUNTER.fullmatch(_words(name)))
+    return bool(_COUNTER.fullmatch(words_of(name)))
+
+
+def is_row_index(name: str) -> bool:
+    """Whether pandas and R leave their row numbers behind under this name, or lack of one."""
+    return bool(_ROW_INDEX.fullmatch(name))
+
+
+def names_samples(name: str) -> bool:
+    return bool(_SAMPLE_NAMES.fullmatch(words_of(name)))
 
 
 def names_features(name: str) -> bool:
-    return is_identifier(name) or bool(_FEATURE_NAMES.fullmatch(_words(name)))
+    return is_identifier(name) or bool(_FEATURE_NAMES.fullmatch(words_of(name)))
 
 
 def describes_features(name: str) -> bool:
     """Whether a column of this name, beside samples in columns, is about the features."""
-    words = _words(name)
+    words = words_of(name)
     return bool(_FEATURE_FACTS.fullmatch(words) or _FEATURE_NAMES.fullmatch(words))
-
-
-def is_summary(name: str) -> bool:
-    return bool(_SUMMARY.fullmatch(_words(name)))
 
 
 def as_array(names: Iterable[object]) -> np.ndarray:
     return np.array(list(names), dtype=object)
 
 
-def _words(name: str) -> str:
+def words_of(name: str) -> str:
+    """A name in lower case, with spaces for its punctuation."""
     return _SEPARATORS.sub(" ", name).strip().lower()

@@ -12,20 +12,28 @@ from widelda.io.sides import (
     ROW_NUMBERS,
     TEXT,
     Side,
+    leftover_columns,
 )
 from widelda.io.table import Request
 
+_COUNTS_ROWS = "it numbers the rows"
 
-def naming_column(columns: Side, texts: dict[int, np.ndarray]) -> int | None:
+
+def naming_column(columns: Side, rows: np.ndarray, texts: dict[int, np.ndarray]) -> int | None:
     """The column that names the samples: distinct text first, and row numbers last."""
+    leftovers = leftover_columns(columns, rows)
 
     def merit(at: int) -> tuple:
+        name = columns.names[at]
         share = len(set(texts[at]) - {""}) / len(texts[at])
-        says_so = meaning.is_identifier(columns.names[at]) or not columns.names[at]
-        fits = share == 1 or (share > 0.8 and at == 0) or (share > 0 and says_so and at == 0)
+        says_so = meaning.is_identifier(name) or not name
+        may_repeat = (says_so and at == 0) or meaning.names_samples(name)
+        fits = share == 1 or (share > 0.8 and at == 0) or (share > 0 and may_repeat)
         fits = fits and columns.aside[at] in (TEXT, IDENTIFIERS, ROW_NUMBERS)
         is_near = says_so or at <= MARGIN
-        return fits, share == 1, is_near, columns.aside[at] != ROW_NUMBERS, says_so, -at
+        is_own = at not in leftovers
+        is_name = columns.aside[at] != ROW_NUMBERS
+        return fits, is_own and is_near, share == 1, is_near, is_name, says_so, -at
 
     best = max(texts, key=merit, default=None)
     return best if best is not None and merit(best)[0] else None
@@ -36,11 +44,16 @@ def feature_naming_column(
 ) -> int | None:
     """The column that names the features: the first, unless it is a sample or counts rows."""
     first, *others = margins
+    leftovers = leftover_columns(columns, np.ones(len(margins[first]), dtype=bool))
     if request.model_features:
         best = max(margins, key=lambda at: len(request.model_features.intersection(margins[at])))
         numbers_only = request.model_features == frozenset(numbered(len(request.model_features)))
         if not numbers_only and not request.model_features.isdisjoint(margins[best]):
+            columns.set_aside([at for at in leftovers if at != best], _COUNTS_ROWS)
             return best
+    if leftovers and (text := _text_names(outline, margins)) is not None:
+        columns.set_aside(leftovers, _COUNTS_ROWS)
+        return text
     kinds = columns.kinds[first]
     if np.count_nonzero(kinds == WORD) > np.count_nonzero(kinds == NUMBER):
         return first
@@ -52,7 +65,7 @@ def feature_naming_column(
     counts = len(values) > 2 and bool((steps == 1).all())
     is_counter = meaning.is_counter(corner) or corner.lower() in ("idx", "index")
     if counts and is_counter and first + 1 in others:
-        columns.set_aside(first, "it numbers the rows")
+        columns.set_aside(first, _COUNTS_ROWS)
         return first + 1
     if not request.header:
         return first if counts or (kinds == WORD).any() else None
@@ -65,3 +78,16 @@ def feature_naming_column(
     says_so = not corner or meaning.names_features(corner) or meaning.describes_features(corner)
     has_names = says_so or is_ordered or is_code or (kinds == WORD).any()
     return first if has_names and not is_sample else None
+
+
+def _text_names(outline: Outline, margins: dict[int, list[str]]) -> int | None:
+    """A column of text that tells the features apart: wholly, or mostly if its name says so."""
+    merits = {}
+    for at, names in margins.items():
+        if outline.numeric[at]:
+            continue
+        says_so = meaning.names_features(outline.header[at])
+        share = len(set(names) - {"", "NA"}) / len(names)
+        if share == 1 or (says_so and share > 0.5):
+            merits[at] = (says_so, share == 1, -at)
+    return max(merits, key=merits.__getitem__, default=None)

@@ -1,5 +1,6 @@
 """Find a grid's header, the descriptions above it and the body below."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,8 @@ from widelda.io.wording import counted, listed
 
 _HEADER_WITHIN = 200
 _PROBES = 100
+_MOST_FOOTNOTES = 50
+_REMARK = re.compile(r"[*†‡]|[^:]*[^\W\d]\s?:(\s|$)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -218,9 +221,10 @@ def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.
     """The rows from `start`, less comments, repeats of the header and footnotes."""
     kinds = grid.kinds[start:]
     keep = np.ones(len(kinds), dtype=bool)
+    keep[_first_footnote(grid, start, columns[-1]) - start :] = False
     has_numbers = kinds.max(axis=1) == NUMBER
-    without_numbers = np.flatnonzero(~has_numbers)
-    footnotes_from = int(np.flatnonzero(has_numbers).max(initial=-1)) + 1
+    without_numbers = np.flatnonzero(~has_numbers & keep)
+    footnotes_from = int(np.flatnonzero(has_numbers & keep).max(initial=-1)) + 1
     openings = grid.names(start + without_numbers, 0)
     for row, opening in zip(without_numbers.tolist(), openings, strict=True):
         is_short = kinds[row, columns[-1]] == ABSENT
@@ -235,6 +239,33 @@ def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.
     if not keep.any():
         raise ValueError("It has a header, but no rows under it.")
     return start + np.flatnonzero(keep)
+
+
+def _first_footnote(grid: Grid, start: int, last_numeric: int) -> int:
+    """Where the closing remarks begin: at "Notes:" or "* ...", or at prose after an empty line.
+
+    A line that was cut short does neither, unless it looks like the row before it.
+    """
+    first = n_rows = len(grid.kinds)
+    while first > max(start + 1, n_rows - _MOST_FOOTNOTES):
+        kinds = grid.kinds[first - 1]
+        n_numbers, n_words = np.count_nonzero(kinds == NUMBER), np.count_nonzero(kinds == WORD)
+        if kinds[last_numeric] == NUMBER or kinds[0] != WORD or n_numbers > n_words + 1:
+            break
+        first -= 1
+    if first == n_rows:
+        return n_rows
+    before, *openings = grid.names(np.arange(first - 1, n_rows), 0)
+    usual_gap = grid.lines[first - 1] - grid.lines[first - 2] if first > 1 else 1
+    for row, opening in enumerate(openings, first):
+        is_apart = grid.lines[row] - grid.lines[row - 1] > usual_gap
+        is_short = grid.kinds[row, last_numeric] == ABSENT
+        is_prose = " " in opening or np.count_nonzero(grid.kinds[row] > BLANK) == 1
+        if (is_apart and is_short and is_prose) or (
+            _REMARK.match(opening) and not _REMARK.match(before)
+        ):
+            return row
+    return n_rows
 
 
 def check_lengths(grid: Grid, body: np.ndarray, last_numeric: int, width: int) -> None:

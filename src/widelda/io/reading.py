@@ -58,7 +58,7 @@ def read(
     format : str, optional
         By default it is recognised from the file's contents and name.
     exact_labels : bool
-        Keep apart labels that differ only in case or spacing.
+        Keep apart labels that differ only in case or spacing, and let "null" be a class.
     model : fitted estimator, optional
         The file holds new samples for this model, whose feature names settle the orientation.
 

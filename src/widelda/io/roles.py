@@ -22,8 +22,8 @@ from widelda.io.sides import (
     set_aside_identifiers,
     set_aside_named,
     set_aside_text,
-    trailing_summaries,
 )
+from widelda.io.summaries import SUMMARY, UNASSIGNED, closing_summaries, unassigned_reads
 from widelda.io.table import Annotations, Request, Table, described
 from widelda.io.wording import counted, quoted
 
@@ -102,7 +102,7 @@ def _read_samples_in_rows(
     first_sample = int(np.argmax((rows.kinds[:50, outline.numeric] != WORD).any(axis=1)))
     units = np.flatnonzero(rows.kinds[: first_sample + 1].max(axis=1) == WORD)
     rows.set_aside([row for row in units.tolist() if is_text(rows, row, outline.numeric)], TEXT)
-    rows.set_aside(trailing_summaries(rows), "a summary of the others")
+    rows.set_aside(closing_summaries(rows, outline.numeric), SUMMARY)
     if count := len(outline.descriptions):
         table.notes.append(f"Skipped {counted(count, 'row')} above the header.")
     wanted = set_aside_named(columns, rows, request)
@@ -111,10 +111,12 @@ def _read_samples_in_rows(
     set_aside_ends(columns, request.model_features)
     samples = np.flatnonzero(rows.kept)
     about = [at for at, why in sorted(columns.aside.items()) if why not in (UNREPORTED, DROPPED)]
+    _set_aside_summaries(columns, rows.kept, request)
     texts = {at: columns.texts(at, samples) for at in [*about[:MOST_ANNOTATIONS], *wanted]}
-    naming = naming_column(columns, {at: texts[at] for at in texts if at not in wanted})
+    naming = naming_column(columns, rows.kept, {at: texts[at] for at in texts if at not in wanted})
     if naming is not None:
         table.sample_names = [name.strip() for name in texts[naming]]
+        table.naming = columns.title(naming)
         rows.names = columns.grid.names(rows.positions, naming)
         if columns.aside[naming] == TEXT:
             columns.aside[naming] = UNREPORTED
@@ -153,15 +155,12 @@ def _read_samples_in_columns(
             columns.set_aside(at, ABOUT_FEATURES)
         elif name not in in_sheet and name.lower().endswith("id") and meaning.is_identifier(name):
             columns.set_aside(at, IDENTIFIERS)
-    columns.set_aside(trailing_summaries(columns), "a summary of the others")
+    columns.set_aside(closing_summaries(columns, rows.kept), SUMMARY)
     set_aside_text(rows, outline.numeric & columns.kept, request.model_features)
     set_aside_text(columns, rows.kept, frozenset())
     set_aside_ends(columns, frozenset(in_sheet))
     set_aside_identifiers(rows, columns.kept, request)
-    rows.set_aside(trailing_summaries(rows, request.model_features), "a summary of the others")
-    for at in edges(len(rows.names), 5):
-        if meaning.UNASSIGNED_READS.fullmatch(rows.names[at]):
-            rows.set_aside(at, "reads that belong to no gene")
+    _set_aside_summaries(rows, columns.kept, request)
     samples = np.flatnonzero(columns.kept)
     about = [at for at, why in sorted(rows.aside.items()) if why in (TEXT, IDENTIFIERS)]
     for row, (name, _) in zip(outline.descriptions, titles, strict=True):
@@ -176,6 +175,12 @@ def _read_samples_in_columns(
         table.sample_names = header.tolist()
     if naming is not None:
         table.feature_names = as_array(rows.names)[rows.kept].tolist()
+
+
+def _set_aside_summaries(features: Side, samples: np.ndarray, request: Request) -> None:
+    known = request.model_features
+    features.set_aside(closing_summaries(features, samples, known, features.is_rows), SUMMARY)
+    features.set_aside(unassigned_reads(features.names, known), UNASSIGNED)
 
 
 def _description_titles(grid: Grid, outline: Outline, request: Request) -> list[tuple[str, int]]:

@@ -116,6 +116,7 @@ def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> N
     is_trend = len(items) > 2 and all(
         numbers_the_samples(side.values(item, samples), True) for item in items[:4]
     )
+    leftovers = [] if side.is_rows else leftover_columns(side, others)
     for item in suspects:
         name, values = side.names[item], side.values(item, samples)
         present = values[~np.isnan(values)]
@@ -143,6 +144,21 @@ def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> N
             is_first and request.header and all_differ and meaning.is_counter(name)
         ):
             side.set_aside(item, IDENTIFIERS)
+        elif all_differ and item in leftovers and "Y" not in side.names[item : item + 2]:
+            side.set_aside(item, ROW_NUMBERS)
+
+
+def leftover_columns(columns: Side, rows: np.ndarray) -> list[int]:
+    """The opening columns of whole numbers that pandas or R added, one at each saving."""
+    found = []
+    for at, name in enumerate(columns.names[:4]):
+        if not meaning.is_row_index(name):
+            break
+        values = columns.values(at, np.flatnonzero(rows & (columns.kinds[at] > BLANK)))
+        if not len(values) or (values % 1 != 0).any():
+            break
+        found.append(at)
+    return found
 
 
 def numbers_the_samples(values: np.ndarray, is_first: bool) -> bool:
@@ -166,16 +182,6 @@ def set_aside_ends(columns: Side, known: frozenset[str]) -> None:
             if name in known or not (is_blank[at] or (order.step < 0 and not name)):
                 break
             columns.set_aside(at, "empty" if is_blank[at] else "it has no name")
-
-
-def trailing_summaries(side: Side, known: frozenset[str] = frozenset()) -> list[int]:
-    """Totals and means that close a table."""
-    found = []
-    for item in np.flatnonzero(side.kept)[:1:-1].tolist():
-        if side.names[item] in known or not meaning.is_summary(side.names[item]):
-            break
-        found.append(item)
-    return found
 
 
 def edges(length: int, depth: int) -> list[int]:

@@ -6,16 +6,17 @@ import numpy as np
 import polars as pl
 
 # These mean "no value" among labels too. The second kind may be a class, such as "-" or "None".
-NO_VALUE = frozenset({"", "na", "n/a", "nan", "null", "#n/a", "<na>", "?"})
-NO_NUMBER = frozenset(
-    {"-", "--", "–", "—", ".", "none", "n.a.", "missing", "#num!", "#div/0!", "#value!", "#null!"}
-)
+NO_VALUE = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "?"})
+NO_NUMBER = frozenset({"-", "--", "–", "—", ".", "none", "null", "n.a.", "missing"})
+# In lower case, and in any language: #REF!, #NAME?, #WERT!, #¡VALOR!, #NV, #N/D, Err:502.
+SPREADSHEET_ERROR = r"^(#[^\s#]{3,12}[!?]|#n/?[abdv]|#н/д|err:\d{3})$"
 # Text that stands for a measurement, so that its column is no annotation.
 CENSORED = re.compile(
     r"[<>≤≥]=?\s*(\d|\.\d|[a-z]{2,4}$)|(n\.?[dq]\.?|b?l?lo[dq]|b[dq]l|[+-]?inf(inity)?)$"
     r"|(below|not det|undet)|[-+]?[\d.,]+\s*%$",
     re.IGNORECASE,
 )
+_POINTED_THOUSANDS = r'^[\s"]*[-+−]?[1-9]\d{0,2}(\.\d{3})+[\s"]*$'
 _GAPS = " '’\u00a0\u202f\u2009"
 
 
@@ -39,7 +40,7 @@ def to_numbers(cells: pl.Series, decimal: str) -> np.ndarray:
     return numbers
 
 
-def decimal_mark(cells: pl.Series, n_margin: int) -> str:
+def decimal_mark(cells: pl.Series, n_margin: int, separator: str | None) -> str:
     """Whether these cells use a decimal point or comma. `n_margin` of them may be names."""
     with_comma = cells.filter(cells.str.contains(r"^\s*[-+−]?[\d. ]*\d,\d+([eE][-+]?\d+)?\s*$"))
     if with_comma.is_empty():
@@ -50,12 +51,49 @@ def decimal_mark(cells: pl.Series, n_margin: int) -> str:
     if only_point or only_comma:
         return "," if only_comma > only_point else "."
     either_way = np.count_nonzero(as_point == as_comma)
-    if len(with_comma) > either_way and either_way <= n_margin:
+    if len(with_comma) > either_way and either_way <= n_margin and separator != ",":
         return ","  # every measurement has three decimals
     raise ValueError(
         f"The comma in {with_comma[0]!r} could be a decimal mark or a thousands separator, and no "
         "other number tells which. Save the file without thousands separators, or with decimal "
         "points."
+    )
+
+
+def has_other_points(cells: pl.Series) -> bool:
+    """Whether some number has a point that cannot stand between thousands."""
+    pointed = cells.filter(cells.str.contains(r'^[\s"]*[-+−]?\d*\.\d+([eE][-+]?\d+)?[\s"]*$'))
+    return not pointed.str.contains(_POINTED_THOUSANDS).all()
+
+
+def points_are_thousands(cells: pl.Series, ends: np.ndarray, separator: str) -> bool:
+    """Whether 1.660 is 1660, in a table without decimal commas whose rows stop at `ends`.
+
+    The sign is 910 in the same row as one such number, and in the same column as another.
+    """
+    pointed = cells.str.contains(_POINTED_THOUSANDS).arg_true().to_numpy()
+    if not len(pointed) or has_other_points(cells):
+        return False
+    starts = np.concatenate([[0], ends + 1])
+    rows = np.searchsorted(ends, pointed)
+
+    def among_them(pattern: str) -> list[int]:
+        at = cells.str.contains(rf'^[\s"]*[-+−]?{pattern}[\s"]*$').arg_true().to_numpy()
+        row = np.searchsorted(ends, at)
+        in_column = np.isin(at - starts[row], pointed - starts[rows])
+        return at[np.isin(row, rows) & in_column].tolist()
+
+    hundreds = among_them(r"[1-9]\d\d")
+    if not hundreds or among_them(r"[1-9]\d{3,}"):
+        return False
+    # A program that writes the decimals of 1.660 in full would write 910.000 too.
+    texts = cells.gather(pointed)
+    if separator == ";" and texts.str.contains(r'0[\s"]*$|\..*\.').any():
+        return True
+    raise ValueError(
+        f"The point in {texts[0]!r}, beside {cells[hundreds[0]]!r}, could be a decimal mark or a "
+        "thousands separator, and no other number tells which. Save the file without thousands "
+        "separators, or with commas between its cells."
     )
 
 

@@ -71,7 +71,7 @@ class Table:
     """Samples × features as one file holds them. Names are None where the file has none.
 
     `annotations` hold text about each sample, and `usual_label` is the one that the format
-    itself marks as the class.
+    itself marks as the class. `naming` is the one that gave `sample_names`, if any did.
     """
 
     X: Any
@@ -80,6 +80,7 @@ class Table:
     sample_names: list[str] | None = None
     annotations: Annotations = field(default_factory=dict)
     usual_label: str | None = None
+    naming: str | None = None
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     companions: list[Path] = field(default_factory=list)

@@ -30,6 +30,8 @@ def read_table(path: Path, request: Request) -> Table:
         )
     header, samples = grid.row(2), np.arange(first_column, width)
     annotations = {grid.names(row, 0)[0]: grid.texts(row, samples) for row in range(3, first_row)}
+    for texts in annotations.values():
+        texts[np.isin(texts, ("-666", "-666.0"))] = ""  # the format's mark for a missing entry
     names, X = measured_block(grid, np.arange(first_row, len(grid.kinds)), samples, header, request)
     table = Table(X.T, described(f"GCT {version[1:]}", True), names, header[first_column:width])
     table.annotations = annotations

@@ -21,6 +21,11 @@ def read_table(path: Path, request: Request) -> Table:
     if isinstance(stored, zarr.Group):
         names = sorted(stored.array_keys())
         at = 0 if len(names) == 1 else find_name(request.worksheet or "X", names)
+        if at is None and stored.attrs.get("encoding-type") == "anndata":
+            raise ValueError(
+                "It is an AnnData store. Save it as .h5ad first, with: "
+                "anndata.read_zarr(FOLDER).write_h5ad('data.h5ad')"
+            )
         if at is None:
             raise ValueError(
                 f"It is a group, with the arrays {listed(names) or 'none'}. Choose one with "

@@ -1,0 +1,151 @@
+"""What programs and people leave around a table: row numbers, totals, counters and footnotes."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from widelda import read
+from widelda.io import streams
+
+COUNTS = pd.DataFrame(
+    np.random.default_rng(0).integers(20, 3000, (12, 9)),
+    pd.Index([f"s{i}" for i in range(12)], name="sample"),
+    [f"g{j}" for j in range(9)],
+)
+STATES = ["ill"] * 6 + ["well"] * 6
+LABELLED = COUNTS.assign(state=STATES)[["state", *COUNTS]]
+LEFT_OVER = [21, 6, 40, 3, 14, 9, 12, 0, 33, 8, 50, 2]
+
+
+def assert_is_counts(data):
+    assert data.feature_names.tolist() == COUNTS.columns.tolist()
+    assert data.sample_names.tolist() == COUNTS.index.tolist()
+    np.testing.assert_array_equal(data.X, COUNTS)
+
+
+def either_way(frame, turned, write):
+    path = write((frame.T if turned else frame).to_csv())
+    return read(path, features_in="rows" if turned else "columns")
+
+
+@pytest.mark.parametrize("again", [None, "X", "Unnamed: 0"])
+@pytest.mark.parametrize("turned", [False, True])
+def test_leftover_row_numbers_name_nothing_and_measure_nothing(turned, again, write):
+    frame = (COUNTS.T.rename_axis("gene") if turned else COUNTS).reset_index()
+    frame.index = LEFT_OVER[: len(frame)]
+    if again:
+        frame = frame.reset_index(names=again)
+    assert_is_counts(read(write(frame.to_csv()), features_in="rows" if turned else "columns"))
+
+
+def test_unnamed_numbers_name_the_features_where_no_text_can(write):
+    data = read(write(",kind,a,b\n7157,x,1,2\n4609,x,3,5\n1956,y,5,9\n"), features_in="rows")
+    assert data.feature_names.tolist() == ["7157", "4609", "1956"]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("name", ["Total", "Total reads", "Summe"])
+def test_a_closing_sum_is_a_total_under_any_name(name, turned, write):
+    frame = COUNTS.assign(**{name: COUNTS.sum(axis=1)})
+    assert_is_counts(either_way(frame, turned, write))
+    frame.loc[name] = frame.sum()
+    assert_is_counts(either_way(frame, turned, write))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_closing_statistics_go_together(turned, write):
+    extra = {"Mean": COUNTS.mean(), "SD": COUNTS.std(), "CV%": COUNTS.std() / COUNTS.mean()}
+    assert_is_counts(either_way(pd.concat([COUNTS, pd.DataFrame(extra).T]), turned, write))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("name", ["Total cholesterol", "MAX"])
+def test_a_real_last_feature_stays(name, turned, write):
+    data = either_way(COUNTS.rename(columns={"g8": name}), turned, write)
+    assert data.feature_names[-1] == name
+
+
+def test_a_last_column_named_mean_goes_only_if_it_is_the_mean(write):
+    assert_is_counts(either_way(COUNTS.assign(mean=COUNTS.mean(axis=1)), False, write))
+    assert either_way(COUNTS.rename(columns={"g8": "mean"}), False, write).X.shape == (12, 9)
+
+
+def test_unassigned_reads_are_set_aside_in_every_layout(write):
+    frame = COUNTS.assign(**{"__no_feature": 7, "__ambiguous": 3})
+    body = frame.T.assign(about="na")[["about", *frame.index]].to_csv(sep="\t")
+    gct = read(write(f"#1.2\n11|12\nName{body.removeprefix('sample')}", "a.gct"))
+    for data in (gct, either_way(frame, False, write), either_way(frame, True, write)):
+        assert_is_counts(data)
+        assert "__no_feature" in data.ignored
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "\nNotes:\nAll values are counts\n",
+        "\nSource: Smith et al., 2024\n",
+        "\nSmith et al., 2024\n",
+        "Notes:,,,,,,,,,,\n",
+        "* measured twice, 3, 4\n",
+    ],
+)
+def test_footnotes_are_skipped(ending, write):
+    assert_is_counts(read(write(LABELLED.to_csv() + ending), label="state"))
+
+
+@pytest.mark.parametrize("ending", ["s12", "s12,ill", "s12,ill,4", "mouse 12,ill,4", "\ns12,ill,4"])
+def test_a_last_line_that_was_cut_is_no_footnote(ending, write):
+    with pytest.raises(ValueError, match="cut short"):
+        read(write(LABELLED.to_csv() + ending), label="state")
+
+
+def test_points_between_thousands(write):
+    grouped = COUNTS.map(lambda value: f"{value:,}".replace(",", "."))
+    assert_is_counts(read(write(grouped.to_csv(sep=";")), features_in="columns"))
+    with pytest.raises(ValueError, match="decimal mark or a thousands separator"):
+        read(write(grouped.to_csv(sep="\t")), features_in="columns")
+
+
+def test_commas_in_every_value_of_a_comma_separated_file_are_ambiguous(write):
+    with pytest.raises(ValueError, match="decimal mark or a thousands separator"):
+        read(write((COUNTS + 1000).map("{:,}".format).to_csv()), features_in="columns")
+
+
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("separator", ";\t,")
+def test_three_decimals_beside_a_feature_of_whole_numbers(separator, turned, write):
+    frame = (COUNTS / 1000 + 1).map("{:.3f}".format).assign(height=["170", "182"] * 6)
+    path = write((frame.T if turned else frame).to_csv(sep=separator))
+    data = read(path, features_in="rows" if turned else "columns")
+    np.testing.assert_array_equal(data.X, frame.astype(float))
+
+
+@pytest.mark.parametrize("error", ["#REF!", "#NAME?", "#NV", "#WERT!", "#VALEUR!", "#DIV/0!"])
+def test_spreadsheet_errors_are_missing_in_any_language(error, write):
+    frame = LABELLED.astype(object)
+    frame.iloc[3, [0, 4]] = error
+    data = read(write(frame.to_csv()), label="state")
+    assert (data.X.shape, data.n_missing, data.y[3]) == ((12, 9), 1, None)
+
+
+@pytest.mark.parametrize("block_bytes", [100, 2**21])
+@pytest.mark.parametrize("turned", [False, True])
+def test_null_is_a_class_on_request(turned, block_bytes, write, monkeypatch):
+    monkeypatch.setattr(streams, "BLOCK_BYTES", block_bytes)
+    frame = pd.concat([COUNTS] * 3, ignore_index=True).rename(index="s{}".format)
+    frame = frame.assign(state=["WT", "het", "null"] * 12)
+    path = write((frame.T if turned else frame).to_csv())
+    assert "no label: 'null'; --exact-labels" in read(path, label="state").summary()
+    assert read(path, label="state", exact_labels=True).y.tolist() == frame["state"].tolist()
+
+
+def test_gct_marks_a_missing_description_with_a_number(write):
+    path = write("#1.3\n2|3|0|1\nid|a|b|c\nstate|x|x|-666\ng1|1|2|3\ng2|4|5|7\n", "a.gct")
+    assert read(path, label="state").y.tolist() == ["x", "x", None]
+
+
+def test_an_anndata_store_is_told_to_become_h5ad(tmp_path):
+    zarr = pytest.importorskip("zarr")
+    zarr.open_group(tmp_path / "a.zarr", mode="w").attrs["encoding-type"] = "anndata"
+    with pytest.raises(ValueError, match=r"Save it as \.h5ad"):
+        read(tmp_path / "a.zarr")
