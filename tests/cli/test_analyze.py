@@ -137,3 +137,46 @@ def test_a_cluster_gives_the_local_result(run):
     assert remote["error"] == pytest.approx(local["error"])
     assert remote["top_features"] == local["top_features"]
     assert "Zarr or .npy" in text.err
+
+
+@pytest.mark.usefixtures("without_report")
+@pytest.mark.parametrize("source", ["X.npy --samples y.npy", "bare.tsv --no-header --label 1"])
+def test_a_model_without_names_matches_by_position(run, source):
+    X, y = gaussian_classes(40, 12, shift=0)
+    X[:, 4] += 10 * y
+    np.save("X.npy", X)
+    np.save("y.npy", y)
+    np.savetxt("bare.tsv", np.column_stack([y, X]), delimiter="\t")
+    pd.DataFrame(X).to_csv("pandas.csv")
+    run("analyze", *source.split(), "--max-features", 1, "--out", "out")
+
+    def predicted(*words):
+        return json.loads(run("predict", "out/model.widelda", *words, "--json").out)["predicted"]
+
+    expected = y.astype(str).tolist()
+    assert predicted("pandas.csv") == predicted("bare.tsv", "--no-header", "--label", 1) == expected
+    if "npy" in source:
+        error = run("predict", "out/model.widelda", "bare.tsv", "--no-header", status=2).err
+        assert "numbers must be equal" in error
+    else:
+        assert predicted("bare.tsv", "--no-header") == expected
+
+
+@pytest.mark.usefixtures("table")
+@pytest.mark.parametrize(
+    ("command", "names"),
+    [
+        ("analyze", ["report.html", "features.csv", "samples.csv"]),
+        ("project", ["coordinates.csv", "loadings.csv", "view.png"]),
+    ],
+)
+def test_only_earlier_results_are_replaced(run, command, names, tmp_path):
+    words = [command, "my table.csv", "--label", "state", "--out", "out"]
+    run(*words)
+    run(*words)
+    for name in names:
+        (tmp_path / "out" / name).write_text("<mine>")
+    error = run(*words, status=2).err
+    assert f"would replace {', '.join(names)} in out" in error
+    assert "Analysing" not in error
+    assert {(tmp_path / "out" / name).read_text() for name in names} == {"<mine>"}

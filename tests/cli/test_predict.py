@@ -153,3 +153,35 @@ def test_hostile_names_stay_text(predict):
     assert output.startswith("sample,predicted,'=SUM(A1),[/b]\\x1b[2J\n'@cmd,")
     assert "[/b]\\x1b[2J" in remarks
     assert "\x1b" not in output + remarks
+
+
+def test_leftover_row_numbers_do_not_match_the_genes(model, predict):
+    genes = NEW.T.rename_axis("gene")[::-1].reset_index().set_axis(range(60, 0, -2))
+    assert_predicts(predict(model, genes), model.predict_proba(NEW))
+
+
+@pytest.mark.parametrize("spelling", ["{:g}", "{:.2f}", "{:.1f}"])
+@pytest.mark.parametrize("mark", ".,")
+def test_wavelengths_match_in_any_spelling(spelling, mark, model, predict):
+    waves = 400 + np.arange(30) / 2
+    spectral = PenalizedLDA(0.5).fit(TRAIN.set_axis(waves.astype(str), axis=1), LABELS[:30])
+    new = NEW.set_axis([spelling.format(wave).replace(".", mark) for wave in waves], axis=1)
+    new.iloc[:, ::-1].to_csv("spectra.csv", sep=";", decimal=mark)
+    assert_predicts(predict(spectral, "spectra.csv"), model.predict_proba(NEW))
+
+
+def test_a_sample_without_values_gets_no_class(model, predict):
+    new = NEW.assign(state=LABELS[30:])
+    new.loc["s32", NEW.columns] = np.nan
+    expected = model.predict_proba(NEW)
+    expected[2] = np.nan
+    outcome = predict(model, new)
+    assert assert_predicts(outcome, expected)["predicted"].isna().sum() == 1
+    assert "1 sample ('s32')" in outcome[2]
+    result = json.loads(predict(model, new, "--json")[1])
+    assert (result["predicted"][2], result["n_labelled"]) == (None, 9)
+
+
+def test_csv_is_not_written_under_a_workbooks_name(model, predict):
+    status, _, remarks = predict(model, NEW, "--out", "p.xlsx")
+    assert (status, "--out p.csv" in remarks) == (2, True)

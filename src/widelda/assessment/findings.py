@@ -1,5 +1,6 @@
 """What `analyze` returns: its tables, its sentences and its files."""
 
+from copy import copy
 from dataclasses import dataclass
 from html import escape
 from pathlib import Path
@@ -16,6 +17,7 @@ from widelda.estimators.wide_lda import WideLDA
 from widelda.io.dataset import Dataset
 from widelda.io.model_file import save
 from widelda.io.output import PathLike, atomic_file, publishing, write_csv
+from widelda.io.results import check_results
 from widelda.io.wording import counted, listed
 from widelda.projection.result import Forecast
 from widelda.pursuit.path import PenaltyPath
@@ -214,10 +216,13 @@ class Analysis:
 
     def save(self, folder: PathLike, **wording: str | None) -> list[Path]:
         """Write report.html, model.widelda, features.csv and samples.csv: all of them or none."""
+        check_results(folder, FILES, self.dataset.files)
+        saved = copy(self.model)  # `predict` must not match by names that are only positions
+        saved.__dict__["names_are_positions_"] = not self.dataset.names_features
         with publishing(folder, self.dataset.files) as staged:
             report, model, features, samples = (staged / name for name in FILES)
             self.report(report, **wording)
-            save(self.model, model, label=self.dataset.label)
+            save(saved, model, label=self.dataset.label)
             write_csv(self.features, features)
             write_csv(self.samples, samples)
         return [Path(folder, name) for name in FILES]

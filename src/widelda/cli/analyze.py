@@ -14,6 +14,7 @@ from widelda.cli.cluster import connected, read_for_workers
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 from widelda.io.output import check_folder
+from widelda.io.results import check_results
 
 if TYPE_CHECKING:
     from widelda.assessment.findings import Analysis
@@ -102,7 +103,7 @@ def run(
     from widelda.assessment import analysis, findings
 
     tell(dataset.summary())
-    check_folder(out, findings.FILES, dataset.files)
+    check_results(out, findings.FILES, dataset.files)
     command = shlex.join(["widelda", *words, "--seed", str(seed)])
     # Ctrl-C reaches the worker processes too. They ignore it, and this process stops them.
     deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}

@@ -15,6 +15,8 @@ from widelda.io.wording import counted
 if TYPE_CHECKING:
     from widelda.io.new_samples import Predictions
 
+_OTHER_FORMATS = {".xlsx", ".xls", ".xlsb", ".ods", ".parquet", ".json", ".h5ad", ".gz", ".zip"}
+
 
 @reads_data
 def predict(
@@ -44,6 +46,11 @@ def predict(
 
     if out is not None:
         refuse_overwriting(out, [model_path, source.path])
+        if out.suffix.lower() in _OTHER_FORMATS:
+            raise ValueError(
+                f"Predictions are written as plain CSV, not as {out.suffix}. "
+                f"Pass --out {out.with_suffix('.csv')}"
+            )
     model = load(model_path)
     if not hasattr(model, "predict"):
         raise ValueError(
@@ -89,7 +96,7 @@ def _errors(result: "Predictions") -> dict[str, Any]:
 
 
 def _outcome(result: "Predictions", errors: dict[str, Any]) -> str:
-    counts = Counter(result.predicted).most_common()
+    counts = Counter(name for name in result.predicted if name is not None).most_common()
     shown = ", ".join(f"{name} ({count:,})" for name, count in counts[:12])
     outcome = f"Predicted: {shown}{', ...' if len(counts) > 12 else ''}."
     if errors["error"] is None:

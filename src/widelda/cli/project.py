@@ -56,7 +56,8 @@ def project(
     """
     from widelda.estimators.inputs import check_shrinkage
     from widelda.estimators.projection_pursuit import ProjectionPursuit
-    from widelda.io.output import check_folder, publishing
+    from widelda.io.output import publishing
+    from widelda.io.results import check_results
 
     index = index.lower().replace("-", "_")
     if index not in _NAMES:
@@ -68,7 +69,7 @@ def project(
         index, n_components=dimensions, shrinkage=weight, r=power, max_features=max_features
     )
     dataset = source.read()
-    check_folder(out, _FILES, dataset.files)
+    check_results(out, _FILES, dataset.files)
     with progress("Finding the view") as stage:
         found = _projected(view, dataset)
         stage("Writing")
@@ -118,6 +119,7 @@ def _write(found: "ProjectedSamples", dataset: "Dataset", folder: Path) -> None:
 
     from widelda import plots
     from widelda.io.output import write_csv
+    from widelda.io.results import PICTURE_METADATA
 
     view = found.view
     samples: dict[str, Any] = {"sample": dataset.sample_names}
@@ -141,7 +143,7 @@ def _write(found: "ProjectedSamples", dataset: "Dataset", folder: Path) -> None:
         title=_title(view),
         ax=figure.add_subplot(),
     )
-    figure.savefig(folder / _FILES[2], dpi=150)
+    figure.savefig(folder / _FILES[2], dpi=150, metadata=PICTURE_METADATA)
 
 
 def _axes(prefix: str, rows: "np.ndarray") -> dict[str, Any]:

@@ -17,7 +17,8 @@ from widelda.io.labels import (
 )
 from widelda.io.matrices import subset
 from widelda.io.names import as_array, distinct, find_name, numbered
-from widelda.io.sheets import join_sheet
+from widelda.io.repeats import refuse_long_table, replicate_groups
+from widelda.io.sheets import about_conflicts, join_sheet
 from widelda.io.sides import DROPPED
 from widelda.io.summaries import UNASSIGNED, unassigned_reads
 from widelda.io.table import Annotations, Request, Table
@@ -31,23 +32,30 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")
     if request.features_in is not None and table.layout.endswith(request.features_in):
         raise ValueError(f"Its format fixes the layout ({table.layout}). Leave out --features-in.")
+    refuse_long_table(table, request)
     from_sheet, notes = join_sheet(table, request)
     annotations = table.annotations | from_sheet
     label = _label_name(table, request, annotations, from_sheet)
     group = _resolved("--group", request.group, annotations, table)
     batch = _resolved("--batch", request.batch, annotations, table)
+    notes += about_conflicts(table, from_sheet, [label, group, batch])
     y = None
     if label is not None:
         y, mergers = tidy_labels(annotations[label], request.exact_labels)
         notes += [*mergers, *about_missing(annotations[label], y)]
         if not request.is_for_model:
             require_classes(label, y, annotations)
+    feature_names = _distinct_names(table.feature_names, p, "feature", notes)
+    sample_names = _distinct_names(table.sample_names, n, "sample", notes)
+    groups = _memberships(group, "Groups", annotations, request, notes)
+    if groups is None and y is not None and table.sample_names and not request.is_for_model:
+        groups = replicate_groups(table.sample_names, sample_names, y, notes)
     dataset = Dataset(
         table.X,
         y,
-        _distinct_names(table.feature_names, p, "feature", notes),
-        _distinct_names(table.sample_names, n, "sample", notes),
-        _memberships(group, "Groups", annotations, request, notes),
+        feature_names,
+        sample_names,
+        groups,
         _memberships(batch, "Batches", annotations, request, notes),
         {name: why for name, why in table.ignored.items() if name not in (label, group, batch)},
         (*table.notes, *notes),

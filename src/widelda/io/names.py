@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 _SEPARATORS = re.compile(r"[\W_]+|(?<=[a-z])(?=I[Dd]$)")
+_DECIMAL = re.compile(r"-?\d+[.,]\d*")
 _IDENTIFIER = re.compile(
     r"(.* )?(id|idx|identifier|barcode)|index( level \d+)?|unnamed \d+|name|rownames|.* ids"
     r"|(sample|patient|subject|case|specimen|animal|mouse|donor|participant|row|record|obs"
@@ -38,6 +39,13 @@ def find_name(name: str, names: Sequence[str], exact: bool = False) -> int | Non
     wanted = name.strip().casefold()
     found = [at for at, other in enumerate(names) if other.casefold() == wanted]
     return found[0] if len(found) == 1 else None
+
+
+def plain_number(name: str) -> str:
+    """One spelling for a name that is a number: 400.0 is 400, and 400,50 is 400.5."""
+    if not _DECIMAL.fullmatch(name):
+        return name
+    return name.replace(",", ".").rstrip("0").removesuffix(".")
 
 
 def numbered(count: int) -> list[str]:

@@ -4,9 +4,9 @@ import numpy as np
 
 from widelda.io import names as meaning
 from widelda.io.grid import MARGIN, NUMBER, WORD
+from widelda.io.joins import best_join
 from widelda.io.names import numbered
 from widelda.io.outline import Outline
-from widelda.io.sheets import best_join
 from widelda.io.sides import (
     IDENTIFIERS,
     ROW_NUMBERS,

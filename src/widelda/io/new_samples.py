@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 from widelda.core.blocks import as_blocks, typical_range
 from widelda.io.dataset import Dataset
 from widelda.io.labels import label_key
-from widelda.io.names import as_array, distinct, numbered
+from widelda.io.names import as_array, distinct, numbered, plain_number
 from widelda.io.spelling import as_texts
 from widelda.io.wording import counted, listed
 
@@ -22,7 +22,10 @@ _VALUES_AT_ONCE = 2**23
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """`truth` is each sample's label where that is one of `classes`, and otherwise None."""
+    """`truth` is each sample's label where that is one of `classes`, and otherwise None.
+
+    A sample without values has None for `predicted` and `truth`, and NaN probabilities.
+    """
 
     sample_names: np.ndarray
     classes: np.ndarray
@@ -49,23 +52,42 @@ class Predictions:
 def predict_dataset(model: Any, dataset: Dataset) -> Predictions:
     required = _required_features(model)
     sources, notes = _match_features(model, dataset, required)
-    predicted, probabilities = [], []
+    classes, n = as_texts(model.classes_), dataset.X.shape[0]
+    predicted, probabilities = np.full(n, None), np.full((n, len(classes)), np.nan)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         for start, block in _in_model_order(dataset.X, np.where(required, sources, -1)):
-            _check_values(model, block, dataset, start, sources)
-            predicted.append(model.predict(block))
-            probabilities.append(model.predict_proba(block))
-    classes = as_texts(model.classes_)
+            rows = np.arange(start, start + block.shape[0])
+            if len(empty := _empty_rows(block, np.flatnonzero(required))):
+                rows, block = np.delete(rows, empty), np.delete(block, empty, axis=0)
+            if len(rows):
+                _check_values(model, block, dataset, rows, sources)
+                predicted[rows] = as_texts(model.predict(block))
+                probabilities[rows] = model.predict_proba(block)
+    is_empty = pd.isna(predicted)
+    if is_empty.all():
+        raise ValueError("No sample has a value for any feature that the model uses.")
+    if is_empty.any():
+        notes.append(
+            "Not predicted, for want of any value that the model uses: "
+            f"{counted(int(is_empty.sum()), 'sample')} ({listed(dataset.sample_names[is_empty])})."
+        )
     return Predictions(
         dataset.sample_names,
         classes,
-        as_texts(np.concatenate(predicted)),
-        np.concatenate(probabilities),
-        _truth(dataset, classes, notes),
+        predicted,
+        probabilities,
+        np.where(is_empty, np.array(None), _truth(dataset, classes, notes)),
         tuple(notes),
         _scale_warning(model, dataset, sources),
     )
+
+
+def _empty_rows(block: Any, columns: np.ndarray) -> np.ndarray:
+    if sparse.issparse(block) or not len(columns):
+        return columns[:0]
+    rows = np.flatnonzero(np.isnan(block[:, columns[0]]))
+    return rows[np.isnan(block[np.ix_(rows, columns)]).all(axis=1)]
 
 
 def _required_features(model: Any) -> np.ndarray:
@@ -83,17 +105,19 @@ def _match_features(
     p, width = model.n_features_in_, dataset.X.shape[1]
     has_names = hasattr(model, "feature_names_in_")
     names = as_texts(model.feature_names_in_).tolist() if has_names else numbered(p)
-    sources = pd.Index(dataset.feature_names).get_indexer(names)
-    is_nameless = not has_names or (names == numbered(p) and (sources < 0).all())
+    sources = _by_name(names, dataset.feature_names)
+    # Where the model does not say, 1, 2, 3, ... are positions if the data's names differ.
+    seems_so = names == numbered(p) and (np.any if width == p else np.all)(sources < 0)
+    is_nameless = bool(getattr(model, "names_are_positions_", seems_so)) or not has_names
     if is_nameless or not dataset.names_features:
         if width == p:
             lacking = "model" if is_nameless else "data"
             return np.arange(p), [f"The {lacking} names no features: they were taken in order."]
-        # A table without a header may still hold the label's column, as it did in training.
-        if is_nameless or (sources < 0).any() or not dataset.layout.startswith("text"):
+        if not _has_training_columns(model, dataset, sources):
             raise ValueError(
                 f"The model has {counted(p, 'feature')} and the data {width:,}. Without names in "
-                "both, features are matched by position, so the numbers must be equal."
+                "both, features are matched by position, so the numbers must be equal. Name a "
+                "column of classes with --label, and leave out any other with --drop."
             )
     if (absent := required & (sources < 0)).any():
         raise ValueError(
@@ -105,6 +129,29 @@ def _match_features(
     if extra := width - np.count_nonzero(sources >= 0):
         notes.append(f"Left out {counted(extra, 'feature')} that the model does not know.")
     return sources, notes
+
+
+def _by_name(names: list[str], own: np.ndarray) -> np.ndarray:
+    """Where each name is among `own`, or −1. A number matches in any spelling."""
+    sources = pd.Index(own).get_indexer(names)
+    if len(absent := np.flatnonzero(sources < 0)):
+        unused = np.setdiff1d(np.arange(len(own)), sources)
+        plain = pd.Series(unused, [plain_number(name) for name in own[unused]])
+        plain = plain[~plain.index.duplicated(keep=False)]
+        wanted = pd.Index([plain_number(names[at]) for at in absent])
+        sources[absent] = np.where(
+            wanted.duplicated(False), -1, plain.reindex(wanted, fill_value=-1)
+        )
+    return sources
+
+
+def _has_training_columns(model: Any, dataset: Dataset, sources: np.ndarray) -> bool:
+    """Whether a table without a header just has the columns that training left out as well."""
+    is_bare = not dataset.names_features and dataset.layout.startswith("text")
+    if not is_bare or not hasattr(model, "feature_names_in_") or (sources < 0).any():
+        return False
+    beyond = dataset.feature_names[sources.max() + 1 :]
+    return set(beyond) <= {getattr(model, "label_name_", None)}
 
 
 def _in_model_order(X: Any, sources: np.ndarray) -> Iterator[tuple[int, Any]]:
@@ -124,7 +171,7 @@ def _in_model_order(X: Any, sources: np.ndarray) -> Iterator[tuple[int, Any]]:
 
 
 def _check_values(
-    model: Any, block: Any, dataset: Dataset, start: int, sources: np.ndarray
+    model: Any, block: Any, dataset: Dataset, rows: np.ndarray, sources: np.ndarray
 ) -> None:
     values = block.data if sparse.issparse(block) else block
     is_bad = np.isinf(values) if get_tags(model).input_tags.allow_nan else ~np.isfinite(values)
@@ -135,7 +182,7 @@ def _check_values(
     if sparse.issparse(block):
         row, column = int(np.searchsorted(block.indptr, at, side="right")) - 1, block.indices[at]
     raise ValueError(
-        f"The sample {dataset.sample_names[start + row]!r} has no finite value for "
+        f"The sample {dataset.sample_names[rows[row]]!r} has no finite value for "
         f"{dataset.feature_names[sources[column]]!r}, which this {type(model).__name__} needs. "
         "Fill it in, or leave the sample out with --drop NAME."
     )

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from widelda.io.joins import best_join
 from widelda.io.labels import could_be_labels, not_classes, not_found
 from widelda.io.names import find_name
-from widelda.io.sheets import as_list, best_join
+from widelda.io.sheets import as_list
 from widelda.io.table import Annotations, Request
 from widelda.io.wording import listed
 

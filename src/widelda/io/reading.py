@@ -87,6 +87,11 @@ def read(
     if isinstance(classes, str):
         classes = classes.split(",")
     wanted = [str(name) for name in (label, group, batch) if name is not None]
+    names = frozenset(map(str, getattr(model, "feature_names_in_", ())))
+    model_label = getattr(model, "label_name_", None) if header else None
+    if header and getattr(model, "names_are_positions_", False):  # they mean nothing in a header
+        names = frozenset()
+        model_label = None if str(model_label).isdecimal() else model_label
     request = Request(
         label=_text(label),
         sheet=None if samples is None else _read_sheet(Path(samples).expanduser(), wanted),
@@ -98,9 +103,9 @@ def read(
         header=header,
         worksheet=_text(worksheet),
         exact_labels=exact_labels,
-        model_features=frozenset(map(str, getattr(model, "feature_names_in_", ()))),
+        model_features=names,
         model_width=getattr(model, "n_features_in_", 0),
-        model_label=getattr(model, "label_name_", None) if header else None,
+        model_label=model_label,
     )
     path = Path(path).expanduser()
     with _blaming(path):

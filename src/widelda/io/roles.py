@@ -4,6 +4,7 @@ import numpy as np
 
 from widelda.io import names as meaning
 from widelda.io.grid import BLANK, WORD, Grid, as_slice
+from widelda.io.joins import best_join
 from widelda.io.names import as_array, distinct, numbered
 from widelda.io.naming import feature_naming_column, naming_column
 from widelda.io.orientation import has_features_in_rows, undecided
@@ -41,6 +42,7 @@ def table_from_grid(
     words = np.divmod(np.flatnonzero(kinds == WORD), kinds.shape[1])
     columns = Side(grid, False, every_column, body, kinds.T, words[::-1], outline.header)
     rows = Side(grid, True, body, every_column, kinds, words, margins[first])
+    request = request.knowing(outline.header, *margins.values())
     titles = _description_titles(grid, outline, request)
     sides = outline.header[first:], list(margins.values())
     in_rows = has_features_in_rows(*sides, [name for name, _ in titles], request)
@@ -161,6 +163,7 @@ def _read_samples_in_columns(
     set_aside_ends(columns, frozenset(in_sheet))
     set_aside_identifiers(rows, columns.kept, request)
     _set_aside_summaries(rows, columns.kept, request)
+    _set_aside_undecorated(columns, request)
     samples = np.flatnonzero(columns.kept)
     about = [at for at, why in sorted(rows.aside.items()) if why in (TEXT, IDENTIFIERS)]
     for row, (name, _) in zip(outline.descriptions, titles, strict=True):
@@ -175,6 +178,16 @@ def _read_samples_in_columns(
         table.sample_names = header.tolist()
     if naming is not None:
         table.feature_names = as_array(rows.names)[rows.kept].tolist()
+
+
+def _set_aside_undecorated(columns: Side, request: Request) -> None:
+    """Where the samples are "Area S1", "Area S2", ..., the column "Score" is none."""
+    if request.sheet is None or request.sheet.by_position:
+        return
+    found = best_join([as_array(columns.names)[columns.kept].tolist()], request.sheet).decorations
+    if len(found) == 1:
+        others = [at for at, name in enumerate(columns.names) if not found[0].wraps(name)]
+        columns.set_aside(others, "not named like the samples")
 
 
 def _set_aside_summaries(features: Side, samples: np.ndarray, request: Request) -> None:

@@ -1,69 +1,15 @@
 """Join a sample sheet to a table's samples."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from widelda.io.names import as_array, find_name, is_identifier, numbered
+from widelda.io.joins import Join, all_joins, loose_key
+from widelda.io.labels import is_missing, label_key
+from widelda.io.names import as_array, find_name, is_identifier, is_row_index, numbered
 from widelda.io.table import Annotations, Request, Sheet, Table
 from widelda.io.wording import counted, listed
-
-_FILE_PARTS = re.compile(
-    r".*[/\\](?=.*\.(bam|sam|cram)$)"
-    r"|([._]?Aligned|\.sorted\w*|_sorted|\.out)*\.(bam|sam|cram|cel|mzml|mzxml|raw)(\.gz)?$",
-    re.IGNORECASE,
-)
-_NUMBER = re.compile(r"[\d.]+")
-_NAME_WEIGHT = 100
-_PUNCTUATION = re.compile(r"[\W_]")
-_PADDING = re.compile(r"^x(?=\d)0*(?=\d)|^0+(?=\d)|(?<=^\d)\.0$")
-
-
-@dataclass(frozen=True)
-class Join:
-    """A match between a list of names and a sheet's column.
-
-    `evidence` is the number of names in common, weighted by how unlikely that is by chance.
-    """
-
-    count: int = 0
-    evidence: float = 0
-    names: Sequence[str] = ()
-    column: str = ""
-    key: Callable[[str], str] = str.strip
-
-
-def best_join(candidates: Iterable[Sequence[str]], sheet: Sheet) -> Join:
-    """Compare names as they are and, if that leaves some unmatched, as programs rewrite them."""
-    best = Join()
-    candidates = list(candidates)
-    for key in (str.strip, _loose_key):
-        columns = {name: set(map(key, texts)) - {""} for name, texts in sheet.columns.items()}
-        columns = {name: known for name, known in columns.items() if 2 * len(known) > len(sheet)}
-        for names in candidates:
-            if key is _loose_key and len(names) > 50 * len(sheet) + 1000 and best.count:
-                continue
-            keys = set(map(key, names))
-            if key is _loose_key and len(keys) < len(set(names)):
-                continue
-            for column, known in columns.items():
-                shared = keys & known
-                evidence = len(shared) * _weight(column, shared, known)
-                if evidence > best.evidence:
-                    best = Join(len(shared), evidence, names, column, key)
-        if best.evidence == _NAME_WEIGHT * len(sheet):
-            break
-    return best
-
-
-def _weight(column: str, shared: set[str], known: set[str]) -> float:
-    """Any two tables have their row numbers in common, so those count least."""
-    if not all(_NUMBER.fullmatch(name) for name in shared):
-        return _NAME_WEIGHT
-    is_count = known <= set(map(str, range(len(known) + 1)))
-    return (1 if is_count else 1.5) * (1.2 if is_identifier(column) else 1)
 
 
 def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
@@ -73,17 +19,11 @@ def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
         return {}, []
     if sheet.by_position or table.sample_names is None:
         return _by_position(table, sheet, request)
-    own = [texts for name, texts in table.annotations.items() if name not in request.wanted]
-    candidates = [table.sample_names, *(t.tolist() for t in own if 2 * len(set(t)) > len(t))]
-    join = best_join(candidates, sheet)
+    join = _chosen_join(table, sheet, request)
     if not join.count:
         if len(sheet.columns) == 1 and table.sample_names == numbered(len(table.sample_names)):
             return _by_position(table, sheet, request)
-        first_column = next(iter(sheet.columns.values()))
-        raise ValueError(
-            f"None of its samples ({listed(table.sample_names, 3)}) is named in {sheet.path.name} "
-            f"({listed(first_column, 3)}). Use the same names in both, and check --features-in."
-        )
+        raise _unmatched(table.sample_names, next(iter(sheet.columns.values())), sheet)
     keys = list(map(join.key, join.names))
     position = list(sheet.columns).index(join.column)
     if sheet.heading and join.key(sheet.heading[position]) in set(keys) - {""}:
@@ -91,11 +31,13 @@ def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
     row_of = _rows_by_key(sheet, join, set(keys), request)
     rows = np.array([row_of.get(key, -1) for key in keys])
     notes = list(sheet.notes)
-    if join.evidence < _NAME_WEIGHT * join.count:
+    if join.is_by_number:
         notes.append(
             f"Samples were matched by their numbers in the sheet's column {join.column!r}."
         )
-    if join.key is _loose_key:
+    if join.decorations:
+        notes.append(f"Sample names were matched as {str(join.decorations[0])!r}.")
+    if join.key is loose_key:
         notes.append("Sample names were matched apart from case, punctuation and file endings.")
     if unmatched := [name for name, row in zip(join.names, rows, strict=True) if row < 0]:
         count = counted(len(unmatched), "sample")
@@ -106,6 +48,106 @@ def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
     if not request.positions([join.column]):
         del columns[join.column]
     return columns, notes
+
+
+def about_conflicts(table: Table, from_sheet: Annotations, used: list[str | None]) -> list[str]:
+    """A sentence for each of the sheet's `used` columns that the table contradicts."""
+    notes, own = [], list(table.annotations)
+    for name in dict.fromkeys(used):
+        if name is None or name not in from_sheet or (at := find_name(name, own)) is None:
+            continue
+        pairs = zip(from_sheet[name], table.annotations[own[at]], strict=True)
+        if count := sum(
+            theirs != ours and not is_missing(ours) and label_key(theirs) != label_key(ours)
+            for theirs, ours in pairs
+        ):
+            notes.append(
+                f"The table and the sheet both have {name!r}, and they differ for "
+                f"{counted(count, 'sample')}. The sheet's was used."
+            )
+    return notes
+
+
+def _chosen_join(table: Table, sheet: Sheet, request: Request) -> Join:
+    """The best match, unless another is as good or the real names speak against it."""
+    own = {table.naming or "sample names": table.sample_names or []}
+    for name, texts in table.annotations.items():
+        if name not in request.wanted and 2 * len(set(texts)) > len(texts):
+            own.setdefault(name, texts.tolist())
+    titles = list(own)
+    headings = dict(zip(sheet.columns, sheet.heading or sheet.columns, strict=True))
+    joins = all_joins(own.values(), sheet)
+    joins = [join for join in joins if join.column not in request.drop] or joins
+    most = max((join.evidence for join in joins), default=0)
+
+    def merit(join: Join) -> tuple:
+        ours, theirs = titles[join.source], headings[join.column]
+        is_same = ours.casefold() == theirs.casefold() and not is_row_index(ours)
+        n_leftovers = is_row_index(ours) + is_row_index(theirs) if join.is_by_number else 0
+        is_close = 2 * join.evidence > most if join.is_by_number else join.evidence == most
+        return is_same and is_close, join.evidence, -n_leftovers
+
+    best = max(joins, key=merit, default=Join())
+    if len(best.decorations) > 1:
+        raise ValueError(
+            f"It has the samples of {sheet.path.name} in several forms: "
+            f"{listed(best.decorations, 3)}. Write the names in the sheet in full, in the form "
+            "that you want."
+        )
+    if not best.is_by_number:
+        return best
+    if is_row_index(titles[best.source]) or is_row_index(headings[best.column]):
+        _refuse_row_numbers(best, own, sheet, headings, request)
+    for rival in joins:
+        if merit(rival) == merit(best) and _differ(rival, best, sheet, request):
+            sides = [titles[best.source], titles[rival.source]]
+            sides = sides if best.column == rival.column else [best.column, rival.column]
+            raise ValueError(
+                f"Its samples' numbers match {sheet.path.name} in two ways that give different "
+                f"labels: by {sides[0]!r} and by {sides[1]!r}. Leave the wrong column out with "
+                "--drop NAME."
+            )
+    return best
+
+
+def _refuse_row_numbers(
+    join: Join, own: dict[str, list[str]], sheet: Sheet, headings: dict[str, str], request: Request
+) -> None:
+    """Row numbers join nothing where both files have real names, and these differ."""
+    numbers = [key for key in map(join.key, join.names) if key.isdecimal()]
+    if any(int(key) > max(len(join.names), len(sheet)) for key in numbers):
+        return  # too large to be positions: they are identifiers
+
+    def are_names(title: str, texts: Sequence[str]) -> bool:
+        if is_row_index(title) or request.positions([title]) or 2 * len(set(texts)) <= len(texts):
+            return False
+        return is_identifier(title) or all(any(map(str.isalpha, text)) for text in texts)
+
+    ours = [texts for title, texts in own.items() if are_names(title, texts)]
+    theirs = [t for name, t in sheet.columns.items() if are_names(headings[name], t.tolist())]
+    if ours and theirs:
+        raise _unmatched(ours[0], theirs[0], sheet)
+
+
+def _differ(first: Join, second: Join, sheet: Sheet, request: Request) -> bool:
+    """Whether two joins give some sample different entries, in the columns that are read."""
+    names = list(sheet.columns)
+    read = [names[at] for at in request.positions(names)]
+    read = read or [name for name in names if name not in (first.column, second.column)]
+
+    def entries(join: Join) -> list[tuple | None]:
+        rows = zip(*(sheet.columns[name] for name in read), strict=True)
+        by_key = dict(zip(map(join.key, sheet.columns[join.column]), rows, strict=False))
+        return [by_key.get(join.key(name)) for name in join.names]
+
+    return entries(first) != entries(second)
+
+
+def _unmatched(ours: Iterable[str], theirs: Iterable[str], sheet: Sheet) -> ValueError:
+    return ValueError(
+        f"None of its samples ({listed(ours, 3)}) is named in {sheet.path.name} "
+        f"({listed(theirs, 3)}). Use the same names in both, and check --features-in."
+    )
 
 
 def _rows_by_key(sheet: Sheet, join: Join, used: set[str], request: Request) -> dict[str, int]:
@@ -152,9 +194,3 @@ def as_list(sheet: Sheet, request: Request) -> Sheet:
 def _without_header(sheet: Sheet) -> Sheet:
     rows = zip(numbered(len(sheet.heading)), sheet.heading, sheet.columns.values(), strict=True)
     return replace(sheet, columns={name: as_array([top, *rest]) for name, top, rest in rows})
-
-
-def _loose_key(name: str) -> str:
-    """What survives R's make.names, a spreadsheet, and an aligner's file names."""
-    bare = _FILE_PARTS.sub("", name.strip()).casefold()
-    return _PUNCTUATION.sub(".", _PADDING.sub("", bare))

@@ -1,13 +1,13 @@
 """What a format's reader is asked for, and what it hands back."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from widelda.io.names import find_name
+from widelda.io.names import find_name, plain_number
 
 Annotations = dict[str, np.ndarray]
 
@@ -56,6 +56,14 @@ class Request:
         """The names of what describes the samples, and so is never a feature."""
         hint = None if self.model_label in self.model_features else self.model_label
         return [name for name in (self.label, self.group, self.batch, hint) if name is not None]
+
+    def knowing(self, *sides: Sequence[str]) -> Self:
+        """The request, with the model's numeric feature names as these sides spell them too."""
+        known = {plain_number(name) for name in self.model_features if name[-1:].isdigit()}
+        if not known or any(self.model_features.issubset(side) for side in sides):
+            return self
+        spelled = [name for side in sides for name in side if plain_number(name) in known]
+        return replace(self, model_features=self.model_features.union(spelled))
 
     def sheet_has(self, name: str) -> bool:
         return self.sheet is not None and find_name(name, list(self.sheet.columns)) is not None

@@ -13,11 +13,11 @@ from python_calamine import (
 )
 
 from widelda.io.grid import NUMBER, Grid, grid_of_rows
+from widelda.io.joins import best_join
 from widelda.io.limits import check_archive, check_shape
 from widelda.io.names import find_name
 from widelda.io.outline import sheet_from_grid
 from widelda.io.roles import table_from_grid
-from widelda.io.sheets import best_join
 from widelda.io.spelling import as_text
 from widelda.io.table import Request, Sheet, Table
 from widelda.io.wording import listed
