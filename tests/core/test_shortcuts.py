@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax
-from scipy.stats import binom
+from scipy.optimize import minimize, minimize_scalar
+from scipy.special import log_softmax, softmax
+from scipy.stats import binom, entropy
+from sklearn.metrics import log_loss
 from support import gaussian_classes
 from threadpoolctl import threadpool_limits
 
@@ -18,6 +19,7 @@ from widelda.core.penalties import Penalty
 from widelda.core.reduction import reduce_data
 from widelda.core.spectrum import Blend, leave_one_out_scores, noise_trace
 from widelda.tuning.preparation import Preparation
+from widelda.tuning.stacking import stacked_shares
 
 
 def brute_force_distances(X, labels, points, scatter, ridge, diagonal):
@@ -109,3 +111,17 @@ def test_threads_do_not_change_a_pass():
             grams.append(X.over_columns(lambda block, _: (block @ block.T,))[0])
     np.testing.assert_array_equal(*grams)
     np.testing.assert_allclose(grams[0], X.data @ X.data.T, atol=1e-9)
+
+
+def test_stacking_reaches_the_minimum_that_a_general_optimiser_finds():
+    rng, codes = np.random.default_rng(0), np.arange(90) % 3
+    scores = 1.5 * np.eye(3)[codes] + rng.normal(size=(5, 90, 3)) * np.arange(1, 6)[:, None, None]
+    priors, log_weights = np.full(3, 1 / 3), np.log([0.05, 0.05, 0.1, 0.3, 0.5])
+
+    def objective(logits):
+        shares = softmax(logits)
+        fitted = softmax(np.tensordot(shares, scores, 1), axis=1)
+        return log_loss(codes, fitted, normalize=False) / 2 + entropy(shares, np.exp(log_weights))
+
+    found = stacked_shares(log_weights, scores, Labels.unweighted(codes), priors)
+    np.testing.assert_allclose(found, softmax(minimize(objective, log_weights).x), atol=0.01)

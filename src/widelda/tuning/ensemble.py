@@ -19,6 +19,7 @@ from widelda.core.moments import ClassMoments
 from widelda.tuning.candidates import DENSE_RIDGES, SCREENED_RIDGES, RidgePath
 from widelda.tuning.preparation import Preparation
 from widelda.tuning.search import SCREENS, Search
+from widelda.tuning.stacking import stacked_shares
 from widelda.tuning.survey import Survey
 
 # Weights follow the held-out likelihood to this power. Below 1, it hedges against the noise
@@ -27,6 +28,7 @@ _TEMPERING = 1 / 3
 # The log prior of a dense rule over a screened one, which is noisier than its folds show.
 # It is not needed under leave-one-out, where dense rules have more samples to train on.
 _DENSE_PRIOR = 1.5
+_HORIZON = 12  # a candidate this far behind in log weight is out of the running
 _NEGLIGIBLE_SHARE = 0.003
 _SUBSET_RATIO = 3
 
@@ -82,20 +84,26 @@ def tune(samples: Samples, survey: Survey, budget: int | None, leave_one_out: bo
     found = _scored(search.screened_scores(sizes), held_out, labels)
     if dense is not None and budget is None:
         found = found.followed_by(dense, 0.0 if search.leave_one_out else _DENSE_PRIOR)
-    shares = _shares(found.log_weights, one_screen=budget is not None)
+    belief = signal_probability(found.mean_losses, held_out, samples, search.whole.moments)
+    # Stacking makes the most of a lucky draw, so it waits until the signal is beyond doubt.
+    trusted = held_out.reweighted(held_out.weights * np.interp(belief, [0.9, 1], [0, 1]))
+    shares = _shares(found, trusted, labels, one_screen=budget is not None)
     factors = shares * found.sharpness
     sharpness, biases = recalibrate(np.tensordot(factors, found.scores, 1), held_out, labels.shares)
-    belief = signal_probability(found.mean_losses, held_out, samples, search.whole.moments)
     paths = _refitted(search, sizes, np.column_stack([shares, belief * sharpness * factors]))
     return _summed(search, preparation, paths, belief * biases)
 
 
-def _shares(log_weights: np.ndarray, one_screen: bool) -> np.ndarray:
+def _shares(found: _Scored, held_out: Labels, labels: Labels, one_screen: bool) -> np.ndarray:
     """Each candidate's share of the average. Two screens use more features than either does."""
-    shares = softmax(log_weights)
+    log_weights, shares = found.log_weights, np.zeros(len(found.log_weights))
     if one_screen:
-        by_screen = shares.reshape(len(SCREENS), -1)
-        by_screen[np.arange(len(SCREENS)) != by_screen.sum(axis=1).argmax()] = 0
+        by_screen = softmax(log_weights).reshape(len(SCREENS), -1)
+        is_chosen = np.arange(len(SCREENS)) == by_screen.sum(axis=1).argmax()
+        log_weights = np.where(is_chosen.repeat(by_screen.shape[1]), log_weights, -np.inf)
+    near = np.flatnonzero(log_weights > log_weights.max() - _HORIZON)
+    scores = found.scores[near] * found.sharpness[near, None, None]
+    shares[near] = stacked_shares(log_weights[near], scores, held_out, labels.shares)
     # Lowering every share, and not cutting some off, keeps the rule continuous in the data.
     shares = np.maximum(shares - _NEGLIGIBLE_SHARE * shares.max(), 0)
     return shares / shares.sum()
@@ -128,7 +136,7 @@ def _held_out(samples: Samples) -> Labels:
 
 def _scored(scores: np.ndarray, held_out: Labels, labels: Labels) -> _Scored:
     evidence = _TEMPERING * held_out.weights.sum()
-    fit = calibrate(scores, held_out, labels.shares, horizon=12 / evidence)
+    fit = calibrate(scores, held_out, labels.shares, horizon=_HORIZON / evidence)
     return _Scored(scores, fit.sharpness, fit.losses, fit.mean_loss, -evidence * fit.mean_loss)
 
 

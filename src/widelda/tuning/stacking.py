@@ -1,0 +1,51 @@
+"""Move the candidates' shares toward the blend that does best on held-out samples.
+
+Weights by likelihood judge each rule alone, and so miss rules that make up for each other's
+mistakes. Free stacking finds those, but overfits few samples. So the shares w minimise
+
+    _TRUST · (held-out log loss of Σ w·scores) + KL(w ‖ the shares by likelihood).
+"""
+
+import numpy as np
+from scipy.special import softmax
+
+from widelda.core.labels import Labels
+
+_TRUST = 0.5
+_MOST_STEPS = 40
+_ENOUGH = 1e-3  # nats
+
+
+def stacked_shares(
+    log_weights: np.ndarray, scores: np.ndarray, held_out: Labels, priors: np.ndarray
+) -> np.ndarray:
+    """Solve by mirror descent. `scores` are calibrated, candidates × held-out samples × K."""
+    flat = scores.reshape(len(scores), -1)
+    truth, weights = np.eye(len(priors))[held_out.codes], _TRUST * held_out.weights
+
+    def loss_and_errors(logits: np.ndarray) -> tuple[float, np.ndarray]:
+        logs = _normalised(logits)
+        shares = np.exp(logs)
+        fitted = _normalised((shares @ flat).reshape(truth.shape) + np.log(priors))
+        loss = shares @ (logs - log_weights) - weights @ (truth * fitted).sum(axis=1)
+        return loss, weights[:, None] * (np.exp(fitted) - truth)
+
+    logits, step = log_weights, 0.5
+    loss, errors = loss_and_errors(logits)
+    slope = flat @ errors.ravel()
+    for _ in range(_MOST_STEPS):
+        trial = logits + step * (log_weights - slope - logits)
+        trial_loss, errors = loss_and_errors(trial)
+        if abs(trial_loss - loss) < _ENOUGH * step:
+            break
+        if trial_loss < loss:
+            logits, loss, slope = trial, trial_loss, flat @ errors.ravel()
+        else:
+            step /= 2
+    return softmax(logits)
+
+
+def _normalised(logits: np.ndarray) -> np.ndarray:
+    """The log softmax of the last axis, without SciPy's overhead in a loop of tiny arrays."""
+    logits = logits - logits.max(axis=-1, keepdims=True)
+    return logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True))
