@@ -157,3 +157,14 @@ def test_scikit_learns_global_frame_output_changes_nothing():
     with config_context(transform_output="pandas"):
         result = analyze(*gaussian_classes(100, 5, shift=4))
         assert result.samples["axis_1"].notna().all()
+
+
+def test_an_unlabelled_sample_without_values_gets_no_class():
+    X, y = gaussian_classes(24, 30, shift=3)
+    X[0] = np.nan
+    result = analyze(X, [None, None, *y[2:]])
+    table = result.samples
+    assert table["basis"][:3].tolist() == ["no values", "final model", "held out"]
+    assert table["predicted"].isna().tolist() == [True] + [False] * 23
+    assert "Not predicted, for want of any value" in result.summary()
+    assert "widelda report" in result.to_html()

@@ -30,7 +30,7 @@ def run(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture
 def without_report(monkeypatch):
-    monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "report")
+    monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "")
 
 
 @pytest.fixture
@@ -99,13 +99,12 @@ def test_ctrl_c_leaves_earlier_results_whole(run, tmp_path, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    (tmp_path / "report.html").write_text("earlier")
+    earlier = "<title>An earlier widelda report</title>"
+    (tmp_path / "report.html").write_text(earlier)
     monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "later")
     monkeypatch.setattr("widelda.assessment.findings.write_csv", interrupt)
     run("demo", "iris", "--out", tmp_path, status=130)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {
-        "report.html": "earlier"
-    }
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.html": earlier}
 
 
 @pytest.mark.parametrize("turned", [False, True])

@@ -148,3 +148,9 @@ def test_files_of_every_format_version_still_give_their_results(version):
         model = load(folder / f"{name}.widelda")
         method = model.predict_proba if hasattr(model, "predict_proba") else model.transform
         np.testing.assert_allclose(method(samples), result, rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize("named", [dict, pd.Series])
+def test_named_priors_keep_their_names(tmp_path, named):
+    save(PenalizedLDA(0.5, priors=named({2: 5, 0: 2, 1: 3})).fit(X, Y), tmp_path / "model")
+    assert clone(load(tmp_path / "model")).fit(X, Y).priors_.tolist() == [0.2, 0.3, 0.5]

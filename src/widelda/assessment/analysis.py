@@ -112,6 +112,7 @@ def analyze(
         outlook = study.explore(forecast, labelled, part, random_state=seed)
     if dataset.names_features or dataset.files:
         model.feature_names_in_ = dataset.feature_names
+        model.names_are_positions_ = not dataset.names_features  # so `predict` ignores them
     return Analysis(dataset, evaluation, model, probabilities, view, prepared, path, outlook)
 
 

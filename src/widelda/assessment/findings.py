@@ -1,7 +1,7 @@
 """What `analyze` returns: its tables, its sentences and its files."""
 
-from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -12,7 +12,7 @@ import pandas as pd
 from widelda.assessment.result import Evaluation
 from widelda.assessment.subsample import Subsample
 from widelda.assessment.view import View
-from widelda.core.blocks import Blocks
+from widelda.core.blocks import Blocks, as_blocks
 from widelda.estimators.wide_lda import WideLDA
 from widelda.io.dataset import Dataset
 from widelda.io.model_file import save
@@ -112,6 +112,8 @@ class Analysis:
         is_labelled = data.is_labelled
         probabilities = self.probabilities.astype(np.float64)
         probabilities[is_labelled] = self.evaluation.probabilities
+        is_empty = self._is_unlabelled_and_empty
+        probabilities[is_empty] = np.nan
         best, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         of_label = np.full(len(best), np.nan)
         of_label[is_labelled] = probabilities[np.flatnonzero(is_labelled), self.evaluation.labels]
@@ -122,16 +124,25 @@ class Analysis:
             "label": data.y,
             "group": data.groups,
             "batch": data.batches,
-            "predicted": classes[best],
+            "predicted": pd.Series(classes[best], dtype=object).mask(is_empty).infer_objects(),
             "confidence": confidence,
             "label_probability": of_label,
-            "basis": np.where(is_labelled, "held out", "final model"),
+            "basis": np.select([is_labelled, is_empty], ["held out", "no values"], "final model"),
             "suspect": is_refuted & is_predictive,
         }
         columns |= {f"p_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
         for prefix, points in [("axis", self.view.coordinates), ("held_out", self.view.held_out)]:
             columns |= {f"{prefix}_{k}": axis for k, axis in enumerate(points.T[:2], 1)}
         return pd.DataFrame({name: cells for name, cells in columns.items() if cells is not None})
+
+    @cached_property
+    def _is_unlabelled_and_empty(self) -> np.ndarray:
+        is_empty = ~self.dataset.is_labelled
+        if is_empty.any():
+            view = as_blocks(self.dataset.X).take(np.flatnonzero(is_empty))
+            (present,) = view.over_columns(lambda block, _: ((~np.isnan(block)).sum(axis=1),))
+            is_empty[is_empty] = present == 0
+        return is_empty
 
     @property
     def suspects(self) -> pd.DataFrame:
@@ -153,7 +164,9 @@ class Analysis:
                 f"Confidently misclassified, so perhaps mislabelled: {listed(names, 3)} "
                 f"(chance alone would give about {self.expected_suspects:,.0f})."
             )
-        if count := int((~self.dataset.is_labelled).sum()):
+        if len(names := self.dataset.sample_names[self._is_unlabelled_and_empty]):
+            remarks.append(f"Not predicted, for want of any value: {listed(names, 3)}.")
+        if count := int((~self.dataset.is_labelled).sum()) - len(names):
             guesses = "" if self.evaluation.verdict == "predictive" else ", though only as guesses"
             remarks.append(
                 f"Left out of training, and predicted{guesses}: "
@@ -217,12 +230,10 @@ class Analysis:
     def save(self, folder: PathLike, **wording: str | None) -> list[Path]:
         """Write report.html, model.widelda, features.csv and samples.csv: all of them or none."""
         check_results(folder, FILES, self.dataset.files)
-        saved = copy(self.model)  # `predict` must not match by names that are only positions
-        saved.__dict__["names_are_positions_"] = not self.dataset.names_features
         with publishing(folder, self.dataset.files) as staged:
             report, model, features, samples = (staged / name for name in FILES)
             self.report(report, **wording)
-            save(saved, model, label=self.dataset.label)
+            save(self.model, model, label=self.dataset.label)
             write_csv(self.features, features)
             write_csv(self.samples, samples)
         return [Path(folder, name) for name in FILES]

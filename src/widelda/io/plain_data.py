@@ -64,6 +64,9 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"tuple": [encode(item, arrays) for item in value]}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"dict": {key: encode(item, arrays) for key, item in value.items()}}
+    is_named = isinstance(value, pd.Series) and list(value.index) != list(range(len(value)))
+    if isinstance(value, dict) or is_named:
+        return {"pairs": encode([list(pair) for pair in value.items()], arrays)}
     if isinstance(value, np.ndarray | pd.Series | pd.DataFrame):
         return _encode_array(np.asarray(value), arrays)
     if sparse.issparse(value):
@@ -110,6 +113,8 @@ def decode(node: Any, arrays: Arrays) -> Any:
             return tuple(decode(content, arrays))
         case "dict":
             return {key: decode(item, arrays) for key, item in content.items()}
+        case "pairs":
+            return dict(decode(content, arrays))
         case "texts" | "objects":
             items = json.loads(arrays[content["items"]].tobytes())
             if not set(map(type, items)) <= {str, int, float, bool, type(None)}:

@@ -10,7 +10,7 @@ PICTURE_METADATA = {"Software": "widelda"}
 
 # How each file opens. A user's report is a page with another title.
 _OPENINGS = {
-    "report.html": rb"[^<]*\Z|.*widelda report</title>",
+    "report.html": rb".*widelda report</title>",
     "features.csv": rb"feature,importance,stability,",
     "samples.csv": rb"sample,label,(group,)?(batch,)?predicted,confidence,",
     "coordinates.csv": rb"sample,(class,)?axis_1\b",

@@ -5,6 +5,7 @@ from typing import Any
 
 import bokeh.models
 import numpy as np
+import pandas as pd
 from bokeh.embed import json_item
 from bokeh.resources import Resources
 
@@ -134,8 +135,8 @@ def _plots(analysis: Analysis, rows: np.ndarray, axis_names: list[str]) -> dict[
         "item": json_item(models.GridBox(children=panels, sizing_mode="stretch_both", name="pair")),
         "code": codes[rows].tolist(),
         "name": [style.shortened(name, 100) for name in samples["sample"]],
-        "predicted": np.searchsorted(analysis.model.classes_, samples["predicted"]).tolist(),
-        "percent": np.rint(100 * samples["confidence"]).astype(int).tolist(),
+        "predicted": pd.Index(analysis.model.classes_).get_indexer(samples["predicted"]).tolist(),
+        "percent": np.rint(100 * samples["confidence"].fillna(0)).astype(int).tolist(),
     }
 
 

@@ -61,7 +61,9 @@
     const columns = {
       name: samples.name,
       label: classes.map((entry) => entry.name),
-      call: samples.predicted.map((k, i) => `${data.legend[k].name} (${samples.percent[i]}%)`),
+      call: samples.predicted.map((k, i) =>
+        k < 0 ? "nothing" : `${data.legend[k].name} (${samples.percent[i]}%)`,
+      ),
       colour: classes.map((entry) => entry.colour),
       marker: classes.map((entry) => entry.marker),
       size: classes.map((entry) => entry.size * size),
