@@ -70,6 +70,102 @@ def test_a_last_column_named_mean_goes_only_if_it_is_the_mean(write):
     assert either_way(COUNTS.rename(columns={"g8": "mean"}), False, write).X.shape == (12, 9)
 
 
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("names", [["min", "max", "mean"], ["Mean", "SD"], ["N", "Total"]])
+def test_features_named_like_statistics_stay(names, turned, write):
+    frame = COUNTS.set_axis([*COUNTS.columns[: -len(names)], *names], axis=1)
+    assert either_way(frame, turned, write).X.shape == (12, 9)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_sample_with_the_initials_sd_stays(turned, write):
+    assert either_way(COUNTS.rename(index={"s11": "SD"}), turned, write).X.shape == (12, 9)
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_the_gene_max_stays_before_a_total(turned, write):
+    frame = COUNTS.rename(columns={"g8": "MAX"}).assign(Total=COUNTS.sum(axis=1))
+    assert list(either_way(frame, turned, write).ignored) == ["Total"]
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_rounded_statistics_and_totals_from_before_filtering_go(turned, write):
+    extra = pd.DataFrame({"Min": COUNTS.min(), "Max": COUNTS.max(), "Mean": COUNTS.mean().round()})
+    assert_is_counts(either_way(pd.concat([COUNTS, extra.T]), turned, write))
+    assert_is_counts(either_way(COUNTS.assign(Total=2 * COUNTS.sum(axis=1)), turned, write))
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_total_need_not_be_last(turned, write):
+    frame = COUNTS.assign(Total=COUNTS.sum(axis=1))
+    assert_is_counts(either_way(frame[["Total", *COUNTS]], turned, write))
+    assert list(either_way(frame.assign(age=COUNTS["g0"] % 90), turned, write).ignored) == ["Total"]
+    frame = pd.concat([COUNTS.sum().to_frame("Total").T, COUNTS])
+    assert_is_counts(either_way(frame, turned, write))
+
+
+def test_the_copy_of_a_dominant_feature_is_no_total(write):
+    frame = COUNTS.assign(g0=COUNTS["g0"] * 10**7, g8=COUNTS["g0"] * 10**7)
+    assert either_way(frame, False, write).X.shape == (12, 9)
+
+
+@pytest.mark.parametrize("names", [["V1", "V2"], ["1", "2"], ["x", "y"], ["N", "P"], ["Runs", "a"]])
+def test_a_first_feature_of_counts_is_no_counter(names, write):
+    frame = COUNTS.set_axis([*names, *COUNTS.columns[2:]], axis=1)
+    assert either_way(frame, False, write).X.shape == (12, 9)
+
+
+def test_sodium_is_not_missing(write):
+    frame = LABELLED.rename(columns={"g4": "Na"}).assign(state=["Na", "K"] * 6)
+    data = read(write(frame.to_csv()), label="state")
+    assert (data.feature_names[4], data.class_counts) == ("Na", {"K": 6, "Na": 6})
+
+
+def test_a_column_of_bands_is_text(write):
+    assert_is_counts(either_way(COUNTS.assign(age=["<40", ">=40"] * 6), False, write))
+
+
+def test_a_class_may_bear_the_name_of_its_column(write):
+    frame = COUNTS.assign(treatment=["placebo", "treatment"] * 6)
+    assert_is_counts(read(write(frame.to_csv()), label="treatment"))
+
+
+@pytest.mark.parametrize("unit", ["", "-", "n/a", "counts"])
+def test_a_row_of_units_is_no_feature(unit, write):
+    frame = pd.concat([pd.DataFrame(unit, ["Units"], COUNTS.index), COUNTS.T])
+    assert_is_counts(read(write(frame.to_csv()), features_in="rows"))
+
+
+def test_a_last_row_named_like_a_remark_stays(write):
+    frame = LABELLED.iloc[:, :4].rename(index={"s11": "*s11"}).astype(object)
+    frame.iloc[-1, -1] = None
+    assert read(write(frame.to_csv()), label="state").X.shape == (12, 3)
+    frame = COUNTS.assign(**{"trait: state": STATES})
+    assert read(write(frame.T.to_csv()), label="trait: state").y.tolist() == STATES
+
+
+@pytest.mark.parametrize("separator", ";\t")
+def test_one_whole_number_turns_no_decimals_into_thousands(separator, write):
+    frame = (COUNTS / 1000 + 1).map("{:.3f}".format)
+    frame.iloc[3, 3], frame.iloc[5, 5] = "-999", "100"
+    data = read(write(frame.to_csv(sep=separator)), features_in="columns")
+    np.testing.assert_array_equal(data.X, frame.astype(float))
+    frame.iloc[3, 3] = "250"
+    with pytest.raises(ValueError, match="decimal mark or a thousands separator"):
+        read(write(frame.to_csv(sep=separator)), features_in="columns")
+
+
+def test_a_closing_marker_of_geo_is_a_comment(write):
+    path = write(COUNTS.T.to_csv(sep="\t") + "!dataset_table_end\n")
+    assert_is_counts(read(path, features_in="rows"))
+
+
+def test_arff_without_numbers_names_the_cure(write):
+    path = write("@relation r\n@attribute a {y,n}\n@attribute class {p,q}\n@data\ny,p\n", "a.arff")
+    with pytest.raises(ValueError, match=r"no numeric attributes.*NominalToBinary"):
+        read(path)
+
+
 def test_unassigned_reads_are_set_aside_in_every_layout(write):
     frame = COUNTS.assign(**{"__no_feature": 7, "__ambiguous": 3})
     body = frame.T.assign(about="na")[["about", *frame.index]].to_csv(sep="\t")

@@ -76,8 +76,10 @@ def test_samples_that_share_a_name_are_one_group(layout, write):
     assert "taken as replicates" in data.summary()
 
 
-@pytest.mark.parametrize("names", [STATES, ["", "", "NA", "NA", *NAMES[4:]]])
-def test_class_names_and_blanks_make_no_groups(names, write):
+@pytest.mark.parametrize(
+    "names", [STATES, ["", "", "NA", "NA", *NAMES[4:]], ["plasma", "serum"] * 6]
+)
+def test_class_names_kinds_and_blanks_make_no_groups(names, write):
     path = write(table(sample=names, state=STATES).to_csv(index=False))
     assert read(path, label="state").groups is None
 
@@ -95,3 +97,14 @@ def test_a_long_table_is_told_how_to_become_wide(name, write):
     with pytest.raises(ValueError, match=rf"long table.*\['sample', 'state'\], columns='{name}'"):
         read(path, label="state")
     assert read(path, label="state", drop=name).X.shape == (84, 1)
+
+
+def test_repeated_measures_are_no_long_table(write):
+    frame = table(mouse=list("aaabbbcccddd"), position=["top", "mid", "low"] * 4, state=STATES)
+    assert read(write(frame.iloc[:, :7].to_csv(index=False)), label="state").X.shape == (12, 4)
+
+
+def test_illumina_numbers_and_lanes_are_seen_through(write):
+    frame = VALUES.set_axis([f"{name}_S{at}_L001" for name, at in zip(NAMES, ORDER, strict=True)])
+    sheet = write(SHEET.iloc[ORDER].to_csv(index=False), "sheet.csv")
+    assert read(write(frame.T.to_csv()), samples=sheet).y.tolist() == STATES

@@ -151,6 +151,8 @@ class CellParser:
         if is_first:
             numeric = np.flatnonzero((padded_kinds[:100] == NUMBER).any(axis=1))[: 2 * MARGIN]
             spelled += [starts[row] + np.arange(widths[row]) for row in numeric]
+            # In a header, "Na" is sodium.
+            spelled.append(odd[odd < starts[numeric].max(initial=0)])
         is_spelled = np.zeros(len(kinds), dtype=bool)
         is_spelled[np.concatenate(spelled)] = True
         at = np.flatnonzero(is_spelled)

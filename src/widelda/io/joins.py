@@ -9,7 +9,7 @@ from widelda.io.names import is_identifier
 from widelda.io.table import Sheet
 
 _FILE_PARTS = re.compile(
-    r".*[/\\](?=.*\.(bam|sam|cram)$)"
+    r".*[/\\](?=.*\.(bam|sam|cram)$)|_S\d+_L00\d(_R\d_001)?"
     r"|([._]?Aligned|\.sorted\w*|_sorted|\.out)*\.(bam|sam|cram|cel|mzml|mzxml|raw)(\.gz)?$",
     re.IGNORECASE,
 )

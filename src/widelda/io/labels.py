@@ -39,6 +39,8 @@ def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str
 
 def is_missing(text: str, exact: bool = False) -> bool:
     """Whether a label stands for none. "null" may also be a genotype, which `exact` keeps."""
+    if text.strip() == "Na":  # sodium
+        return False
     word = text.strip().lower()
     return word in NO_VALUE or (word == "null" and not exact) or bool(_ERROR.match(word))
 

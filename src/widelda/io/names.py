@@ -10,7 +10,7 @@ _DECIMAL = re.compile(r"-?\d+[.,]\d*")
 _IDENTIFIER = re.compile(
     r"(.* )?(id|idx|identifier|barcode)|index( level \d+)?|unnamed \d+|name|rownames|.* ids"
     r"|(sample|patient|subject|case|specimen|animal|mouse|donor|participant|row|record|obs"
-    r"|observation|instance|run|injection)s? ?(id|no|nr|num|number|name|code|index|order)?"
+    r"|observation|instance|run(?!s)|injection)s? ?(id|no|nr|num|number|name|code|index|order)?"
 )
 _COUNTER = re.compile(r"|x|v1|n|no|nr|num|number|order|code|key|1")
 _FEATURE_NAMES = re.compile(
@@ -92,8 +92,12 @@ def names_samples(name: str) -> bool:
     return bool(_SAMPLE_NAMES.fullmatch(words_of(name)))
 
 
+def is_feature_word(name: str) -> bool:
+    return bool(_FEATURE_NAMES.fullmatch(words_of(name)))
+
+
 def names_features(name: str) -> bool:
-    return is_identifier(name) or bool(_FEATURE_NAMES.fullmatch(words_of(name)))
+    return is_identifier(name) or is_feature_word(name)
 
 
 def describes_features(name: str) -> bool:

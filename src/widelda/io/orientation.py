@@ -118,7 +118,11 @@ def _holds_row_named(
 ) -> bool | None:
     for exact in (True, False):
         column = find_name(name, header, exact)
-        is_row = any(find_name(name, names, exact) is not None for names in (described, *margins))
+        is_row = any(
+            (at := find_name(name, names, exact)) is not None
+            and (column is None or names.count(names[at]) == 1)  # or else it is a class
+            for names in (described, *margins)
+        )
         if is_row and column is not None:
             if column == 0 or name.isdigit():  # a class may share the name of its column
                 return False

@@ -14,6 +14,7 @@ from widelda.io.wording import counted, listed
 _HEADER_WITHIN = 200
 _PROBES = 100
 _MOST_FOOTNOTES = 50
+_UNITS = re.compile(r"|\W*units?\W*", re.IGNORECASE)
 _REMARK = re.compile(r"[*†‡]|[^:]*[^\W\d]\s?:(\s|$)")
 
 
@@ -230,10 +231,10 @@ def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.
         is_short = kinds[row, columns[-1]] == ABSENT
         is_prose = " " in opening and (is_short or (kinds[row, 1:] <= BLANK).all())
         keep[row] = not (
-            (opening.startswith(("#", "//")) and (kinds[row, columns[-1]] <= BLANK or row < 2))
+            (opening.startswith(("#", "//", "!")) and (kinds[row, columns[-1]] <= BLANK or row < 2))
             or (row >= footnotes_from and is_prose)
             or (row < 3 and names_features(opening) and (kinds[row, 1:] <= BLANK).all())
-            or (not opening and row == 0 and kinds[row].max() == MISSING)  # units, given as "-"
+            or (row == 0 and _UNITS.fullmatch(opening) and kinds[row, columns].max() <= MISSING)
             or (opening == header[0] and grid.row(start + row)[: len(header)] == header)
         )
     if not keep.any():
@@ -252,6 +253,8 @@ def _first_footnote(grid: Grid, start: int, last_numeric: int) -> int:
         n_numbers, n_words = np.count_nonzero(kinds == NUMBER), np.count_nonzero(kinds == WORD)
         if kinds[last_numeric] == NUMBER or kinds[0] != WORD or n_numbers > n_words + 1:
             break
+        if _is_table_row(grid, first - 1, last_numeric):
+            break
         first -= 1
     if first == n_rows:
         return n_rows
@@ -266,6 +269,15 @@ def _first_footnote(grid: Grid, start: int, last_numeric: int) -> int:
         ):
             return row
     return n_rows
+
+
+def _is_table_row(grid: Grid, row: int, last_numeric: int) -> bool:
+    """Whether a row spans the table with values or labels, whatever its name looks like."""
+    kinds = grid.kinds[row, 1 : last_numeric + 1]
+    if not len(kinds) or kinds[-1] == ABSENT:
+        return False
+    has_values = np.isin(kinds, (NUMBER, MISSING)).any() and grid.names(row, 0)[0][-1:] != ":"
+    return bool(has_values or (len(kinds) > 3 and kinds[-1] == WORD))
 
 
 def check_lengths(grid: Grid, body: np.ndarray, last_numeric: int, width: int) -> None:

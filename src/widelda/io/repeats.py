@@ -6,7 +6,7 @@ from itertools import permutations
 import numpy as np
 
 from widelda.io.labels import is_missing
-from widelda.io.names import as_array, describes_features, is_identifier
+from widelda.io.names import as_array, is_feature_word, is_identifier
 from widelda.io.table import Request, Table
 from widelda.io.wording import counted, listed
 
@@ -32,7 +32,7 @@ def replicate_groups(
             "separate samples. If they are replicates, the results are too hopeful."
         )
     shared = set(repeated) - of_classes
-    if not shared:
+    if not shared or len(counts) <= 2:  # two names, such as plasma and serum, are kinds of sample
         return None
     groups = as_array(
         name if name in shared else own for name, own in zip(names, distinct_names, strict=True)
@@ -57,7 +57,7 @@ def refuse_long_table(table: Table, request: Request) -> None:
     repeating = [name for name, size in sizes.items() if 3 <= size <= n // 2]
     pairs = sorted(permutations(repeating, 2), key=lambda pair: not is_identifier(pair[0]))
     for samples, features in pairs:
-        says_so = describes_features(features) or (p == 1 and is_identifier(samples))
+        says_so = is_feature_word(features) or (p == 1 and is_identifier(samples))
         cells = zip(table.annotations[samples], table.annotations[features], strict=True)
         if says_so and 2 * n > sizes[samples] * sizes[features] and len(set(cells)) == n:
             value = (table.feature_names or ["value"])[-1]

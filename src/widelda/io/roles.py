@@ -24,7 +24,7 @@ from widelda.io.sides import (
     set_aside_named,
     set_aside_text,
 )
-from widelda.io.summaries import SUMMARY, UNASSIGNED, closing_summaries, unassigned_reads
+from widelda.io.summaries import SUMMARY, UNASSIGNED, find_summaries, unassigned_reads
 from widelda.io.table import Annotations, Request, Table, described
 from widelda.io.wording import counted, quoted
 
@@ -104,7 +104,7 @@ def _read_samples_in_rows(
     first_sample = int(np.argmax((rows.kinds[:50, outline.numeric] != WORD).any(axis=1)))
     units = np.flatnonzero(rows.kinds[: first_sample + 1].max(axis=1) == WORD)
     rows.set_aside([row for row in units.tolist() if is_text(rows, row, outline.numeric)], TEXT)
-    rows.set_aside(closing_summaries(rows, outline.numeric), SUMMARY)
+    rows.set_aside(find_summaries(rows, outline.numeric, are_samples=True), SUMMARY)
     if count := len(outline.descriptions):
         table.notes.append(f"Skipped {counted(count, 'row')} above the header.")
     wanted = set_aside_named(columns, rows, request)
@@ -157,7 +157,7 @@ def _read_samples_in_columns(
             columns.set_aside(at, ABOUT_FEATURES)
         elif name not in in_sheet and name.lower().endswith("id") and meaning.is_identifier(name):
             columns.set_aside(at, IDENTIFIERS)
-    columns.set_aside(closing_summaries(columns, rows.kept), SUMMARY)
+    columns.set_aside(find_summaries(columns, rows.kept, are_samples=True), SUMMARY)
     set_aside_text(rows, outline.numeric & columns.kept, request.model_features)
     set_aside_text(columns, rows.kept, frozenset())
     set_aside_ends(columns, frozenset(in_sheet))
@@ -192,7 +192,7 @@ def _set_aside_undecorated(columns: Side, request: Request) -> None:
 
 def _set_aside_summaries(features: Side, samples: np.ndarray, request: Request) -> None:
     known = request.model_features
-    features.set_aside(closing_summaries(features, samples, known, features.is_rows), SUMMARY)
+    features.set_aside(find_summaries(features, samples, known), SUMMARY)
     features.set_aside(unassigned_reads(features.names, known), UNASSIGNED)
 
 

@@ -97,8 +97,11 @@ def set_aside_text(side: Side, others: np.ndarray, model_features: frozenset[str
 
 def is_text(side: Side, item: int, others: np.ndarray) -> bool:
     words = np.flatnonzero(others & (side.kinds[item] == WORD))[:20]
-    censored = sum(bool(CENSORED.match(text.strip())) for text in side.texts(item, words))
-    return 2 * censored < len(words)
+    texts = [text.strip() for text in side.texts(item, words)]
+    is_banded = len(set(texts)) > 1 and any(text.startswith((">", "≥")) for text in texts)
+    if is_banded and not (others & (side.kinds[item] == NUMBER)).any():
+        return True  # such as age groups: <40, >=40
+    return 2 * sum(bool(CENSORED.match(text)) for text in texts) < len(words)
 
 
 def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> None:
@@ -141,11 +144,20 @@ def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> N
         ):
             side.set_aside(item, IDENTIFIERS)  # long whole numbers, where others have decimals
         elif meaning.is_identifier(name) or (
-            is_first and request.header and all_differ and meaning.is_counter(name)
+            is_first and request.header and all_differ and _is_named_as_counter(side, item)
         ):
             side.set_aside(item, IDENTIFIERS)
         elif all_differ and item in leftovers and "Y" not in side.names[item : item + 2]:
             side.set_aside(item, ROW_NUMBERS)
+
+
+def _is_named_as_counter(columns: Side, item: int) -> bool:
+    """V1 before V2 is a feature, and so is N after the samples' names."""
+    name, following = [*columns.names[item : item + 2], ""][:2]
+    if (name.lower(), following.lower()) in (("v1", "v2"), ("1", "2"), ("x", "y")):
+        return False
+    follows_text = bool(item) and columns.aside.get(0) == TEXT
+    return meaning.is_counter(name) and not (follows_text and name.lower() in ("n", "x"))
 
 
 def leftover_columns(columns: Side, rows: np.ndarray) -> list[int]:

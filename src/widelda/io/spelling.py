@@ -17,6 +17,7 @@ CENSORED = re.compile(
     re.IGNORECASE,
 )
 _POINTED_THOUSANDS = r'^[\s"]*[-+−]?[1-9]\d{0,2}(\.\d{3})+[\s"]*$'
+_TYPED_IN = re.compile("100|999")
 _GAPS = " '’\u00a0\u202f\u2009"
 
 
@@ -83,12 +84,15 @@ def points_are_thousands(cells: pl.Series, ends: np.ndarray, separator: str) -> 
         in_column = np.isin(at - starts[row], pointed - starts[rows])
         return at[np.isin(row, rows) & in_column].tolist()
 
-    hundreds = among_them(r"[1-9]\d\d")
+    # A ceiling of 100 and a code such as -999 are typed in among decimals too.
+    hundreds = [at for at in among_them(r"[1-9]\d\d")[:1000] if not _TYPED_IN.search(cells[at])]
     if not hundreds or among_them(r"[1-9]\d{3,}"):
         return False
     # A program that writes the decimals of 1.660 in full would write 910.000 too.
     texts = cells.gather(pointed)
-    if separator == ";" and texts.str.contains(r'0[\s"]*$|\..*\.').any():
+    is_varied = cells.gather(hundreds).n_unique() > 2
+    sure = r'0[\s"]*$|\..*\.' if is_varied else r"\..*\."
+    if separator == ";" and texts.str.contains(sure).any():
         return True
     raise ValueError(
         f"The point in {texts[0]!r}, beside {cells[hundreds[0]]!r}, could be a decimal mark or a "

@@ -1,29 +1,42 @@
 """Rows and columns that sum up the others, or count what was left over."""
 
 import re
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from widelda.io.names import words_of
-from widelda.io.sides import DROPPED, Side
+from widelda.io.sides import DROPPED, Side, edges
 
 SUMMARY = "a summary of the others"
 UNASSIGNED = "reads that belong to no gene"
 
 _TOTAL = re.compile(r"(grand )?totals?|sum")
-_SUMMARY = re.compile(rf"{_TOTAL.pattern}|(mean|average|median)( sd| sem?)?|sd|stdev")
-# These could name a sample or a feature, so they count only beside one of the above.
+_MEAN = re.compile(r"(mean|average|median)( sd| sem?)?")
+_SPREAD = re.compile(r"sd|stdev|std( ?dev)?|standard deviation")
+# Those without a check count only beside one that passes its own.
 _STATISTIC = re.compile(
-    rf"{_SUMMARY.pattern}|cv|rsd|sem?|std( ?dev)?|standard (deviation|error)|var(iance)?"
+    rf"{_TOTAL.pattern}|{_MEAN.pattern}|{_SPREAD.pattern}|cv|rsd|sem?|standard error|var(iance)?"
     r"|min(imum)?|max(imum)?|range|iqr|n|count"
 )
+_CHECKS: list[tuple[re.Pattern[str], Callable[..., Any]]] = [
+    (_TOTAL, np.nansum),
+    (_MEAN, np.nanmean),
+    (_MEAN, np.nanmedian),
+    (_SPREAD, np.nanstd),
+    (_SPREAD, partial(np.nanstd, ddof=1)),
+]
 _HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 _STAR = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
 _UNASSIGNED = frozenset(
     [*_STAR, *(start + name for start in ("", "__", "X__") for name in _HTSEQ)]  # R adds the X
 )
 _PROBES = 10
+_MOST_STATISTICS = 12
+_ROUNDING = 0.02
 
 
 def unassigned_reads(names: Sequence[str], known: frozenset[str]) -> list[int]:
@@ -32,56 +45,93 @@ def unassigned_reads(names: Sequence[str], known: frozenset[str]) -> list[int]:
     return [at for at, name in enumerate(names) if name in found] if found else []
 
 
-def closing_summaries(
-    side: Side, others: np.ndarray, known: frozenset[str] = frozenset(), by_name: bool = True
+def find_summaries(
+    side: Side, others: np.ndarray, known: frozenset[str] = frozenset(), are_samples: bool = False
 ) -> list[int]:
-    """Totals and statistics that close a table.
+    """Totals and statistics of the other items. The values must bear the name out."""
+    items, across = np.flatnonzero(side.kept), np.flatnonzero(others)
+    across = across[:: max(1, len(across) // 1000)]
 
-    Without `by_name`, a mean must prove to be one: a column of that name may be a feature.
-    """
-    items = np.flatnonzero(side.kept)
+    def words(at: int) -> str:
+        return "" if side.names[items[at]] in known else words_of(side.names[items[at]])
+
     end = len(items)
-    while end > 2 and side.names[items[end - 1]] not in known:
-        if not _STATISTIC.fullmatch(words_of(side.names[items[end - 1]])):
-            break
+    while end > max(2, len(items) - _MOST_STATISTICS) and _STATISTIC.fullmatch(words(end - 1)):
         end -= 1
-    if end and side.names[items[end - 1]] not in known and _sums_up(side, items[:end], others):
-        return items[end - 1 :].tolist()
-    run = items[end:].tolist()
-    sure = _SUMMARY if by_name else _TOTAL
-    if any(sure.fullmatch(words_of(side.names[item])) for item in run):
-        return run
-    return run if run and _sums_up(side, items[: end + 1], others, or_mean=True) else []
+    if end and side.names[items[end - 1]] not in known and _sums_up(side, items[:end], across):
+        end -= 1
+    elif end < len(items):
+        values = side.values(items[:, None], _spread(across, 2 * _PROBES))
+        end = _first_statistic(values, list(map(words, range(end, len(items)))), are_samples)
+    totals = [
+        int(items[at])
+        for at in edges(end, _MOST_STATISTICS)
+        if _TOTAL.fullmatch(words(at))
+        and any(
+            _sums_up(side, np.append(parts, items[at]), across)
+            for parts in (items[:at], items[at + 1 : end])
+        )
+    ]
+    return totals + items[end:].tolist()
 
 
-def _sums_up(side: Side, items: np.ndarray, others: np.ndarray, or_mean: bool = False) -> bool:
+def _first_statistic(values: np.ndarray, names: list[str], are_samples: bool) -> int:
+    """Where the statistics begin among the last rows of `values`, which bear these names."""
+    end = len(values) - len(names)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # all may be missing
+        misfits = np.array(
+            [
+                _misfit(values[: end + at], values[end + at :], names[at:])
+                for at in range(len(names))
+            ]
+        )
+    if misfits.min() <= _ROUNDING:
+        return end + int(np.argmax(misfits <= 2 * misfits.min() + 1e-12))
+    # Either may date from before the table was filtered.
+    if are_samples and any(_MEAN.fullmatch(name) for name in names):
+        return end
+    for at, name in enumerate(names, end):
+        if _TOTAL.fullmatch(name) and (values[:at] > values[at]).any(axis=0).mean() <= 1 / 8:
+            return at
+    return len(values)
+
+
+def _misfit(parts: np.ndarray, claims: np.ndarray, names: list[str]) -> float:
+    """The typical relative error of the row that best is the statistic which its name says."""
+    best = np.inf
+    for claim, name in zip(claims, names, strict=True):
+        for pattern, statistic in _CHECKS:
+            if pattern.fullmatch(name):
+                exact = statistic(parts, axis=0)
+                errors = np.abs(claim - exact) / np.maximum(np.abs(claim), np.abs(exact))
+                best = np.fmin(best, np.nanmedian(errors))
+    return float(best)
+
+
+def _sums_up(side: Side, items: np.ndarray, across: np.ndarray) -> bool:
     """Whether the last item is the sum of those before it, judged in a few places."""
     if len(items) < 4:
         return False
-    across = np.flatnonzero(others)
-    across = across[:: max(1, len(across) // 1000)]
     last = side.values(items[-1], across)
     nonzero = np.flatnonzero(np.abs(last) > 0)
-    if len(nonzero) < 3:
-        return False
     # Zeros add up to zero anywhere, so half of the probes avoid them.
     at = np.union1d(_spread(nonzero), _spread(np.flatnonzero(last == 0)))
     dropped = [item for item, why in side.aside.items() if why == DROPPED and item < items[-1]]
-    sums = np.empty((2 + or_mean, len(at)))
+    n_wrong, n_telling = np.zeros(2), 0
     with np.errstate(over="ignore", invalid="ignore"):
-        for probe, other in enumerate(across[at]):
+        for other, claim in zip(across[at], last[at], strict=True):
             values = side.values(items[:-1], other)
             total = np.nansum(values)
             with_dropped = total + np.nansum(side.values(np.array(dropped, dtype=int), other))
-            mean = total / max(np.count_nonzero(~np.isnan(values)), 1)
-            sums[:, probe] = [total, with_dropped, mean][: len(sums)]
-            agrees = np.isclose(sums[:, : probe + 1], last[at[: probe + 1]], rtol=1e-3, atol=0)
+            n_wrong += ~np.isclose([total, with_dropped], claim, rtol=1e-3, atol=0)
             # A numeric label or identifier among the probes need not add up.
-            if (~agrees).sum(axis=1).min() > len(at) // 8:
+            if n_wrong.min() > len(at) // 8:
                 return False
-    return True
+            # The copy of one item adds up too, where the others are small or zero.
+            n_telling += bool(claim) and not np.isclose(values, claim, rtol=1e-3, atol=0).any()
+    return n_telling >= 3
 
 
-def _spread(positions: np.ndarray) -> np.ndarray:
-    count = min(len(positions), _PROBES)
+def _spread(positions: np.ndarray, most: int = _PROBES) -> np.ndarray:
+    count = min(len(positions), most)
     return positions[np.linspace(0, len(positions) - 1, count).astype(int)]

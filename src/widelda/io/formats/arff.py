@@ -58,6 +58,11 @@ def read_table(path: Path, request: Request) -> Table:
         ):
             texts[at], table.ignored[names[at]] = [f"{value:.0f}" for value in values], IDENTIFIERS
     kept = [at for at in range(len(names)) if at not in texts]
+    if not kept:
+        raise ValueError(
+            "It has no numeric attributes, and features must be numbers. Convert them first, "
+            "with Weka's NominalToBinary or StringToWordVector filter."
+        )
     table.X, table.feature_names = X[:, kept], [names[at] for at in kept]
     table.annotations = {names[at]: as_array(cells) for at, cells in sorted(texts.items())}
     table.usual_label = None if usual is None else names[usual]

@@ -45,6 +45,7 @@ def read_table(path: Path, request: Request) -> Table:
             if _mentions(grid, request):
                 raise ValueError(
                     f"{label!r} is in the worksheet {other!r}, and the measurements in {name!r}. "
+                    f"To read the first alone, pass --worksheet {other!r}. "
                     f"To join the two, add: --samples {path}"
                 )
     table = table_from_grid(grids[name], request, f"worksheet {name!r}")
