@@ -155,6 +155,23 @@ def test_one_whole_number_turns_no_decimals_into_thousands(separator, write):
         read(write(frame.to_csv(sep=separator)), features_in="columns")
 
 
+@pytest.mark.parametrize("roles", [",class" + "," * 9, "meta,class"])
+def test_the_three_header_lines_of_orange(roles, write):
+    header, body = LABELLED.to_csv().split("\n", 1)
+    path = write(f"{header}\nstring,d{',c' * 9}\n{roles}\n{body}")
+    assert_is_counts(read(path, label="state"))
+
+
+def test_an_axis_without_a_header_is_no_sample(write):
+    spectra = pd.DataFrame(np.random.default_rng(0).exponential(size=(30, 3)))
+    options = {"header": False, "features_in": "rows"}
+    path = write(spectra.set_axis(4000.5 - 1.25 * np.arange(30)).to_csv(header=False))
+    data = read(path, **options)
+    assert (data.X.shape, data.feature_names[0]) == ((3, 30), "4000.5")
+    path = write(spectra.sort_values(0).to_csv(header=False, index=False))
+    assert read(path, **options).X.shape == (3, 30)
+
+
 def test_a_closing_marker_of_geo_is_a_comment(write):
     path = write(COUNTS.T.to_csv(sep="\t") + "!dataset_table_end\n")
     assert_is_counts(read(path, features_in="rows"))

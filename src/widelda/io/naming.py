@@ -67,12 +67,14 @@ def feature_naming_column(
     if counts and is_counter and first + 1 in others:
         columns.set_aside(first, _COUNTS_ROWS)
         return first + 1
+    is_ordered = len(values) > 5 and bool((steps > 0).all() or (steps < 0).all())
     if not request.header:
-        return first if counts or (kinds == WORD).any() else None
+        # An axis, such as wavenumbers, has near-even steps. A sorted table's first sample has not.
+        is_axis = is_ordered and len(values) > 20 and abs(steps).max() < 3 * abs(steps).min()
+        return first if counts or is_axis or (kinds == WORD).any() else None
     if request.sheet is not None and best_join([[corner]], request.sheet).count:
         return None
     is_sample = corner[-1:].isdigit() and corner.rstrip("0123456789") == second.rstrip("0123456789")
-    is_ordered = len(values) > 5 and bool((steps > 0).all() or (steps < 0).all())
     is_code = not (values % 1).any() and len(np.unique(values)) == len(values)
     is_code = is_code and not corner[-1:].isdigit()
     says_so = not corner or meaning.names_features(corner) or meaning.describes_features(corner)

@@ -235,11 +235,18 @@ def _body(grid: Grid, start: int, columns: np.ndarray, header: list[str]) -> np.
             or (row >= footnotes_from and is_prose)
             or (row < 3 and names_features(opening) and (kinds[row, 1:] <= BLANK).all())
             or (row == 0 and _UNITS.fullmatch(opening) and kinds[row, columns].max() <= MISSING)
+            or (row == 1 and not has_numbers[0] and _marks_roles(grid, start + row, columns))
             or (opening == header[0] and grid.row(start + row)[: len(header)] == header)
         )
     if not keep.any():
         raise ValueError("It has a header, but no rows under it.")
     return start + np.flatnonzero(keep)
+
+
+def _marks_roles(grid: Grid, row: int, columns: np.ndarray) -> bool:
+    """Whether this is the third line of Orange's header, which says which column is the class."""
+    is_blank = grid.kinds[row, columns].max() <= BLANK
+    return bool(is_blank) and not {"class", "meta"}.isdisjoint(grid.row(row))
 
 
 def _first_footnote(grid: Grid, start: int, last_numeric: int) -> int:
