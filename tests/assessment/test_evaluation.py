@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.stats import binomtest, f_oneway, false_discovery_control
+from scipy.stats import binomtest, f_oneway, false_discovery_control, ttest_rel
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
@@ -295,3 +295,81 @@ def test_a_stack_is_evaluated_by_groups():
     X, y, groups = near_copies(0, 20)
     stack = StackingClassifier([("tuned", PenalizedLDA()), ("ridge", RidgeClassifier())], cv=3)
     assert evaluate(stack, X, y, groups=groups, cv=2).error > 0.25
+
+
+def test_samples_that_share_a_haplotype_are_no_copies():
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(12, size=400)
+    X, y = rng.integers(2, size=(12, 60))[kinds], rng.random(400) < np.where(kinds % 2, 0.9, 0.1)
+    result = evaluate(WideLDA(), X, y, cv=2)
+    assert (result.verdict, result.n_copies) == ("predictive", 0)
+    assert result.error < 0.15
+
+
+def test_copies_of_binary_rows_are_copies_and_are_named():
+    X = (np.random.default_rng(0).random((60, 30)) < 0.1).repeat(3, axis=0)
+    result = evaluate(QUICK, X, (np.arange(60) % 2).repeat(3), cv=2)
+    assert result.verdict == "no evidence"
+    assert result.n_copies >= 120
+    assert "Exact copies" in result.summary()
+
+
+def test_rows_of_zeros_are_no_copies():
+    X, y = gaussian_classes(300, 10)
+    X[::3] = 0
+    assert evaluate(QUICK, X, y, cv=2).n_copies == 0
+
+
+def test_a_copy_does_not_make_the_folds_depend_on_the_units():
+    X, y = gaussian_classes(40, 100)
+    X[-2] = X[0]
+    plain, scaled = (evaluate(QUICK, each, y, cv=4) for each in (X, X * 1e8))
+    np.testing.assert_allclose(plain.probabilities, scaled.probabilities, atol=1e-6)
+
+
+def overdispersed(rng, means):
+    return rng.poisson(means * rng.gamma(5, 0.2, means.shape))
+
+
+def test_paired_counts_that_differ_only_in_depth_are_no_finding():
+    groups, y, alarms = np.arange(40) // 2, np.arange(40) % 2, 0
+    for rng in np.random.default_rng(0).spawn(10):
+        rates = rng.lognormal(0, 1.5, 500) * rng.lognormal(0, 1, (20, 1))[groups]
+        X = overdispersed(rng, rates * (1 + 0.6 * y[:, None]))
+        alarms += evaluate(QUICK, X, y, groups=groups, cv=2).p_value <= 0.05
+    assert alarms <= 2
+
+
+def test_failed_libraries_do_not_hide_a_signal():
+    rng, y = np.random.default_rng(0), np.repeat([0, 1], 30)
+    means = np.outer((1 + y) * np.r_[[0.002] * 3, [1] * 57], rng.lognormal(1, 1.5, 300))
+    means[30:, :15] *= 3
+    assert evaluate(QUICK, overdispersed(rng, means), y, cv=2).p_value <= 0.005
+
+
+def test_one_small_group_does_not_hide_a_signal():
+    groups = np.repeat(np.arange(16), [1] + [9] * 7 + [10] * 8)
+    X, y = np.random.default_rng(0).normal(size=(len(groups), 300)), (groups >= 8).astype(int)
+    X[:, :10] += y[:, None]
+    assert permutation_test(Blocks(X), y, groups, np.random.default_rng(0)).p_value <= 0.01
+
+
+def test_paired_features_get_the_paired_t_test():
+    X, y = gaussian_classes(30, 20)
+    groups = np.arange(30) // 2
+    X += 3 * np.random.default_rng(1).normal(size=(15, 20))[groups]
+    table = evaluate(QUICK, X, y, groups=groups, cv=2).features.sort_index()
+    np.testing.assert_allclose(table["p_value"], ttest_rel(X[::2], X[1::2]).pvalue)
+
+
+def test_a_small_class_that_varies_more_gives_no_discoveries():
+    y = np.repeat([0, 1], [40, 8])
+    X = np.random.default_rng(0).normal(size=(48, 300)) * (1 + y[:, None])
+    table = evaluate(QUICK, X, y, cv=2).features
+    assert false_discovery_control(table["p_value"]).min() < 0.05 < table["fdr"].min()
+
+
+def test_a_study_too_small_for_any_finding_says_so():
+    result = evaluate(QUICK, *gaussian_classes(6, 20, shift=20))
+    assert result.permutation.least_p_value == pytest.approx(2 / 20, abs=0.03)
+    assert "With so few samples" in result.summary()

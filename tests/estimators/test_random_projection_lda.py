@@ -306,3 +306,13 @@ def test_jobs_too_big_are_refused():
 def test_bad_settings_name_their_cause(settings, cause):
     with pytest.raises(ValueError, match=cause):
         fitted(*gaussian_classes(12, 50), **settings)
+
+
+def test_a_tuned_ensemble_is_not_confident_on_noise():
+    new, truth = gaussian_classes(300, 150, shift=0, seed=99)
+    losses = []
+    for seed in range(12):
+        model = RandomProjectionLDA(n_projections=100, random_state=seed)
+        model.fit(*gaussian_classes(48, 150, shift=0, seed=seed))
+        losses.append(-model.predict_log_proba(new)[np.arange(300), truth].mean())
+    assert np.mean(losses) < 0.71

@@ -130,9 +130,12 @@ def test_classifies_real_tumours():
     assert WideLDA().fit(X[~test], y[~test]).score(X[test], y[test]) > 0.95
 
 
-def test_a_sample_without_counts_is_a_sample_without_values():
+@pytest.mark.parametrize("limit", [None, 20])
+def test_a_sample_without_counts_is_a_sample_without_values(limit):
     X, y = counts(60, 0, 1.5)
-    model = WideLDA().fit(X, y)
+    X *= 1 + np.arange(60)[:, None] // 10
+    model = WideLDA(max_features=limit).fit(X, y)
+    assert "normalised" in model.preprocessing_
     empty, unknown = model.predict_proba(np.array([[0.0], [np.nan]]).repeat(X.shape[1], axis=1))
     np.testing.assert_allclose(empty, unknown)
     assert empty.max() < 0.7

@@ -16,9 +16,11 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from widelda.assessment import confounding
 from widelda.assessment.features import feature_table, label_copies, leading
-from widelda.assessment.permutation import permutation_test
+from widelda.assessment.permutation import PermutationTest, permutation_test
 from widelda.assessment.result import Evaluation
 from widelda.assessment.splits import Split, fit_copy, outer_splits, require_two_of_each
+from widelda.assessment.thinning import deep_enough, may_follow_depth, rarefied
+from widelda.assessment.units import Units
 from widelda.core.blocks import Blocks, is_distributed
 from widelda.core.copies import copies_and_groups
 from widelda.core.intervals import error_interval
@@ -26,8 +28,8 @@ from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
 from widelda.estimators.inputs import check_matrix, check_training, encode_groups, seed_of
 from widelda.estimators.linear import LinearDiscriminant
-from widelda.tuning.preparation import rarefied, sample_totals
-from widelda.tuning.survey import FEWEST_PARTS, survey
+from widelda.tuning.preparation import sample_totals
+from widelda.tuning.survey import FEWEST_PARTS, Survey, survey
 
 _LARGEST_COPY = 2**24  # values; a larger matrix reaches the folds as a view
 
@@ -91,7 +93,9 @@ def evaluate(
     data = check_training(None, numeric, y, groups=groups, allow_nan=True)
     labels, classes, codes = data.labels, data.classes, data.labels.codes
     names = _feature_names(numeric, feature_names if numeric is X else None, data.X.shape[1])
-    units = copies_and_groups(data.X, data.groups) if cv is None or np.isscalar(cv) else data.groups
+    units = data.groups
+    if cv is None or np.isscalar(cv):
+        units = copies_and_groups(data.X, labels, data.groups)
     require_two_of_each(classes, codes, units)
     seed = int(check_random_state(seed_of(random_state)).randint(2**31 - 1))
     splits = outer_splits(codes, units, cv, np.random.default_rng(seed))
@@ -100,9 +104,7 @@ def evaluate(
 
     final_step = model[-1] if isinstance(model, Pipeline) else model
     surveyed = survey(data.X, labels, getattr(final_step, "normalize", "auto"))
-    prepared = exchangeable = surveyed.prepared()
-    if surveyed.follows_depth and surveyed.totals is not None:
-        exchangeable = rarefied(data.X, surveyed.totals, seed)
+    prepared = surveyed.prepared()
     task = _Task(model, _model_input(model, X, data.X), classes, codes, data.groups, seed)
     outcomes = list(_run(task, splits + by_batch, n_jobs, progress))
     outcomes, batch_outcomes = outcomes[: len(splits)], outcomes[len(splits) :]
@@ -130,7 +132,7 @@ def evaluate(
         for split, outcome in zip(by_batch, batch_outcomes, strict=True):
             wrong[split.test] = outcome.predicted != codes[split.test]
         batch = confounding.batch_check(batch_codes, codes, wrong if by_batch else None)
-    permutation = permutation_test(exchangeable, codes, units, np.random.default_rng(seed))
+    permutation = _tested(surveyed, prepared, codes, units, seed)
     first_repeat = outcomes[: len(splits) // times.max()]
     return Evaluation(
         error=float(mistakes.mean()),
@@ -140,6 +142,7 @@ def evaluate(
         classes=classes,
         labels=codes,
         n_groups=None if data.groups is None else int(data.groups.max()) + 1,
+        n_copies=_count(data.groups, len(codes)) - _count(units, len(codes)),
         probabilities=probabilities,
         confusion=confusion,
         auc=_auc(np.concatenate([outcome.scores for outcome in outcomes]), codes[held]),
@@ -147,7 +150,7 @@ def evaluate(
             prepared,
             labels,
             units,
-            permutation.tail,
+            permutation.feature_p_values,
             names=names,
             classes=classes,
             importance=importance,
@@ -165,6 +168,18 @@ def evaluate(
         splits=splits,
         fold_coordinates=[o.coordinates for o in first_repeat if o.coordinates is not None],
     )
+
+
+def _tested(
+    found: Survey, prepared: Blocks, codes: np.ndarray, groups: np.ndarray | None, seed: int
+) -> PermutationTest:
+    """The permutation test, on counts of one depth if theirs may go with the class."""
+    totals = found.totals if found.is_counts else None
+    if totals is not None and may_follow_depth(totals, Units.of(codes, groups)):
+        rows = deep_enough(totals, codes)
+        prepared, codes = rarefied(found.X.take(rows), totals[rows], seed), codes[rows]
+        groups = None if groups is None else groups[rows]
+    return permutation_test(prepared, codes, groups, np.random.default_rng(seed))
 
 
 @dataclass(frozen=True, eq=False)
@@ -219,6 +234,10 @@ def _run(
         if progress is not None:
             progress(done, len(splits))
         yield outcome
+
+
+def _count(groups: np.ndarray | None, n: int) -> int:
+    return n if groups is None else int(groups.max()) + 1
 
 
 def _numeric(X: Any, names: Sequence[str] | None) -> Any:

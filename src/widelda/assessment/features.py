@@ -5,15 +5,12 @@ import pandas as pd
 from scipy.special import fdtrc
 from scipy.stats import false_discovery_control
 
-from widelda.assessment.null_tail import NullTail
 from widelda.assessment.units import Units
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.moments import (
-    block_moments,
     class_moments,
     reciprocal,
-    side_by_side,
 )
 
 N_LEADING = 20  # a feature counts as chosen in a fold when it is among this many
@@ -33,24 +30,27 @@ def feature_table(
     X: Blocks,
     labels: Labels,
     groups: np.ndarray | None,
-    tail: NullTail,
+    robust_p_values: np.ndarray | None,
     *,
     names: np.ndarray,
     classes: np.ndarray,
     importance: np.ndarray,
     stability: np.ndarray,
 ) -> pd.DataFrame:
-    """One row a feature, most important first. The index is the feature's position in X."""
-    moments = independent = class_moments(X, labels)
+    """One row a feature, most important first. The index is the feature's position in X.
+
+    A discovery must pass both the plain F test and the permutation test's robust one.
+    """
+    moments = class_moments(X, labels)
+    f_values = moments.f_statistics
+    p_values = fdtrc(labels.n_classes - 1, moments.degrees_of_freedom, f_values)
     if groups is not None:
         units = Units.of(labels.codes, groups)
-        unit_labels = Labels.unweighted(units.codes)
-        (parts,) = X.over_columns(
-            lambda block, _: ([block_moments(units.rows(block - block[0]), unit_labels)],)
-        )
-        independent = side_by_side(parts)
-    f_values = independent.f_statistics
-    p_values = fdtrc(labels.n_classes - 1, independent.degrees_of_freedom, f_values)
+        (parts,) = X.over_columns(lambda block, _: ([units.f_test(units.rows(block - block[0]))],))
+        f_values, p_values = np.hstack(parts)
+    cautious = p_values
+    if robust_p_values is not None:  # they have single precision, which is no reason to differ
+        cautious = np.where(robust_p_values > 1.001 * p_values, robust_p_values, p_values)
     against_rest = moments.centred_means / (1 - labels.shares)[:, None]
     effects = against_rest * np.sqrt(reciprocal(moments.within_variances))
     table = pd.DataFrame(
@@ -60,7 +60,7 @@ def feature_table(
             "stability": stability,
             "f_statistic": f_values,
             "p_value": p_values,
-            "fdr": false_discovery_control(tail.corrected(p_values)),
+            "fdr": false_discovery_control(cautious),
             "highest_in": classes[effects.argmax(axis=0)],
             "lowest_in": classes[effects.argmin(axis=0)],
         }

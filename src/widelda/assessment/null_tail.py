@@ -3,38 +3,27 @@
 With sparse counts or heavy tails, and unequal classes, that is far more often than they say.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import betaincc
 
-_SHUFFLES = 200
 _BINS = 2**13  # on the scale of a correlation
 
 
 def tail_counts(explained: np.ndarray) -> np.ndarray:
-    """A histogram of the shuffles' shares of explained variance. Row 0 has the true labels'."""
-    bins = (np.sqrt(explained[1 : _SHUFFLES + 1]) * _BINS).astype(np.int32)
-    return np.bincount(np.minimum(bins, _BINS - 1).ravel(), minlength=_BINS)
+    """A histogram of the shares of variance that shuffled labels explain."""
+    return np.bincount(_bins(explained).ravel(), minlength=_BINS)
 
 
-@dataclass(frozen=True, eq=False)
-class NullTail:
-    """Rising `nominal` p-values, and the `actual` share of shuffled features that reach each."""
+def checked_p_values(
+    explained: np.ndarray, counts: np.ndarray, between_df: int, within_df: int
+) -> np.ndarray:
+    """The F test's p-values, raised where the shuffles' `counts` show them to be too small."""
+    nominal = betaincc(between_df / 2, within_df / 2, explained.astype(np.float64).clip(0, 1))
+    # From the bin below, so that a tie with the observed value counts despite rounding.
+    reached = np.cumsum(counts[::-1])[::-1][np.maximum(_bins(explained) - 1, 0)]
+    # Two standard errors less, so that normal data keeps its exact p-values.
+    return np.maximum(nominal, np.maximum(np.sqrt(reached) - 1, 0) ** 2 / counts.sum())
 
-    nominal: np.ndarray
-    actual: np.ndarray
 
-    @classmethod
-    def of(cls, counts: np.ndarray, between_df: int, within_df: int) -> "NullTail":
-        bins = np.flatnonzero(counts)[::-1]
-        # A bin's upper edge, so that a tie with the observed value counts.
-        nominal = betaincc(between_df / 2, within_df / 2, ((bins + 1) / _BINS) ** 2)
-        # Two standard errors less, so that normal data keeps its exact p-values.
-        reached = np.maximum(np.sqrt(np.cumsum(counts[bins])) - 1, 0) ** 2
-        return cls(nominal, reached / counts.sum())
-
-    def corrected(self, p_values: np.ndarray) -> np.ndarray:
-        """The p-values, raised where the shuffles show them to be too small."""
-        actual = np.append(0.0, self.actual)[np.searchsorted(self.nominal, p_values, "right")]
-        return np.maximum(p_values, actual)
+def _bins(explained: np.ndarray) -> np.ndarray:
+    return np.minimum((np.sqrt(explained) * _BINS).astype(np.int32), _BINS - 1)

@@ -12,13 +12,14 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from widelda.assessment.null_tail import NullTail, tail_counts
+from widelda.assessment.null_tail import checked_p_values, tail_counts
 from widelda.assessment.units import Units
 from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.moments import reciprocal
 
 N_SHUFFLES = 999
 _RIDGES = np.array([0.03, 1.0, 30.0])  # times the mean eigenvalue
+_SHUFFLES_FOR_FEATURES = 200
 _BATCH_VALUES = 2**22
 _FEWEST_FOR_SPREAD, _MOST_FOR_SPREAD = 40, 2000
 
@@ -28,12 +29,16 @@ class PermutationTest:
     """`dense` and `sparse` hold each statistic for the true labels first, then for each shuffle.
 
     `dense` is in standard deviations of the shuffles, and `sparse` is the largest F statistic.
+    `least_p_value` is the share of shuffles that give the true classes again.
+    `feature_p_values` are F tests on the same values, checked against the shuffles; None where
+    only a part of a large study was tested.
     """
 
     p_value: float
     dense: np.ndarray
     sparse: np.ndarray
-    tail: NullTail
+    least_p_value: float
+    feature_p_values: np.ndarray | None
 
 
 def permutation_test(
@@ -46,18 +51,21 @@ def permutation_test(
     units = Units.of(np.unique(codes, return_inverse=True)[1], groups)
     shuffles = _shuffles(units, rng)
     counts = np.bincount(units.codes)
-    n, n_classes, is_wide = len(units.codes), len(counts), X.shape[1] > len(units.codes)
+    n_classes, is_wide = len(counts), X.shape[1] > len(units.codes)
     members = _memberships(shuffles, counts)
-    strata = np.unique(units.strata, return_inverse=True)[1]
-    precisions = _precisions(X, units, strata)
+    precisions = _precisions(X, units)
+    # Shuffles that resemble the true labels still see a real effect, so they are no null for it.
+    truth = np.eye(n_classes, dtype=np.float32)[units.codes] / np.sqrt(counts, dtype=np.float32)
+    likeness = _between_squares(members, truth, n_classes).sum(axis=1).round(4)
+    unlike = np.argsort(likeness, kind="stable")[:_SHUFFLES_FOR_FEATURES]
 
     def summarise(block: np.ndarray, _: slice) -> tuple:
-        values = _standardised(units.rows(block - block[0]), strata, precisions)
+        values = _standardised(units.rows(block - block[0]), units, precisions)
         explained = _between_squares(members, values, n_classes)
         kept = values @ values.T if is_wide else [values]
-        return kept, [explained.max(axis=1)], tail_counts(explained)
+        return kept, [explained.max(axis=1)], [explained[0].copy()], tail_counts(explained[unlike])
 
-    found, largest, histogram = X.over_columns(summarise)
+    found, largest, by_feature, tail = X.over_columns(summarise, rounds=True)
     if is_wide:
         eigenvalues, basis = np.linalg.eigh(found)
         coordinates = basis * np.sqrt(eigenvalues.clip(0))
@@ -66,15 +74,22 @@ def permutation_test(
         eigenvalues, basis = np.linalg.eigh((values.T @ values).astype(np.float64))
         coordinates = values @ basis
     explained = np.minimum(np.max(largest, axis=0).astype(np.float64), 1 - 1e-7)
-    between_df, within_df = max(n_classes - 1, 1), max(n - n_classes - strata.max(), 1)
+    between_df, within_df = units.degrees_of_freedom
     largest_f = within_df / between_df * explained / (1 - explained)
     dense = _ridge_agreement(coordinates, eigenvalues.clip(0), members, shuffles, counts)
 
     # Rounding first makes ties ties, whatever order the sums were taken in.
     ranks = [rankdata(-statistic.round(4), method="max") for statistic in (dense, explained)]
     smaller = np.minimum(*ranks)
-    tail = NullTail.of(histogram, between_df, within_df)
-    return PermutationTest(float(np.mean(smaller <= smaller[0])), dense, largest_f, tail)
+    return PermutationTest(
+        float(np.mean(smaller <= smaller[0])),
+        dense,
+        largest_f,
+        float(np.mean(likeness >= likeness[0] - 1e-3)),
+        checked_p_values(np.concatenate(by_feature), tail, between_df, within_df)
+        if rows is None
+        else None,
+    )
 
 
 def _affordable_rows(shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray | None:
@@ -106,7 +121,7 @@ def _memberships(shuffles: np.ndarray, counts: np.ndarray) -> Any:
     return matrix.toarray() if len(counts) <= 12 and len(counts) * n <= 25_000 else matrix.tocsr()
 
 
-def _precisions(X: Blocks, units: Units, strata: np.ndarray) -> np.ndarray | None:
+def _precisions(X: Blocks, units: Units) -> np.ndarray | None:
     """1 / each unit's variance across the features, where those are enough to tell it.
 
     Units are put on one scale, or a class that only varies more would seem to have another mean.
@@ -114,26 +129,19 @@ def _precisions(X: Blocks, units: Units, strata: np.ndarray) -> np.ndarray | Non
     if X.shape[1] < _FEWEST_FOR_SPREAD:
         return None
     sample = X.select(evenly_spaced(X.shape[1], _MOST_FOR_SPREAD)).dense()
-    values = _standardised(units.rows(sample - sample[0]), strata, None)
+    values = _standardised(units.rows(sample - sample[0]), units, None)
     variances = np.einsum("ij,ij->i", values, values, dtype=np.float64)
     return 1 / np.maximum(variances, variances.mean() / 10 or 1.0)
 
 
-def _standardised(
-    values: np.ndarray, strata: np.ndarray, precisions: np.ndarray | None
-) -> np.ndarray:
+def _standardised(values: np.ndarray, units: Units, precisions: np.ndarray | None) -> np.ndarray:
     """Columns of unit length, centred within each stratum, from rows scaled to equal precision."""
     if precisions is not None:
-        values = _centred(values, strata, precisions)
+        values = units.centred(values, precisions)
         values *= np.sqrt(precisions)[:, None]
-    centred = _centred(values, strata, np.ones(len(strata)))
+    centred = units.centred(values)
     centred *= np.sqrt(reciprocal(np.einsum("ij,ij->j", centred, centred)))
     return centred.astype(np.float32)
-
-
-def _centred(values: np.ndarray, strata: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    shares = weights / np.bincount(strata, weights)[strata]
-    return values - (sparse.csr_array((shares, (strata, np.arange(len(strata))))) @ values)[strata]
 
 
 def _between_squares(members: Any, values: np.ndarray, n_classes: int) -> np.ndarray:

@@ -30,6 +30,8 @@ class Evaluation:
         The error and its 95% interval; the balanced error gives each class the same weight.
     classes, labels : arrays
         The sorted class names, and each sample's position among them.
+    n_copies : int
+        Samples, or groups, that copy another and were held out with it.
     probabilities : array, samples × classes
         Held out, and averaged over repeats. Shares of votes if the model has no probabilities.
     confusion : array, true × predicted class
@@ -56,6 +58,7 @@ class Evaluation:
     classes: np.ndarray
     labels: np.ndarray
     n_groups: int | None
+    n_copies: int
     probabilities: np.ndarray
     confusion: np.ndarray
     auc: np.ndarray
@@ -152,6 +155,16 @@ class Evaluation:
             notes.append(
                 f"Sample totals alone predict the label (balanced error {self.totals_error:.0%}). "
                 + remedy
+            )
+        if self.n_copies:
+            notes.append(
+                f"Exact copies of another sample: {self.n_copies:,}. Each was held out with its "
+                "original, and adds no evidence."
+            )
+        if self.p_value > 0.05 and (least := self.permutation.least_p_value) > 0.04:
+            notes.append(
+                f"With so few {'samples' if self.n_groups is None else 'groups'}, no difference "
+                f"however clear could give a p-value much below {least:.2f}."
             )
         if self.batch is not None:
             notes.append(_batch_sentence(self.batch))

@@ -125,7 +125,7 @@ def recalibrate(
 
 
 def signal_probability(
-    mean_losses: np.ndarray, held_out: Labels, samples: Samples, moments: ClassMoments
+    mean_losses: np.ndarray, held_out: Labels, priors: np.ndarray, feature_p_value: float = 1.0
 ) -> float:
     """The posterior probability that the candidates know anything that the priors do not.
 
@@ -133,13 +133,13 @@ def signal_probability(
     Folds share their training samples, so each held-out sample counts as half. The log odds
     start at −2, and at up to 0 where some feature differs far beyond chance.
     """
-    ignorance = -np.average(np.log(samples.labels.shares)[held_out.codes], weights=held_out.weights)
+    ignorance = -np.average(np.log(priors)[held_out.codes], weights=held_out.weights)
     gains = held_out.weights.sum() / 2 * (ignorance - mean_losses)
-    prior = np.interp(np.log10(_bonferroni(samples, moments) + 1e-300), [-4, -2], [0, -2])
+    prior = np.interp(np.log10(feature_p_value + 1e-300), [-4, -2], [0, -2])
     return max(float(expit(logsumexp(gains) - np.log(len(gains)) + prior)), _LEAST_SHARPNESS)
 
 
-def _bonferroni(samples: Samples, moments: ClassMoments) -> float:
+def best_feature_p_value(samples: Samples, moments: ClassMoments) -> float:
     """The p-value of the largest F statistic, with each group counted as one sample."""
     labels = samples.labels
     spare = labels.independent_residuals

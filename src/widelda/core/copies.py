@@ -5,17 +5,21 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from widelda.core.blocks import Blocks, evenly_spaced
+from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
 
 _SIGNATURE_COLUMNS = 1000
 _PROBE_COLUMNS = 8
 _SAMPLE_SIDE = 200
+_MIXED_SHARE = 0.25
+_MOST_COPIES = 10
+_FEW_PATTERNS = 24
 _NEGLIGIBLE_SHARE = 0.01  # of tall data: so few copies move an error by less than a point
 
 
-def copies_and_groups(X: Blocks, groups: np.ndarray | None) -> np.ndarray | None:
+def copies_and_groups(X: Blocks, labels: Labels, groups: np.ndarray | None) -> np.ndarray | None:
     """Codes for the rows that no fold may split: a group, and the copies of a row."""
-    n, copies = X.shape[0], copy_codes(X)
+    n, copies = X.shape[0], copy_codes(X, labels)
     if copies is None:
         return groups
     ends = (copies, n + (np.arange(n) if groups is None else groups))
@@ -23,7 +27,7 @@ def copies_and_groups(X: Blocks, groups: np.ndarray | None) -> np.ndarray | None
     return np.unique(connected_components(links, directed=False)[1][copies], return_inverse=True)[1]
 
 
-def copy_codes(X: Blocks) -> np.ndarray | None:
+def copy_codes(X: Blocks, labels: Labels) -> np.ndarray | None:
     """A code that the copies of a row share, or None if there are none that matter."""
     n, p = X.shape
     tolerated = 0 if X.is_wide else _NEGLIGIBLE_SHARE * n
@@ -31,23 +35,50 @@ def copy_codes(X: Blocks) -> np.ndarray | None:
         probe = _signatures(X.select(evenly_spaced(p, _PROBE_COLUMNS)))[0]
         if n - len(np.unique(probe)) <= tolerated:
             return None
-    _, first, codes = np.unique(row_signatures(X)[0], return_index=True, return_inverse=True)
-    return codes if n - len(first) > tolerated and equal_rows_are_copies(X, first) else None
+    leaders = first_equal(row_signatures(X)[0])
+    leaders = np.where(is_copied(X, labels, leaders, np.arange(n)), leaders, np.arange(n))
+    distinct, codes = np.unique(leaders, return_inverse=True)
+    return codes if n - len(distinct) > tolerated else None
 
 
-def equal_rows_are_copies(X: Blocks, distinct: np.ndarray) -> bool:
-    """Whether the `distinct` rows are too varied for two independent samples to agree by chance.
+def first_equal(hashes: np.ndarray) -> np.ndarray:
+    """For each row, the position of the first row with its hash."""
+    _, first, kinds = np.unique(hashes, return_index=True, return_inverse=True)
+    return first[kinds]
 
-    In a table of a few categories they often do, and then each counts as a sample.
+
+def is_copied(X: Blocks, labels: Labels, leaders: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Whether each row's equals, or its weight, repeat one sample and are no chance agreement.
+
+    `leaders` is as `first_equal` gives it, and `order` ranks the rows for sampling.
     """
+    n, p = X.shape
+    sizes = np.bincount(leaders, labels.weights, n)
+    is_repeated = (sizes != 1) & (sizes > 0)
+    if not is_repeated.any():
+        return is_repeated
+    pairs = np.unique(leaders * labels.n_classes + labels.codes)
+    is_mixed = np.bincount(pairs // labels.n_classes, minlength=n) > 1
+    if sizes.sum() > p:
+        # Copies share their label, and independent samples that agree by chance often do not.
+        is_chance = is_mixed.sum() >= _MIXED_SHARE * is_repeated.sum()
+        if is_chance or _has_few_patterns(X, order[sizes[order] > 0], sizes.sum()):
+            return np.zeros(n, dtype=bool)
+    # A row that recurs far more than any other, such as all zeros, is simply a common one.
+    is_common = (sizes > _MOST_COPIES) & (is_mixed | (sizes > 3 * np.sort(np.r_[0, sizes])[-2]))
+    return (is_repeated & ~is_common)[leaders]
+
+
+def _has_few_patterns(X: Blocks, distinct: np.ndarray, n_samples: float) -> bool:
+    """Whether these rows are about all that the features allow, or a few common categories."""
     n, p = len(distinct), X.shape[1]
-    if p > n:
-        return True
     rows = np.sort(distinct[evenly_spaced(n, _SAMPLE_SIDE)])
     sample = np.nan_to_num(X.take(rows).select(evenly_spaced(p, _SAMPLE_SIDE)).dense())
-    agreement = [(np.unique(column, return_counts=True)[1] ** 2).sum() for column in sample.T]
-    log_chance = p * np.log(np.divide(agreement, len(rows) ** 2)).mean()
-    return bool(log_chance + 2 * np.log(n) < np.log(0.1))
+    levels = [np.unique(column, return_counts=True)[1] for column in sample.T]
+    entropy = -p * np.mean([np.log(counts @ counts / len(rows) ** 2) for counts in levels])
+    is_categorical = max(map(len, levels)) <= max(n / 2, 2)
+    is_table = is_categorical and n <= _FEW_PATTERNS and n_samples >= 5 * n
+    return bool(is_table or entropy <= np.log(n) + 1)
 
 
 def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:

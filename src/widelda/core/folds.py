@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.model_selection import check_cv
 
 from widelda.core.blocks import Blocks
-from widelda.core.copies import equal_rows_are_copies, row_signatures
+from widelda.core.copies import first_equal, is_copied, row_signatures
 from widelda.core.labels import Labels
 
 _SMALL_STUDY = 150
@@ -125,7 +125,10 @@ def _distinct_rows(
         X, groups = X.take(rows[kept]), None if groups is None else groups[rows[kept]]
         labels = labels.take(rows[kept]).reweighted(np.bincount(row_of, labels.weights))
     order = np.lexsort((tags[kept], hashes[kept], keys[kept].astype(np.float32)))
-    are_one = X.is_wide or (bool((labels.weights != 1).any()) and equal_rows_are_copies(X, order))
+    are_one = X.is_wide
+    if (labels.weights != 1).any():
+        is_few = labels.weights.sum() < X.shape[1]
+        are_one = is_few or bool(is_copied(X, labels, first_equal(hashes[kept]), order).any())
     return Samples(X, replace(labels, copies_are_one=are_one), [], groups, order), row_of
 
 

@@ -5,7 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from widelda.core.calibration import calibrate, held_out_labels, signal_probability
+from widelda.core.calibration import (
+    best_feature_p_value,
+    calibrate,
+    held_out_labels,
+    signal_probability,
+)
 from widelda.core.folds import Samples
 from widelda.core.reduction import Reduction, WideReduction
 from widelda.core.spectrum import Blend, leave_one_out_scores
@@ -64,6 +69,7 @@ def choose_shrinkage(
         return ShrinkageChoice(0.5, None, grid[:0], grid[:0])
     if (
         leave_one_out
+        and labels.copies_are_one
         and isinstance(reduction, WideReduction)
         and not reduction.penalty.learns_scales
     ):
@@ -85,6 +91,6 @@ def choose_shrinkage(
     losses = calibration.mean_loss
     best = np.argmax(losses <= losses.min() + 1e-6)
     sharpness = calibration.sharpness[best] * signal_probability(
-        losses, held_out, samples, reduction.moments
+        losses, held_out, labels.shares, best_feature_p_value(samples, reduction.moments)
     )
     return ShrinkageChoice(float(grid[best]), float(sharpness), grid, losses)

@@ -110,7 +110,7 @@ class PPForest(ClassifierMixin, BaseEstimator):
             f"A forest of {n_trees:,} trees with {growth.most_features:,} features a split",
             "Lower n_estimators or max_features.",
         )
-        units = copies_and_groups(view, training.groups)
+        units = copies_and_groups(view, labels, training.groups)
         rng = np.random.default_rng(seed_of(self.random_state))
         trees = Parallel(self.n_jobs)(
             delayed(grow_tree)(view.select(columns), labels, units, growth, seed)

@@ -104,7 +104,8 @@ class RandomProjectionLDA(LinearDiscriminant):
         projections = Projections(seed, self.distribution, size, view.shape[1])
         ensemble = fit_ensemble(view, labels, freedom, priors, projections, n_members, n_candidates)
         offsets, sharpness = np.zeros(len(priors)), 1.0
-        if study is not None and can_hold_out(labels, study.groups).any():
+        varies = ensemble.moments.total_squares.any()
+        if study is not None and varies and can_hold_out(labels, study.groups).any():
             offsets = intercept_offsets(ensemble, labels)
             sharpness = held_out_sharpness(study, projections, n_members, n_candidates)
 

@@ -13,7 +13,7 @@ from itertools import chain, pairwise
 import numpy as np
 from scipy.linalg.blas import dtrsm
 
-from widelda.core.calibration import calibrate
+from widelda.core.calibration import calibrate, signal_probability
 from widelda.core.folds import Fold, deal
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
@@ -166,17 +166,28 @@ def measure(study: Study, sizes: np.ndarray, seed: int, n_members: int = 1) -> M
 
 def calibrated_sharpness(study: Study, size: int, seed: int, n_members: int) -> float:
     """The factor on the corrected scores that makes their probabilities hold on new samples."""
-    trials = list(_trials(study, np.array([size]), seed, n_members, True))
-    return float(fit_sharpness(study, trials)[0])
+    # Other draws than those that chose the size, which were lucky at it.
+    trials = list(_trials(study, np.array([size]), seed + 1, n_members, True))
+    return float(fit_sharpness(study, trials, doubts=n_members > 1)[0])
 
 
-def fit_sharpness(study: Study, trials: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """One factor for each size, from (rows, scores) pairs."""
+def fit_sharpness(
+    study: Study, trials: list[tuple[np.ndarray, np.ndarray]], doubts: bool = False
+) -> np.ndarray:
+    """One factor for each size, from (rows, scores) pairs.
+
+    Luck in the samples does not average out over an ensemble's trials, so `doubts` discounts it.
+    """
     rows = np.concatenate([rows for rows, _ in trials])
     scores = np.concatenate([scores for _, scores in trials], axis=1)
     labels = study.labels.take(rows)
     labels = labels.reweighted(_prior_weights(study, labels.codes))
-    return calibrate(scores, labels, study.priors, len(np.unique(rows))).sharpness
+    n_samples = len(np.unique(rows))
+    fit = calibrate(scores, labels, study.priors, n_samples)
+    if not doubts:
+        return fit.sharpness
+    counted = labels.reweighted(labels.weights * n_samples)
+    return fit.sharpness * signal_probability(fit.mean_loss, counted, study.priors)
 
 
 def full_size_mistakes(study: Study, seed: int) -> tuple[np.ndarray, np.ndarray]:

@@ -17,7 +17,7 @@ ROUNDING = 1e-14  # of the total scatter: eigenvalues below this are rounding er
 
 def independent_residuals(X: Blocks, labels: Labels) -> float:
     """m, less the rows that copy another: they add nothing to the scatter's rank."""
-    if (copies := copy_codes(X)) is None:
+    if (copies := copy_codes(X, labels)) is None:
         return labels.degrees_of_freedom
     repeats = len(copies) - len(np.unique(copies * labels.n_classes + labels.codes))
     return max(labels.degrees_of_freedom - repeats, 1.0)

@@ -67,7 +67,7 @@ def make_study(X: Blocks, labels: Labels, priors: np.ndarray, groups: np.ndarray
     moments, freedom = reduction.moments, independent_residuals(X, labels)
     if freedom < labels.degrees_of_freedom:
         # Copies must not vouch for each other, unless they are all that a class has.
-        merged = copies_and_groups(X, groups)
+        merged = copies_and_groups(X, labels, groups)
         before, after = (set(labels.codes[can_hold_out(labels, each)]) for each in (groups, merged))
         groups = merged if after == before else groups
     if isinstance(reduction, WideReduction):

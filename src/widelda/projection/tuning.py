@@ -37,4 +37,4 @@ def held_out_sharpness(
         scores = study.X.take(rows).product(fitted.directions)
         scores += intercept_offsets(fitted, labels) - lengths / 2
         trials.append((rows, (scores - fitted.moments.centre @ fitted.directions)[None]))
-    return float(fit_sharpness(study, trials)[0])
+    return float(fit_sharpness(study, trials, doubts=True)[0])

@@ -60,7 +60,7 @@ def view_folds(X: Blocks, labels: Labels, groups: np.ndarray | None, seed: int) 
         return samples.folds
     # Copies were merged, but each needs its own place in the view: deal row numbers instead.
     numbers = as_blocks(np.arange(X.shape[0])[:, None])
-    units = copies_and_groups(X, groups)
+    units = copies_and_groups(X, labels, groups)
     return tuning_samples(numbers, labels, cv=5, groups=units, seed=seed).folds
 
 

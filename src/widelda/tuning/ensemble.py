@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from widelda.core.calibration import (
+    best_feature_p_value,
     calibrate,
     cautious_sharpness,
     held_out_labels,
@@ -84,7 +85,8 @@ def tune(samples: Samples, survey: Survey, budget: int | None, leave_one_out: bo
     found = _scored(search.screened_scores(sizes), held_out, labels)
     if dense is not None and budget is None:
         found = found.followed_by(dense, 0.0 if search.leave_one_out else _DENSE_PRIOR)
-    belief = signal_probability(found.mean_losses, held_out, samples, search.whole.moments)
+    p_value = best_feature_p_value(samples, search.whole.moments)
+    belief = signal_probability(found.mean_losses, held_out, labels.shares, p_value)
     # Stacking makes the most of a lucky draw, so it waits until the signal is beyond doubt.
     trusted = held_out.reweighted(held_out.weights * np.interp(belief, [0.9, 1], [0, 1]))
     shares = _shares(found, trusted, labels, one_screen=budget is not None)

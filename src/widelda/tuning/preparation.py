@@ -34,8 +34,8 @@ class Preparation:
         is_empty = np.zeros(X.data.shape[0], dtype=bool)
         if self.total is not None:
             totals = sample_totals(X, self.reference) if totals is None else totals
-            if self.fill is not None and self.reference is None and not totals.all():
-                # A sample with no counts at all says nothing about any feature's share.
+            if self.fill is not None and not totals.all():
+                # A sample without a total says nothing about any feature's share.
                 is_empty, fills = scattered(totals, X.rows, X.data.shape[0]) == 0, True
             by_row = scattered(np.where(totals > 0, totals, self.total), X.rows, X.data.shape[0])
         if self.fill is not None:
@@ -88,20 +88,6 @@ def sample_totals(X: Blocks, columns: np.ndarray | None = None) -> np.ndarray:
         return (totals if X.is_wide else [totals],)
 
     return X.over_columns(sums)[0] if X.is_wide else np.concatenate(X.over_rows(sums)[0])
-
-
-def rarefied(X: Blocks, totals: np.ndarray, seed: int) -> Blocks:
-    """log(1 + counts thinned at random to one depth), which leaves no trace of a sample's own."""
-    depth = np.quantile(totals[totals > 0], 0.02)
-    kept = scattered(depth / np.maximum(totals, depth), X.rows, X.data.shape[0])
-
-    def thinned(block: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
-        first = columns.start or 0 if isinstance(columns, slice) else columns[0]
-        counts = np.nan_to_num(block).astype(np.int64)
-        draws = np.random.default_rng([seed, first]).binomial(counts, kept[rows, None])
-        return np.log1p(draws, dtype=np.float64).astype(block.dtype)
-
-    return X.mapped(thinned)
 
 
 def _detections(block: np.ndarray, totals: np.ndarray, depths: np.ndarray) -> np.ndarray:

@@ -43,7 +43,7 @@ class Search:
 
     def __init__(self, X: Blocks, labels: Labels, folds: list[Fold], leave_one_out: bool) -> None:
         self.X, self.labels, self.folds = X, labels, folds
-        self.leave_one_out = leave_one_out and X.is_wide
+        self.leave_one_out = leave_one_out and X.is_wide and labels.copies_are_one
         self.whole = Part(labels, None, class_moments(X, labels, full=not X.is_wide))
         self.scalings = dense_scalings(self.whole.moments)
         self._grams: Sequence[np.ndarray | None] = [None] * len(self.scalings)

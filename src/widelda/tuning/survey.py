@@ -27,6 +27,7 @@ class Survey:
     totals: np.ndarray | None
     is_nonnegative: bool
     is_doubtful: bool  # many zeros make a normal likelihood a poor judge between the two
+    is_counts: bool  # and normalised for their totals
     follows_depth: bool  # counts whose totals differ between the classes
 
     def prepared(self, preparation: Preparation | None = None) -> Blocks:
@@ -64,7 +65,8 @@ def survey(
         )
     scale = _likeliest_asinh_scale(sample)
     compressed = None if scale is None else replace(linear, asinh_scale=scale)
-    follows_depth = counts and totals is not None and totals_differ(totals, labels.codes)
+    is_counts = counts and totals is not None
+    follows_depth = is_counts and totals is not None and totals_differ(totals, labels.codes)
     if follows_depth and scale is not None and totals is not None:
         # A logarithm's mean still follows the depth, and would let the totals back in.
         depths = _depths(totals[totals > 0], scale)
@@ -78,6 +80,7 @@ def survey(
         totals,
         is_nonnegative,
         bool(is_doubtful),
+        is_counts,
         follows_depth,
     )
 
