@@ -1,5 +1,6 @@
 """Cross-validate any classifier, with everything learned inside the folds."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -7,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import polars as pl
 from scipy.stats import rankdata
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
@@ -242,7 +242,12 @@ def _count(groups: np.ndarray | None, n: int) -> int:
 
 def _numeric(X: Any, names: Sequence[str] | None) -> Any:
     """A frame's text columns, which a pipeline may encode, count as indicators."""
-    if isinstance(X, pl.DataFrame) and not all(kind.is_numeric() for kind in X.dtypes):
+    polars = sys.modules.get("polars")  # slow to import, and loaded already if X is its frame
+    if (
+        polars
+        and isinstance(X, polars.DataFrame)
+        and not all(kind.is_numeric() for kind in X.dtypes)
+    ):
         frame = pd.DataFrame({column.name: column.to_numpy() for column in X})
     elif isinstance(X, pd.DataFrame) and X.select_dtypes(exclude=["number", "bool"]).shape[1]:
         frame = X.infer_objects()

@@ -8,10 +8,7 @@ from scipy.stats import false_discovery_control
 from widelda.assessment.units import Units
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
-from widelda.core.moments import (
-    class_moments,
-    reciprocal,
-)
+from widelda.core.moments import class_moments, reciprocal
 
 N_LEADING = 20  # a feature counts as chosen in a fold when it is among this many
 
@@ -42,9 +39,10 @@ def feature_table(
     A discovery must pass both the plain F test and the permutation test's robust one.
     """
     moments = class_moments(X, labels)
-    f_values = moments.f_statistics
-    p_values = fdtrc(labels.n_classes - 1, moments.degrees_of_freedom, f_values)
-    if groups is not None:
+    if groups is None:
+        f_values = moments.f_statistics
+        p_values = fdtrc(labels.n_classes - 1, moments.degrees_of_freedom, f_values)
+    else:
         units = Units.of(labels.codes, groups)
         (parts,) = X.over_columns(lambda block, _: ([units.f_test(units.rows(block - block[0]))],))
         f_values, p_values = np.hstack(parts)

@@ -197,7 +197,7 @@ class _Shortcut:
         # Polars pads short lines and skips empty first ones, and an "NA" may be a name.
         if texts[0].has_nulls() or block.startswith(b"\n"):
             return None
-        if b"null" in block and any(column.has_nulls() for column in texts.values()):
+        if any(column.has_nulls() for column in texts.values()) and b"null" in block:
             return None  # it may be a class
         is_whole = not frame.to_series(-1).has_nulls()
         if not is_whole and block.count(self.splitter.mark) != frame.height * (frame.width - 1):
