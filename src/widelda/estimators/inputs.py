@@ -152,13 +152,16 @@ def check_weights(sample_weight: Any, n: int) -> np.ndarray:
     return weights
 
 
-def check_priors(priors: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """The user's priors, scaled to sum to 1, or else the classes' shares.
+def is_named(values: Any) -> bool:
+    """Whether this is a dict, or a series with an index of its own."""
+    if isinstance(values, pd.Series):
+        return list(values.index) != list(range(len(values)))
+    return isinstance(values, dict)
 
-    A dict, or a series with an index of its own, gives them by class name.
-    """
-    is_series = isinstance(priors, pd.Series) and list(priors.index) != list(range(len(priors)))
-    if isinstance(priors, dict) or is_series:
+
+def check_priors(priors: Any, classes: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The user's priors, by name or in order, scaled to sum to 1; or else the classes' shares."""
+    if is_named(priors):
         if set(priors.keys()) != set(classes.tolist()):
             raise ValueError(
                 f"priors names {list(priors.keys())}, but the classes are {classes.tolist()}."

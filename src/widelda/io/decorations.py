@@ -23,7 +23,7 @@ class Decoration:
         name = name.strip()
         if self.wraps(name):
             name = name.removeprefix(self.prefix).removesuffix(self.suffix)
-        return _folded(name)
+        return folded_name(name)
 
     def __str__(self) -> str:
         return f"{self.prefix}NAME{self.suffix}"
@@ -31,7 +31,7 @@ class Decoration:
 
 def find_decorations(names: Sequence[str], known: set[str]) -> Counter[Decoration]:
     """What stands around a known name in each of `names` that holds one as whole words."""
-    folded = set(map(_folded, known))
+    folded = set(map(folded_name, known))
     if not any(_around(name, folded) for name in names[:: max(1, len(names) // _PROBES)]):
         return Counter()
     return Counter(filter(None, (_around(name, folded) for name in dict.fromkeys(names))))
@@ -41,12 +41,13 @@ def _around(name: str, folded: set[str]) -> Decoration | None:
     name = name.strip()
     words = [word.span() for word in _WORD.finditer(name)][-_MOST_WORDS:]
     spans = [(start, end) for at, (start, _) in enumerate(words) for _, end in words[at : at + 8]]
-    spans = [(start, end) for start, end in spans if _folded(name[start:end]) in folded]
+    spans = [(start, end) for start, end in spans if folded_name(name[start:end]) in folded]
     if not spans:
         return None
     start, end = max(spans, key=lambda span: span[1] - span[0])
     return Decoration(name[:start], name[end:])
 
 
-def _folded(name: str) -> str:
+def folded_name(name: str) -> str:
+    """A name apart from its case and its kind of punctuation."""
     return _PUNCTUATION.sub(".", name.casefold())

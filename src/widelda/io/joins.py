@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from widelda.io.decorations import Decoration, find_decorations
+from widelda.io.decorations import Decoration, find_decorations, folded_name
 from widelda.io.names import is_identifier
 from widelda.io.table import Sheet
 
@@ -15,7 +15,6 @@ _FILE_PARTS = re.compile(
 )
 _NUMBER = re.compile(r"[\d.]+")
 NAME_WEIGHT = 100
-_PUNCTUATION = re.compile(r"[\W_]")
 _PADDING = re.compile(r"^x(?=\d)0*(?=\d)|^0+(?=\d)|(?<=^\d)\.0$")
 
 
@@ -91,4 +90,4 @@ def _weight(column: str, shared: set[str], known: set[str]) -> float:
 def loose_key(name: str) -> str:
     """What survives R's make.names, a spreadsheet, and an aligner's file names."""
     bare = _FILE_PARTS.sub("", name.strip()).casefold()
-    return _PUNCTUATION.sub(".", _PADDING.sub("", bare))
+    return folded_name(_PADDING.sub("", bare))

@@ -102,8 +102,7 @@ def names_features(name: str) -> bool:
 
 def describes_features(name: str) -> bool:
     """Whether a column of this name, beside samples in columns, is about the features."""
-    words = words_of(name)
-    return bool(_FEATURE_FACTS.fullmatch(words) or _FEATURE_NAMES.fullmatch(words))
+    return bool(_FEATURE_FACTS.fullmatch(words_of(name))) or is_feature_word(name)
 
 
 def as_array(names: Iterable[object]) -> np.ndarray:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from widelda.core.blocks import evenly_spaced
 from widelda.io.grid import ABSENT, BLANK, MISSING, NUMBER, WORD, Grid
 from widelda.io.names import distinct, names_features, numbered
 from widelda.io.table import Request, Sheet
@@ -89,7 +90,7 @@ def sheet_from_grid(grid: Grid, path: Path, wanted: list[str]) -> Sheet:
 def _where_numbers_are(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """Which columns and rows mostly hold numbers, judged on up to a few hundred rows."""
     n_rows = len(grid.kinds)
-    rows = np.union1d(np.arange(min(n_rows, _HEADER_WITHIN)), np.arange(200) * n_rows // 200)
+    rows = np.union1d(np.arange(min(n_rows, _HEADER_WITHIN)), evenly_spaced(n_rows, 200))
     kinds = grid.kinds[rows]
     numbers, words = (kinds == NUMBER).sum(axis=1), (kinds == WORD).sum(axis=1)
     if not numbers.any():

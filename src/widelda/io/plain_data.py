@@ -11,6 +11,8 @@ import pandas as pd
 from scipy import sparse
 from sklearn import model_selection
 
+from widelda.estimators.inputs import is_named
+
 Arrays = dict[str, np.ndarray]
 
 _SPLITTERS = (
@@ -64,8 +66,7 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"tuple": [encode(item, arrays) for item in value]}
     if isinstance(value, dict) and all(isinstance(key, str) for key in value):
         return {"dict": {key: encode(item, arrays) for key, item in value.items()}}
-    is_named = isinstance(value, pd.Series) and list(value.index) != list(range(len(value)))
-    if isinstance(value, dict) or is_named:
+    if is_named(value):
         return {"pairs": encode([list(pair) for pair in value.items()], arrays)}
     if isinstance(value, np.ndarray | pd.Series | pd.DataFrame):
         return _encode_array(np.asarray(value), arrays)

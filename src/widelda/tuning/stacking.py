@@ -7,7 +7,7 @@ mistakes. Free stacking finds those, but overfits few samples. So the shares w m
 """
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 
 from widelda.core.labels import Labels
 
@@ -24,9 +24,9 @@ def stacked_shares(
     truth, weights = np.eye(len(priors))[held_out.codes], _TRUST * held_out.weights
 
     def loss_and_errors(logits: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = _normalised(logits)
+        logs = log_softmax(logits)
         shares = np.exp(logs)
-        fitted = _normalised((shares @ flat).reshape(truth.shape) + np.log(priors))
+        fitted = log_softmax((shares @ flat).reshape(truth.shape) + np.log(priors), axis=1)
         loss = shares @ (logs - log_weights) - weights @ (truth * fitted).sum(axis=1)
         return loss, weights[:, None] * (np.exp(fitted) - truth)
 
@@ -43,9 +43,3 @@ def stacked_shares(
         else:
             step /= 2
     return softmax(logits)
-
-
-def _normalised(logits: np.ndarray) -> np.ndarray:
-    """The log softmax of the last axis, without SciPy's overhead in a loop of tiny arrays."""
-    logits = logits - logits.max(axis=-1, keepdims=True)
-    return logits - np.log(np.exp(logits).sum(axis=-1, keepdims=True))
