@@ -12,9 +12,9 @@ from sklearn.base import clone
 from timing import report
 
 from widelda import PenalizedLDA, WideLDA, evaluate
-from widelda.assessment.permutation import permutation_test
 from widelda.core.blocks import Blocks
 from widelda.core.intervals import wilson
+from widelda.evaluation.permutation import permutation_test
 
 P = 100
 

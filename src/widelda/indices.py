@@ -13,9 +13,9 @@ from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
 from widelda.estimators.inputs import check_matrix, check_shrinkage, check_training
 from widelda.estimators.view_inputs import check_projection
-from widelda.pursuit import measures
-from widelda.pursuit.optimum import PdaIndex
-from widelda.pursuit.span import between_scatter, centred_product, feature_scales
+from widelda.methods.pursuit import measures
+from widelda.methods.pursuit.optimum import PdaIndex
+from widelda.methods.pursuit.span import between_scatter, centred_product, feature_scales
 
 __all__ = [
     "central_mass_index",

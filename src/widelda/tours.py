@@ -17,13 +17,13 @@ from widelda.estimators.view_inputs import (
     check_shrinkages,
     check_view_training,
 )
-from widelda.pursuit import path, search
-from widelda.pursuit.frames import orthonormalised, without_spin
-from widelda.pursuit.geodesic import interpolated, require_tour_memory
-from widelda.pursuit.measures import check_power
-from widelda.pursuit.optimum import PdaIndex, best_frames
-from widelda.pursuit.path import PenaltyPath
-from widelda.pursuit.span import Decomposition, feature_scales, scaling_penalty
+from widelda.methods.pursuit import path, search
+from widelda.methods.pursuit.frames import orthonormalised, without_spin
+from widelda.methods.pursuit.geodesic import interpolated, require_tour_memory
+from widelda.methods.pursuit.measures import check_power
+from widelda.methods.pursuit.optimum import PdaIndex, best_frames
+from widelda.methods.pursuit.path import PenaltyPath
+from widelda.methods.pursuit.span import Decomposition, feature_scales, scaling_penalty
 
 __all__ = [
     "PenaltyPath",

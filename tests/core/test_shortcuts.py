@@ -13,13 +13,13 @@ from threadpoolctl import threadpool_limits
 
 from widelda.core.blocks import Blocks
 from widelda.core.calibration import calibrate
-from widelda.core.folds import deal, tuning_samples
+from widelda.core.folds import assign_folds, tuning_samples
 from widelda.core.labels import Labels
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import reduce_data
 from widelda.core.spectrum import Blend, leave_one_out_scores, noise_trace
-from widelda.tuning.preparation import Preparation
-from widelda.tuning.stacking import stacked_shares
+from widelda.methods.self_tuning.stacking import stacked_shares
+from widelda.preprocessing.preparation import Preparation
 
 
 def brute_force_distances(X, labels, points, scatter, ridge, diagonal):
@@ -78,7 +78,7 @@ def test_calibration_finds_the_likeliest_factor():
     def loss(factor):
         return -log_softmax(factor * scores + np.log(priors), axis=1)[np.arange(5000), y].mean()
 
-    found = calibrate(scores[None], Labels.unweighted(y), priors).sharpness[0]
+    found = calibrate(scores[None], Labels.unweighted(y), priors).inverse_temperature[0]
     assert found == pytest.approx(minimize_scalar(loss, bounds=(0, 1)).x, rel=2e-3)
 
 
@@ -86,10 +86,10 @@ def test_dealing_spreads_classes_and_keeps_groups():
     rng = np.random.default_rng(0)
     groups = rng.integers(30, size=200)
     codes = groups % 3
-    folds = deal(codes, groups, 5, rng)
+    folds = assign_folds(codes, groups, 5, rng)
     assert all(len(set(folds[groups == group])) == 1 for group in range(30))
     assert all(set(codes[folds == fold]) == {0, 1, 2} for fold in range(5))
-    sizes = np.bincount(deal(codes, None, 5, rng) * 3 + codes).reshape(5, 3)
+    sizes = np.bincount(assign_folds(codes, None, 5, rng) * 3 + codes).reshape(5, 3)
     assert np.ptp(sizes, axis=0).max() <= 1
 
 

@@ -6,7 +6,7 @@ from widelda import PPForest, PPTree
 from widelda.core.blocks import as_blocks
 from widelda.core.labels import Labels
 from widelda.datasets import make_needle
-from widelda.pursuit import forest
+from widelda.methods.pursuit import forest
 
 PUBLISHED = {"shrinkage": 0.1, "screening": False, "robust": False}
 

@@ -13,12 +13,12 @@ import typer
 from widelda.cli.cluster import connected, read_for_workers
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
-from widelda.io.output import check_folder
-from widelda.io.results import check_results
+from widelda.storage.own_files import check_results
+from widelda.storage.writing import check_folder
 
 if TYPE_CHECKING:
-    from widelda.assessment.findings import Analysis
     from widelda.io.dataset import Dataset
+    from widelda.report.findings import Analysis
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Seed = Annotated[
@@ -100,7 +100,8 @@ def run(
     """Analyse, write the files and print the verdict. `words` repeat the command."""
     from joblib import parallel_config
 
-    from widelda.assessment import analysis, findings
+    from widelda.report import findings
+    from widelda.workflows import analyze as analysis
 
     tell(dataset.summary())
     check_results(out, findings.FILES, dataset.files)

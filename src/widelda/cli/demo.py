@@ -48,8 +48,8 @@ def example(name: str) -> "Dataset":
     import numpy as np
     from sklearn import datasets
 
-    from widelda.assessment.arguments import as_dataset
     from widelda.datasets import make_needle
+    from widelda.io.in_memory import as_dataset
 
     if name == "needle":
         X, y = make_needle(random_state=0)

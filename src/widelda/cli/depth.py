@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 def without_depth(X: "Blocks", rows: Any, y: Any) -> "Blocks":
     """X, normalised if it holds counts whose totals differ between the classes `y` of `rows`."""
     from widelda.estimators.inputs import check_training
-    from widelda.tuning.survey import survey
+    from widelda.preprocessing.survey import survey
 
     training = check_training(None, X.take(rows), y, allow_nan=True)
     found = survey(training.X, training.labels)

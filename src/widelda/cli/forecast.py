@@ -9,7 +9,7 @@ from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 
 if TYPE_CHECKING:
-    from widelda.projection.result import Forecast
+    from widelda.methods.projection.forecast_result import Forecast
 
 
 @reads_data
@@ -37,10 +37,10 @@ def forecast(
     """
     import numpy as np
 
-    from widelda.assessment import forecasting
     from widelda.core.missing import mean_filled
     from widelda.estimators.inputs import check_matrix
     from widelda.theory.known_statistics import check_target
+    from widelda.workflows import forecast as forecasting
 
     if target_error is not None:
         check_target(target_error)

@@ -16,6 +16,7 @@ from widelda.cli.inspect import inspect
 from widelda.cli.predict import predict
 from widelda.cli.project import project
 from widelda.cli.terminal import say, tell
+from widelda.core.phrases import at_command_line
 
 app = typer.Typer(
     add_completion=False,
@@ -61,6 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 for bad input, or with 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    token = at_command_line.set(True)
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"Warning: {message}")
@@ -73,6 +75,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _stop(str(error) or "There is not enough memory for this job.")
     except (ValueError, ModuleNotFoundError) as error:
         _stop(str(error))
+    finally:
+        at_command_line.reset(token)
 
 
 def _stop(message: str) -> NoReturn:

@@ -9,11 +9,11 @@ import typer
 
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import say, say_json, tell
-from widelda.io.output import csv_text, refuse_overwriting, write_csv
-from widelda.io.wording import counted
+from widelda.core.phrases import counted
+from widelda.storage.writing import csv_text, refuse_overwriting, write_csv
 
 if TYPE_CHECKING:
-    from widelda.io.new_samples import Predictions
+    from widelda.workflows.predict import Predictions
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".xlsb", ".ods", ".parquet", ".json", ".h5ad", ".gz", ".zip"}
 
@@ -41,8 +41,8 @@ def predict(
       widelda predict results/model.widelda new.csv
       widelda predict results/model.widelda new.gct --samples new.cls --out predictions.csv
     """
-    from widelda.io.model_file import load
-    from widelda.io.new_samples import predict_dataset
+    from widelda.storage.model_file import load
+    from widelda.workflows.predict import predict_dataset
 
     if out is not None:
         refuse_overwriting(out, [model_path, source.path])

@@ -12,9 +12,9 @@ from widelda.cli.terminal import progress, say, say_json, say_table, tell
 if TYPE_CHECKING:
     import numpy as np
 
-    from widelda.assessment.projecting import ProjectedSamples
     from widelda.estimators.projection_pursuit import ProjectionPursuit
     from widelda.io.dataset import Dataset
+    from widelda.workflows.project import ProjectedSamples
 
 _FILES = ("coordinates.csv", "loadings.csv", "view.png")
 _NAMES = {"pda": "PDA", "lda": "LDA", "lr": "Lr", "holes": "holes", "central_mass": "central mass"}
@@ -56,8 +56,8 @@ def project(
     """
     from widelda.estimators.inputs import check_shrinkage
     from widelda.estimators.projection_pursuit import ProjectionPursuit
-    from widelda.io.output import publishing
-    from widelda.io.results import check_results
+    from widelda.storage.own_files import check_results
+    from widelda.storage.writing import publishing
 
     index = index.lower().replace("-", "_")
     if index not in _NAMES:
@@ -91,10 +91,10 @@ def _number_or_text(text: str) -> float | str:
 def _projected(view: "ProjectionPursuit", dataset: "Dataset") -> "ProjectedSamples":
     import numpy as np
 
-    from widelda.assessment.projecting import project_labelled, project_unlabelled
     from widelda.estimators.inputs import check_matrix
     from widelda.estimators.view_inputs import check_dimensions
-    from widelda.pursuit.search import LABELLED_INDICES
+    from widelda.methods.pursuit.search import LABELLED_INDICES
+    from widelda.workflows.project import project_labelled, project_unlabelled
 
     X, uses_labels = check_matrix(dataset.X, allow_nan=True), view.index in LABELLED_INDICES
     rows = np.flatnonzero(dataset.is_labelled) if uses_labels else np.arange(X.shape[0])
@@ -118,8 +118,8 @@ def _write(found: "ProjectedSamples", dataset: "Dataset", folder: Path) -> None:
     from matplotlib.figure import Figure
 
     from widelda import plots
-    from widelda.io.output import write_csv
-    from widelda.io.results import PICTURE_METADATA
+    from widelda.storage.own_files import PICTURE_METADATA
+    from widelda.storage.writing import write_csv
 
     view = found.view
     samples: dict[str, Any] = {"sample": dataset.sample_names}
@@ -166,7 +166,7 @@ def _top_features(found: "ProjectedSamples") -> "np.ndarray":
 def _say(found: "ProjectedSamples", dataset: "Dataset", out: Path) -> None:
     import numpy as np
 
-    from widelda.io.wording import counted
+    from widelda.core.phrases import counted
 
     view = found.view
     say(f"{_title(view)}.", style="bold")

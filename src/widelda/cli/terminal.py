@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from widelda.io.output import printable
+from widelda.storage.writing import printable
 
 
 def say(text: str = "", *, style: str = "") -> None:

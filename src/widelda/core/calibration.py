@@ -9,7 +9,9 @@ from widelda.core.folds import Fold, Samples
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
 
-_LEAST_SHARPNESS = 1e-3  # useless scores still rank the classes, but leave the priors as they are
+_LEAST_INVERSE_TEMPERATURE = (
+    1e-3  # useless scores still rank the classes, but leave the priors as they are
+)
 _WIDEST_MARGIN = 12
 
 
@@ -17,7 +19,7 @@ _WIDEST_MARGIN = 12
 class Calibration:
     """For each candidate: the factor on its scores, and each held-out sample's log loss."""
 
-    sharpness: np.ndarray
+    inverse_temperature: np.ndarray
     losses: np.ndarray
     mean_loss: np.ndarray
 
@@ -35,12 +37,13 @@ def calibrate(
     priors: np.ndarray,
     n_samples: float | None = None,
     *,
-    horizon: float = np.inf,
+    cutoff: float = np.inf,
 ) -> Calibration:
-    """Fit softmax(sharpness · scores + log priors) for each candidate, by Newton's method.
+    """Temperature scaling: fit softmax(β·scores + log priors) for each candidate.
 
-    `scores` is candidates × samples × K. `n_samples` is the number of distinct samples, where
-    folds repeat them. A candidate whose loss stays `horizon` above the best is not fitted further.
+    The inverse temperature β minimises the held-out log loss, with smoothed labels, by Newton's
+    method. `scores` is candidates × samples × K. `n_samples` is the number of distinct samples,
+    where folds repeat them. A candidate whose loss stays `cutoff` above the best is dropped.
     """
     rows = np.arange(len(held_out.codes))
     weights = held_out.weights / held_out.weights.sum()
@@ -52,14 +55,14 @@ def calibrate(
     scale[scale == 0] = 1
     margins /= scale[:, None, None]
     log_priors = np.log(priors)[:, None] - np.log(priors)[held_out.codes]
-    target = -_doubt(margins, held_out, priors, n_samples or held_out.weights.sum())
+    target = -_smoothing_slope(margins, held_out, priors, n_samples or held_out.weights.sum())
 
-    sharpness = np.ones(len(scores))
-    low, high = np.full(len(scores), _LEAST_SHARPNESS), np.full(len(scores), 1e9)
+    inverse_temperature = np.ones(len(scores))
+    low, high = np.full(len(scores), _LEAST_INVERSE_TEMPERATURE), np.full(len(scores), 1e9)
     losses = np.empty((len(scores), len(rows)))
     active = np.arange(len(scores))
     for step in range(60):
-        own, current = margins[active], sharpness[active]
+        own, current = margins[active], inverse_temperature[active]
         odds = own * current[:, None, None] + log_priors
         top = odds.max(axis=1)
         odds -= top[:, None]
@@ -71,19 +74,23 @@ def calibrate(
         curvature = (np.einsum("lkn,lkn->ln", odds, own) / total - mean**2) @ weights
         low[active] = np.where(slope < 0, current, low[active])
         high[active] = np.where(slope < 0, high[active], current)
-        proposal = np.maximum(current - slope / np.maximum(curvature, 1e-30), _LEAST_SHARPNESS)
+        proposal = np.maximum(
+            current - slope / np.maximum(curvature, 1e-30), _LEAST_INVERSE_TEMPERATURE
+        )
         inside = (proposal >= low[active]) & (proposal <= high[active])
         proposal = np.where(inside, proposal, np.sqrt(low[active] * high[active]))
         moving = np.abs(proposal - current) > 1e-4 * current
-        if horizon < np.inf:
-            objective = losses @ weights - sharpness * target
-            hope = np.abs(slope) * np.maximum(3 * np.abs(proposal - current), current)
-            moving &= objective[active] - hope < objective.min() + horizon
+        if cutoff < np.inf:
+            objective = losses @ weights - inverse_temperature * target
+            possible_gain = np.abs(slope) * np.maximum(3 * np.abs(proposal - current), current)
+            moving &= objective[active] - possible_gain < objective.min() + cutoff
         active = active[moving]
         if not len(active) or step == 59:
             break
-        sharpness[active] = proposal[moving]
-    return Calibration(sharpness / scale, losses, losses @ weights - sharpness * target)
+        inverse_temperature[active] = proposal[moving]
+    return Calibration(
+        inverse_temperature / scale, losses, losses @ weights - inverse_temperature * target
+    )
 
 
 def recalibrate(
@@ -97,19 +104,19 @@ def recalibrate(
     weights, n_classes = held_out.weights, len(priors)
     targets = np.eye(n_classes)[held_out.codes]
     scores = scores - (scores * targets).sum(axis=1, keepdims=True)
-    doubt = weights.sum() * _doubt(scores.T[None], held_out, priors, weights.sum())[0]
+    smoothing = weights.sum() * _smoothing_slope(scores.T[None], held_out, priors, weights.sum())[0]
     start, precision = np.r_[1.0, np.zeros(n_classes)], np.r_[4.0, np.full(n_classes, 2.0)]
 
     def evaluated(point: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(point[0] * scores + point[1:] + np.log(priors), axis=1)
-        penalty = precision @ (point - start) ** 2 / 2 + doubt * point[0]
+        penalty = precision @ (point - start) ** 2 / 2 + smoothing * point[0]
         return penalty - weights @ (targets * logs).sum(axis=1), np.exp(logs)
 
     point, (loss, fitted) = start, evaluated(start)
     for _ in range(30):
         errors, weighted = weights[:, None] * (fitted - targets), weights[:, None] * fitted
         centred = scores - (fitted * scores).sum(axis=1, keepdims=True)
-        slope = np.r_[(errors * scores).sum() + doubt, errors.sum(axis=0)] + precision * (
+        slope = np.r_[(errors * scores).sum() + smoothing, errors.sum(axis=0)] + precision * (
             point - start
         )
         curvature = np.diag(precision + np.r_[(weighted * centred**2).sum(), weighted.sum(axis=0)])
@@ -121,7 +128,7 @@ def recalibrate(
         point, (loss, fitted) = point - step, trial
         if abs(step).max() < 1e-6:
             break
-    return max(float(point[0]), _LEAST_SHARPNESS), point[1:]
+    return max(float(point[0]), _LEAST_INVERSE_TEMPERATURE), point[1:]
 
 
 def signal_probability(
@@ -133,23 +140,25 @@ def signal_probability(
     Folds share their training samples, so each held-out sample counts as half. The log odds
     start at −2, and at up to 0 where some feature differs far beyond chance.
     """
-    ignorance = -np.average(np.log(priors)[held_out.codes], weights=held_out.weights)
-    gains = held_out.weights.sum() / 2 * (ignorance - mean_losses)
+    prior_loss = -np.average(np.log(priors)[held_out.codes], weights=held_out.weights)
+    gains = held_out.weights.sum() / 2 * (prior_loss - mean_losses)
     prior = np.interp(np.log10(feature_p_value + 1e-300), [-4, -2], [0, -2])
-    return max(float(expit(logsumexp(gains) - np.log(len(gains)) + prior)), _LEAST_SHARPNESS)
+    return max(
+        float(expit(logsumexp(gains) - np.log(len(gains)) + prior)), _LEAST_INVERSE_TEMPERATURE
+    )
 
 
 def best_feature_p_value(samples: Samples, moments: ClassMoments) -> float:
     """The p-value of the largest F statistic, with each group counted as one sample."""
     labels = samples.labels
-    spare = labels.independent_residuals
+    residual_df = labels.independent_residuals
     if samples.groups is not None:
-        spare = max(len(np.unique(samples.groups)) - labels.n_classes, 1)
-    largest = moments.f_statistics.max() * spare / labels.degrees_of_freedom
-    return float(fdtrc(labels.n_classes - 1, spare, largest) * len(moments.origin))
+        residual_df = max(len(np.unique(samples.groups)) - labels.n_classes, 1)
+    largest = moments.f_statistics.max() * residual_df / labels.degrees_of_freedom
+    return float(fdtrc(labels.n_classes - 1, residual_df, largest) * len(moments.origin))
 
 
-def cautious_sharpness(means: np.ndarray, directions: np.ndarray) -> float:
+def cautious_inverse_temperature(means: np.ndarray, directions: np.ndarray) -> float:
     """A factor for scores that nothing could be held out to test.
 
     A class's own mean gets log odds of at most 2 against its nearest rival, typically.
@@ -160,11 +169,13 @@ def cautious_sharpness(means: np.ndarray, directions: np.ndarray) -> float:
     return float(2 / max(np.median(gaps.min(axis=1)), 2))
 
 
-def _doubt(
+def _smoothing_slope(
     margins: np.ndarray, held_out: Labels, priors: np.ndarray, n_samples: float
 ) -> np.ndarray:
-    """What each unit of sharpness costs when one sample's worth of the labels is drawn at random.
+    """The slope in β that label smoothing adds to the log loss, for each candidate.
 
+    With smoothing ε = 1 / (n + 2), a share ε of each label is spread over the priors, which adds
+    −ε·β·(the mean margin of a class drawn from them). `margins` is candidates × K × samples.
     So separable data gives high probabilities and not certainty. Margins are capped at a
     multiple of the closest pair of classes', or a distant class would blur the close ones.
     """

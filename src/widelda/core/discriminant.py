@@ -48,7 +48,7 @@ def discriminant(
     priors: np.ndarray,
     *,
     offsets: np.ndarray | float = 0.0,
-    sharpness: float = 1.0,
+    inverse_temperature: float = 1.0,
     rank: int | None = None,
 ) -> Discriminant:
     """The Gaussian rule for directions S⁻¹M', on its first `rank` axes if that is given."""
@@ -63,7 +63,12 @@ def discriminant(
     if axes.shape[1] < n_axes:
         centroids = (means - priors @ means) @ axes
         centre, directions, between = axes_centre, axes @ centroids.T, centroids @ centroids.T
-    intercepts = sharpness * (offsets - np.diagonal(between) / 2)
+    intercepts = inverse_temperature * (offsets - np.diagonal(between) / 2)
     return Discriminant(
-        centre, sharpness * directions, intercepts, axes_centre, axes, shares[: axes.shape[1]]
+        centre,
+        inverse_temperature * directions,
+        intercepts,
+        axes_centre,
+        axes,
+        shares[: axes.shape[1]],
     )

@@ -74,7 +74,7 @@ def tuning_samples(
     return replace(samples, folds=_usable(folds))
 
 
-def deal(
+def assign_folds(
     codes: np.ndarray, units: np.ndarray | None, n_folds: int, rng: np.random.Generator
 ) -> np.ndarray:
     """A fold for each row, with the classes spread evenly and the rows of a unit together."""
@@ -152,7 +152,7 @@ def _held_out_shares(
         shares[:, order] = np.diff(dealt) / labels.weights[order]
     else:
         units = None if groups is None else groups[order]
-        shares[:, order] = deal(codes[order], units, n_folds, rng) == folds
+        shares[:, order] = assign_folds(codes[order], units, n_folds, rng) == folds
     # A class that one fold would take whole stays in training, with the groups it belongs to.
     for share in shares:
         left = np.bincount(codes, labels.weights * (1 - share), labels.n_classes)

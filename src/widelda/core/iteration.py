@@ -136,5 +136,5 @@ def choose_shrinkage_by_iteration(samples: Samples, penalty: Penalty) -> Shrinka
         if len(losses) - best > 2:
             break
     return ShrinkageChoice(
-        float(grid[best]), float(fits[best].sharpness[0]), grid[: len(losses)], losses
+        float(grid[best]), float(fits[best].inverse_temperature[0]), grid[: len(losses)], losses
     )

@@ -21,7 +21,7 @@ class ShrinkageChoice:
     """The chosen λ and the factor that calibrates its scores, with every λ's held-out log loss."""
 
     shrinkage: float
-    sharpness: float | None  # None where nothing could be held out
+    inverse_temperature: float | None  # None where nothing could be held out
     grid: np.ndarray
     losses: np.ndarray
 
@@ -90,7 +90,7 @@ def choose_shrinkage(
     calibration = calibrate(scores, held_out, labels.shares)
     losses = calibration.mean_loss
     best = np.argmax(losses <= losses.min() + 1e-6)
-    sharpness = calibration.sharpness[best] * signal_probability(
+    inverse_temperature = calibration.inverse_temperature[best] * signal_probability(
         losses, held_out, labels.shares, best_feature_p_value(samples, reduction.moments)
     )
-    return ShrinkageChoice(float(grid[best]), float(sharpness), grid, losses)
+    return ShrinkageChoice(float(grid[best]), float(inverse_temperature), grid, losses)

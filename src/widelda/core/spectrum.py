@@ -81,8 +81,8 @@ def noise_trace(eigenvalues: np.ndarray, blend: Blend, labels: Labels) -> np.nda
 
 def unbiased_trace(trace: np.ndarray, scatter_weight: np.ndarray, labels: Labels) -> np.ndarray:
     """Turn tr(S⁻¹W) into tr(S⁻¹C): the training residuals look shorter than new ones."""
-    unspent = 1 - scatter_weight * trace / labels.independent_residuals
-    return trace / labels.degrees_of_freedom / np.maximum(unspent, 1e-12)
+    residual_share = 1 - scatter_weight * trace / labels.independent_residuals
+    return trace / labels.degrees_of_freedom / np.maximum(residual_share, 1e-12)
 
 
 def tall_spectrum(scatter: np.ndarray, points: np.ndarray, n_classes: int) -> ScatterSpectrum:

@@ -15,7 +15,7 @@ from widelda.core.labels import Labels
 
 
 @dataclass(frozen=True, eq=False)
-class Training:
+class Study:
     """Checked training data. `groups` are codes from 0, and `classes` name the label codes."""
 
     X: Blocks
@@ -60,7 +60,7 @@ def check_training(
     groups: Any = None,
     *,
     allow_nan: bool = False,
-) -> Training:
+) -> Study:
     """Check the arguments of `fit`. Pass None as the estimator from a plain function."""
     view, classes, codes = _check_pair(estimator, X, y, True, allow_nan)
     weights = check_weights(sample_weight, len(codes))
@@ -74,14 +74,12 @@ def check_training(
         )
     if not present.all():
         classes, codes = classes[present], np.maximum(np.cumsum(present) - 1, 0)[codes]
-    return Training(
-        view, Labels(codes, weights, len(classes)), classes, encode_groups(groups, codes)
-    )
+    return Study(view, Labels(codes, weights, len(classes)), classes, encode_groups(groups, codes))
 
 
 def check_batch(
     estimator: Any, X: Any, y: Any, classes: Any, sample_weight: Any, *, reset: bool
-) -> Training:
+) -> Study:
     """Check the arguments of `partial_fit`. A batch may lack some of the `classes`."""
     view, present, codes = _check_pair(estimator, X, y, reset, False)
     classes = present if classes is None else np.unique(classes)
@@ -94,7 +92,7 @@ def check_batch(
         )
     codes = np.searchsorted(classes, present)[codes]
     labels = Labels(codes, check_weights(sample_weight, len(codes)), len(classes))
-    return Training(view, labels, classes, None)
+    return Study(view, labels, classes, None)
 
 
 def _check_pair(

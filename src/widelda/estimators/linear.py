@@ -15,7 +15,7 @@ from sklearn.utils import Tags
 from widelda.core.blocks import Blocks, typical_range
 from widelda.core.discriminant import Discriminant
 from widelda.core.moments import ClassMoments
-from widelda.estimators.inputs import Training, check_matrix
+from widelda.estimators.inputs import Study, check_matrix
 
 
 class LinearDiscriminant(
@@ -24,7 +24,7 @@ class LinearDiscriminant(
     """A fitted rule is `coef_` and `intercept_`; as in scikit-learn, two classes need one row."""
 
     def _set_rule(
-        self, training: Training, moments: ClassMoments, rule: Discriminant, priors: np.ndarray
+        self, training: Study, moments: ClassMoments, rule: Discriminant, priors: np.ndarray
     ) -> None:
         directions = rule.directions.T
         intercepts = rule.intercepts + np.log(priors)

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from widelda.core.calibration import cautious_sharpness
+from widelda.core.calibration import cautious_inverse_temperature
 from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_samples
 from widelda.core.iteration import IterativeReduction, choose_shrinkage_by_iteration, should_iterate
@@ -18,7 +18,7 @@ from widelda.core.reduction import Reduction, TallReduction, reduce_data
 from widelda.core.shrinkage import choose_shrinkage, shrinkage_for_df
 from widelda.core.spectrum import Blend
 from widelda.estimators.inputs import (
-    Training,
+    Study,
     check_batch,
     check_count,
     check_priors,
@@ -140,7 +140,7 @@ class PenalizedLDA(LinearDiscriminant):
         self.shrinkage_grid_ = self.held_out_loss_ = np.empty(0)
         return self._fit_fixed(batch, TallReduction(moments, penalty), shrinkage)
 
-    def _checked_settings(self, training: Training) -> tuple[float | None, Penalty]:
+    def _checked_settings(self, training: Study) -> tuple[float | None, Penalty]:
         shrinkage = check_shrinkage(self.shrinkage)
         penalty = make_penalty(self.penalty, training.X.shape[1])
         check_priors(self.priors, training.classes, np.ones(len(training.classes)))
@@ -160,14 +160,14 @@ class PenalizedLDA(LinearDiscriminant):
             )
         return shrinkage, penalty
 
-    def _fit_fixed(self, training: Training, reduction: Reduction, shrinkage: float | None) -> Self:
+    def _fit_fixed(self, training: Study, reduction: Reduction, shrinkage: float | None) -> Self:
         if isinstance(reduction, TallReduction):
             self.moments_ = asdict(reduction.moments)
         if shrinkage is None:
             shrinkage = shrinkage_for_df(reduction, float(self.df or 0))
         return self._solve(training, reduction, shrinkage)
 
-    def _fit_tuned(self, training: Training, penalty: Penalty, iterates: bool) -> Self:
+    def _fit_tuned(self, training: Study, penalty: Penalty, iterates: bool) -> Self:
         samples = tuning_samples(training.X, training.labels, cv=self.cv, groups=training.groups)
         reduction: Reduction | IterativeReduction
         if iterates:
@@ -181,15 +181,17 @@ class PenalizedLDA(LinearDiscriminant):
         self.shrinkage_grid_, self.held_out_loss_ = choice.grid, choice.losses
         blend = Blend.of(np.array([choice.shrinkage]), samples.labels.degrees_of_freedom)
         offsets = reduction.mean_noise_offsets(blend, samples.labels)
-        return self._solve(training, reduction, choice.shrinkage, offsets, choice.sharpness)
+        return self._solve(
+            training, reduction, choice.shrinkage, offsets, choice.inverse_temperature
+        )
 
     def _solve(
         self,
-        training: Training,
+        training: Study,
         reduction: Reduction | IterativeReduction,
         shrinkage: float,
         offsets: np.ndarray | float = 0.0,
-        sharpness: float | None = 1.0,
+        inverse_temperature: float | None = 1.0,
     ) -> Self:
         moments = reduction.moments
         priors = check_priors(self.priors, training.classes, moments.counts.clip(1e-300))
@@ -197,14 +199,14 @@ class PenalizedLDA(LinearDiscriminant):
         directions = reduction.directions(
             Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
         )
-        if sharpness is None:
-            sharpness = cautious_sharpness(moments.centred_means, directions[0])
+        if inverse_temperature is None:
+            inverse_temperature = cautious_inverse_temperature(moments.centred_means, directions[0])
         rule = discriminant(
             moments,
             directions[0],
             priors,
             offsets=offsets,
-            sharpness=sharpness,
+            inverse_temperature=inverse_temperature,
             rank=self.n_components,
         )
         self.shrinkage_ = shrinkage

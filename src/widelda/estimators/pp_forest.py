@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import typical_range
 from widelda.core.copies import copies_and_groups
-from widelda.core.folds import deal
+from widelda.core.folds import assign_folds
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.estimators.inputs import (
@@ -23,8 +23,15 @@ from widelda.estimators.inputs import (
     seed_of,
 )
 from widelda.estimators.view_inputs import check_tree_settings
-from widelda.pursuit.forest import GrownTree, Growth, Splits, calibration, grow_tree, probabilities
-from widelda.pursuit.tree import varying_columns
+from widelda.methods.pursuit.forest import (
+    GrownTree,
+    Growth,
+    Splits,
+    calibration,
+    grow_tree,
+    probabilities,
+)
+from widelda.methods.pursuit.tree import varying_columns
 
 
 class PPForest(ClassifierMixin, BaseEstimator):
@@ -191,7 +198,7 @@ class PPForest(ClassifierMixin, BaseEstimator):
             self.sharpness_, intercepts = calibration(scores, judged, labels.shares)
             self.intercept_ = intercepts + shift
             # The calibration is learned too, so a sample's own is learned from the others.
-            folds = deal(labels.codes, units, 5, rng)[rows]
+            folds = assign_folds(labels.codes, units, 5, rng)[rows]
             for test in folds == np.unique(folds)[:, None]:
                 others = judged.take(np.flatnonzero(~test))
                 sharpness, intercepts = calibration(scores[~test], others, labels.shares)

@@ -14,7 +14,7 @@ from widelda.core.blocks import typical_range
 from widelda.core.labels import Labels
 from widelda.estimators.inputs import check_count, check_matrix, check_training
 from widelda.estimators.view_inputs import check_tree_settings
-from widelda.pursuit import tree
+from widelda.methods.pursuit import tree
 
 
 class PPTree(ClassifierMixin, BaseEstimator):

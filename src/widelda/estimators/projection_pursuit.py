@@ -9,14 +9,19 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.moments import class_moments
-from widelda.estimators.inputs import Training, check_count, check_matrix, check_shrinkage, seed_of
+from widelda.estimators.inputs import Study, check_count, check_matrix, check_shrinkage, seed_of
 from widelda.estimators.view_inputs import check_dimensions, check_view_training
-from widelda.pursuit.frames import oriented, orthonormalised
-from widelda.pursuit.measures import check_power
-from widelda.pursuit.optimum import PdaIndex, best_frames
-from widelda.pursuit.path import penalty_path, ranked_features, selective_paths, view_folds
-from widelda.pursuit.search import LABELLED_INDICES, UNLABELLED_INDICES, Search
-from widelda.pursuit.span import Decomposition, centred_product, feature_scales, scaling_penalty
+from widelda.methods.pursuit.frames import oriented, orthonormalised
+from widelda.methods.pursuit.measures import check_power
+from widelda.methods.pursuit.optimum import PdaIndex, best_frames
+from widelda.methods.pursuit.path import penalty_path, ranked_features, selective_paths, view_folds
+from widelda.methods.pursuit.search import LABELLED_INDICES, UNLABELLED_INDICES, Search
+from widelda.methods.pursuit.span import (
+    Decomposition,
+    centred_product,
+    feature_scales,
+    scaling_penalty,
+)
 
 _EVERY_FEATURE = slice(None)
 
@@ -149,10 +154,10 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def _selects(self, training: Training) -> bool:
+    def _selects(self, training: Study) -> bool:
         return self.max_features is not None and self.max_features < training.X.shape[1]
 
-    def _decomposed(self, training: Training, penalty: Any, n_axes: int) -> tuple[Any, Any]:
+    def _decomposed(self, training: Study, penalty: Any, n_axes: int) -> tuple[Any, Any]:
         """The columns that labels choose, if any must be chosen, and their decomposition."""
         X, labels = training.X, training.labels
         if not self._selects(training) or labels.n_classes == 1:
@@ -161,7 +166,7 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         columns = np.sort(order[: self.max_features])
         return columns, Decomposition.of(X.select(columns), labels, penalty, n_axes)
 
-    def _tuned(self, training: Training, pda: PdaIndex, n_axes: int) -> tuple[Any, Any, float]:
+    def _tuned(self, training: Study, pda: PdaIndex, n_axes: int) -> tuple[Any, Any, float]:
         X, labels = training.X, training.labels
         folds = view_folds(X, labels, training.groups, seed_of(self.random_state))
         if self._selects(training):
@@ -178,7 +183,7 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.shrinkage_grid_, self.held_out_separation_ = path.shrinkages, path.separation
         return columns, data, float(path.shrinkages[path.best])
 
-    def _searched(self, training: Training, search: Search) -> tuple[Any, Any, np.ndarray]:
+    def _searched(self, training: Study, search: Search) -> tuple[Any, Any, np.ndarray]:
         if self.n_principal_components is not None:
             least = search.n_axes
             dimension = check_count("n_principal_components", self.n_principal_components, least)

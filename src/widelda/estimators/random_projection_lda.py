@@ -11,13 +11,13 @@ from widelda.core.discriminant import discriminant
 from widelda.core.memory import require_memory
 from widelda.estimators.inputs import check_count, check_priors, check_training, seed_of
 from widelda.estimators.linear import LinearDiscriminant
-from widelda.projection.draws import DISTRIBUTIONS, Projections
-from widelda.projection.ensemble import fit_ensemble
-from widelda.projection.forecast import make_forecast
-from widelda.projection.regime import independent_residuals, is_saturated
-from widelda.projection.result import Forecast
-from widelda.projection.study import can_hold_out, make_study
-from widelda.projection.tuning import held_out_sharpness, intercept_offsets
+from widelda.methods.projection.calibration import held_out_inverse_temperature, intercept_offsets
+from widelda.methods.projection.draws import DISTRIBUTIONS, Projections
+from widelda.methods.projection.ensemble import fit_ensemble
+from widelda.methods.projection.forecast import make_forecast
+from widelda.methods.projection.forecast_result import Forecast
+from widelda.methods.projection.reduced import can_hold_out, reduce_study
+from widelda.methods.projection.regime import independent_residuals, is_saturated
 from widelda.theory.known_statistics import check_target
 
 
@@ -96,21 +96,27 @@ class RandomProjectionLDA(LinearDiscriminant):
 
         study, forecast, freedom = None, None, independent_residuals(view, labels)
         if size is None or is_saturated(size, freedom):
-            study = make_study(view, labels, priors, training.groups)
+            study = reduce_study(view, labels, priors, training.groups)
             if size is None:
                 forecast = make_forecast(study, None, seed, n_members)
                 size = self._chosen_size(forecast)
         assert size is not None
         projections = Projections(seed, self.distribution, size, view.shape[1])
         ensemble = fit_ensemble(view, labels, freedom, priors, projections, n_members, n_candidates)
-        offsets, sharpness = np.zeros(len(priors)), 1.0
+        offsets, inverse_temperature = np.zeros(len(priors)), 1.0
         varies = ensemble.moments.total_squares.any()
         if study is not None and varies and can_hold_out(labels, study.groups).any():
             offsets = intercept_offsets(ensemble, labels)
-            sharpness = held_out_sharpness(study, projections, n_members, n_candidates)
+            inverse_temperature = held_out_inverse_temperature(
+                study, projections, n_members, n_candidates
+            )
 
         rule = discriminant(
-            ensemble.moments, ensemble.directions, priors, offsets=offsets, sharpness=sharpness
+            ensemble.moments,
+            ensemble.directions,
+            priors,
+            offsets=offsets,
+            inverse_temperature=inverse_temperature,
         )
         self._set_rule(training, ensemble.moments, rule, priors)
         self.n_components_ = size

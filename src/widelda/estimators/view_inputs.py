@@ -6,16 +6,16 @@ import numpy as np
 
 from widelda.core.labels import Labels
 from widelda.estimators.inputs import (
-    Training,
+    Study,
     check_count,
     check_matrix,
     check_shrinkage,
     check_training,
 )
-from widelda.pursuit.search import LABELLED_INDICES, check_index
+from widelda.methods.pursuit.search import LABELLED_INDICES, check_index
 
 
-def check_view_training(estimator: Any, X: Any, y: Any, groups: Any, index: Any) -> Training:
+def check_view_training(estimator: Any, X: Any, y: Any, groups: Any, index: Any) -> Study:
     """Training data for an index. Where it needs no labels, all samples are one class."""
     check_index(index)
     if index in LABELLED_INDICES:
@@ -23,7 +23,7 @@ def check_view_training(estimator: Any, X: Any, y: Any, groups: Any, index: Any)
     view = check_matrix(X, estimator, reset=True)
     if callable(index) and y is not None and len(y) != view.shape[0]:
         raise ValueError(f"X has {view.shape[0]} samples but y has {len(y)}.")
-    return Training(view, Labels.unweighted(np.zeros(view.shape[0], np.intp)), np.zeros(1), None)
+    return Study(view, Labels.unweighted(np.zeros(view.shape[0], np.intp)), np.zeros(1), None)
 
 
 def check_dimensions(

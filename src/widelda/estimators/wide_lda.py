@@ -19,10 +19,10 @@ from widelda.estimators.inputs import (
     seed_of,
 )
 from widelda.estimators.linear import LinearDiscriminant
-from widelda.tuning.capping import Caps
-from widelda.tuning.ensemble import tune
-from widelda.tuning.preparation import Preparation
-from widelda.tuning.survey import survey
+from widelda.methods.self_tuning.ensemble import tune
+from widelda.preprocessing.caps import Caps
+from widelda.preprocessing.preparation import Preparation
+from widelda.preprocessing.survey import survey
 
 
 class WideLDA(LinearDiscriminant):

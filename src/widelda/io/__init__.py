@@ -1,1 +1,1 @@
-"""Files in and out: the readers, the model file, and safe writing of results."""
+"""From a user's file or frame to a dataset."""

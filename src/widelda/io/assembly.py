@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from widelda.core.phrases import counted, listed
 from widelda.io.dataset import Dataset
 from widelda.io.labels import (
     about_missing,
@@ -22,7 +23,6 @@ from widelda.io.sheets import about_conflicts, join_sheet
 from widelda.io.sides import DROPPED
 from widelda.io.summaries import UNASSIGNED, unassigned_reads
 from widelda.io.table import Annotations, Request, Table
-from widelda.io.wording import counted, listed
 
 
 def assemble(table: Table, request: Request, path: Path) -> Dataset:

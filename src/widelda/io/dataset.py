@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from widelda.core.blocks import as_blocks
+from widelda.core.phrases import counted, listed
 from widelda.io.matrices import subset
-from widelda.io.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False, repr=False)

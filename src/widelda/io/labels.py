@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from widelda.core.phrases import listed
 from widelda.io.names import as_array, find_name, is_identifier
 from widelda.io.spelling import NO_VALUE, SPREADSHEET_ERROR, number_text
 from widelda.io.table import Annotations
-from widelda.io.wording import listed
 
 _WHOLE_DECIMAL = re.compile(r"[+-]?\d+[.,]0*|[+-]?\d\.\d+[eE][+-]?\d+|\+\d+")
 _ERROR = re.compile(SPREADSHEET_ERROR)

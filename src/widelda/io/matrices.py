@@ -8,13 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from widelda.core.blocks import is_distributed
+from widelda.core.phrases import listed
 from widelda.io.extras import import_extra
 from widelda.io.limits import check_expansion, check_shape
 from widelda.io.names import find_name
 from widelda.io.orientation import orient_by_count
 from widelda.io.spelling import as_texts
 from widelda.io.table import Request, Table, described
-from widelda.io.wording import listed
 
 _MATRIX_NAMES = ("x", "fea", "features", "data", "matrix")
 _LABEL_NAMES = ("y", "gnd", "label", "labels", "target", "class")

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from widelda.core.phrases import listed
 from widelda.io.joins import best_join
 from widelda.io.labels import could_be_labels, not_classes, not_found
 from widelda.io.names import find_name
 from widelda.io.sheets import as_list
 from widelda.io.table import Annotations, Request
-from widelda.io.wording import listed
 
 CHOICE = (
     "--features-in rows (each column is a sample) or --features-in columns (each row is a sample)"

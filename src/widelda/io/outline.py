@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from widelda.core.blocks import evenly_spaced
+from widelda.core.phrases import counted, listed
 from widelda.io.grid import ABSENT, BLANK, MISSING, NUMBER, WORD, Grid
 from widelda.io.names import distinct, names_features, numbered
 from widelda.io.table import Request, Sheet
-from widelda.io.wording import counted, listed
 
 _HEADER_WITHIN = 200
 _PROBES = 100

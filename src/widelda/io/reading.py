@@ -11,9 +11,9 @@ from polars.exceptions import PanicException
 
 from widelda.io.assembly import assemble
 from widelda.io.dataset import Dataset
-from widelda.io.output import PathLike
 from widelda.io.recognition import reader_for
 from widelda.io.table import Request, Sheet
+from widelda.storage.writing import PathLike
 
 
 def read(

@@ -5,10 +5,10 @@ from itertools import permutations
 
 import numpy as np
 
+from widelda.core.phrases import counted, listed
 from widelda.io.labels import is_missing
 from widelda.io.names import as_array, is_feature_word, is_identifier
 from widelda.io.table import Request, Table
-from widelda.io.wording import counted, listed
 
 _MOST_VALUES = 5
 

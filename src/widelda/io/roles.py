@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from widelda.core.phrases import counted, quoted
 from widelda.io import names as meaning
 from widelda.io.grid import BLANK, WORD, Grid, as_slice
 from widelda.io.joins import best_join
@@ -26,7 +27,6 @@ from widelda.io.sides import (
 )
 from widelda.io.summaries import SUMMARY, UNASSIGNED, find_summaries, unassigned_reads
 from widelda.io.table import Annotations, Request, Table, described
-from widelda.io.wording import counted, quoted
 
 
 def table_from_grid(

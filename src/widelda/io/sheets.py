@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from widelda.core.phrases import counted, listed
 from widelda.io.joins import Join, all_joins, loose_key
 from widelda.io.labels import is_missing, label_key
 from widelda.io.names import as_array, find_name, is_identifier, is_row_index, numbered
 from widelda.io.table import Annotations, Request, Sheet, Table
-from widelda.io.wording import counted, listed
 
 
 def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:

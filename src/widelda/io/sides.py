@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from widelda.core.phrases import quoted
 from widelda.io import names as meaning
 from widelda.io.grid import BLANK, NUMBER, WORD, Grid
 from widelda.io.names import as_array, find_name
 from widelda.io.spelling import CENSORED
 from widelda.io.table import Request
-from widelda.io.wording import quoted
 
 DROPPED = "dropped as asked"
 TEXT = "text, not measurements"

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from widelda.methods.projection.forecast_result import Forecast
+from widelda.methods.pursuit.path import PenaltyPath
 from widelda.plots import style
-from widelda.projection.result import Forecast
-from widelda.pursuit.path import PenaltyPath
 
 
 def forecast(

@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from sklearn.utils.validation import check_is_fitted
 
-from widelda.assessment.result import Evaluation
 from widelda.estimators.inputs import check_count, check_matrix
+from widelda.evaluation.result import Evaluation
 from widelda.plots import style
 
 _MOST_DOTS = 300  # a class and feature

@@ -7,9 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
-from widelda.assessment.result import Evaluation
 from widelda.core.intervals import wilson
 from widelda.estimators.inputs import check_count
+from widelda.evaluation.result import Evaluation
 from widelda.plots import style
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from widelda.io.output import printable
+from widelda.storage.writing import printable
 
 # Okabe and Ito's colours without yellow, then four of Tol's. With 7 markers, 77 pairs are distinct.
 COLOURS = (

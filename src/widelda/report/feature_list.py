@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widelda.assessment.findings import DISCOVERY_RATE, Analysis
 from widelda.plots.style import shortened
+from widelda.report.findings import DISCOVERY_RATE, Analysis
 
 _MOST_ROWS = 60_000
 _MOST_BYTES = 700_000

@@ -13,10 +13,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from widelda import plots
-from widelda.assessment.findings import Analysis
 from widelda.core.blocks import Blocks
 from widelda.plots.features import numeric_names
 from widelda.plots.style import FEW_CLASSES
+from widelda.report.findings import Analysis
 
 _MOST_POINTS = 3000
 _FEWEST_OF_A_CLASS = 20

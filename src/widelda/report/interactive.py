@@ -9,10 +9,10 @@ import pandas as pd
 from bokeh.embed import json_item
 from bokeh.resources import Resources
 
-from widelda.assessment.findings import Analysis
 from widelda.plots import style
 from widelda.plots.curves import shrinkage_text
 from widelda.report.figures import shown_rows
+from widelda.report.findings import Analysis
 from widelda.tours import grand_tour
 
 models: Any = bokeh.models  # its type stubs lack models and arguments that it documents

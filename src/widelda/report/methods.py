@@ -7,9 +7,9 @@ import scipy
 import sklearn
 
 import widelda
-from widelda.assessment.findings import Analysis
-from widelda.assessment.permutation import N_SHUFFLES
-from widelda.io.wording import counted
+from widelda.core.phrases import counted
+from widelda.evaluation.permutation import N_SHUFFLES
+from widelda.report.findings import Analysis
 
 
 def methods_paragraph(analysis: Analysis) -> str:

@@ -10,15 +10,15 @@ from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
 import widelda
-from widelda.assessment.findings import SUSPECT_ODDS, Analysis
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
-from widelda.io.output import printable
-from widelda.io.wording import counted
+from widelda.core.phrases import counted
 from widelda.plots import style
 from widelda.report import figures, interactive
 from widelda.report.feature_list import feature_list
+from widelda.report.findings import SUSPECT_ODDS, Analysis
 from widelda.report.methods import methods_paragraph, python_call
+from widelda.storage.writing import printable
 
 
 def render(analysis: Analysis, title: str | None, command: str | None) -> str:

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from widelda.core.phrases import quoted
 from widelda.io.limits import check_shape
 from widelda.io.names import as_array, is_identifier
 from widelda.io.sides import IDENTIFIERS, TEXT, numbers_the_samples
 from widelda.io.streams import text_lines
 from widelda.io.table import Request, Table, described
-from widelda.io.wording import quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from widelda.core.phrases import listed
 from widelda.io.names import as_array
 from widelda.io.streams import text_lines
 from widelda.io.table import Request, Sheet, Table
-from widelda.io.wording import listed
 
 
 def read_table(path: Path, request: Request) -> Table:

@@ -12,6 +12,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from widelda.core.phrases import listed
 from widelda.io.grid import NUMBER, Grid, grid_of_rows
 from widelda.io.joins import best_join
 from widelda.io.limits import check_archive, check_shape
@@ -20,7 +21,6 @@ from widelda.io.outline import sheet_from_grid
 from widelda.io.roles import table_from_grid
 from widelda.io.spelling import as_text
 from widelda.io.table import Request, Sheet, Table
-from widelda.io.wording import listed
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d+)"')
 _CELL_BYTES = 100

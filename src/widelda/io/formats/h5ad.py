@@ -3,12 +3,12 @@
 import warnings
 from pathlib import Path
 
+from widelda.core.phrases import listed
 from widelda.io.extras import import_extra
 from widelda.io.matrices import check_hdf5, measurements
 from widelda.io.names import find_name
 from widelda.io.spelling import as_texts
 from widelda.io.table import Request, Table, described
-from widelda.io.wording import listed
 
 
 def read_table(path: Path, request: Request) -> Table:

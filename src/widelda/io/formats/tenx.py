@@ -9,13 +9,13 @@ from typing import BinaryIO
 import scipy.io
 from scipy import sparse
 
+from widelda.core.phrases import listed
 from widelda.io.extras import import_extra
 from widelda.io.limits import check_shape
 from widelda.io.matrices import bare_table, check_hdf5, measurements
 from widelda.io.spelling import as_texts
 from widelda.io.streams import open_bytes, text_lines
 from widelda.io.table import Request, Table, described
-from widelda.io.wording import listed
 
 
 def read_table(path: Path, request: Request) -> Table:

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from widelda.core.phrases import listed
 from widelda.io.extras import import_extra
 from widelda.io.limits import check_shape
 from widelda.io.matrices import bare_table, measurements
 from widelda.io.names import find_name
 from widelda.io.table import Request, Table
-from widelda.io.wording import listed
 
 _MOST_CHUNKS = 10**6
 

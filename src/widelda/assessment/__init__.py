@@ -1,1 +1,0 @@
-"""Honest error estimates: evaluation, forecasts and the permutation test."""

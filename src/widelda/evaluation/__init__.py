@@ -1,0 +1,1 @@
+"""Held-out predictions, and every figure and test that is computed from them."""

@@ -1,0 +1,88 @@
+"""The table of features: what each contributes, how steadily, and how its classes differ."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import fdtrc
+from scipy.stats import false_discovery_control
+
+from widelda.core.blocks import Blocks
+from widelda.core.labels import Labels
+from widelda.core.moments import class_moments, reciprocal
+from widelda.evaluation.units import Units
+
+N_LEADING = 20  # a feature counts as chosen in a fold when it is among this many
+
+
+def leading(importances: np.ndarray) -> np.ndarray:
+    """Positions of the most important features: the best 20, or the best quarter if that is fewer.
+
+    One with under a tenth of the best feature's importance is along for the ride, not chosen.
+    """
+    count = min(N_LEADING, max(1, len(importances) // 4))
+    best = np.argpartition(-importances, count - 1)[:count]
+    return best[importances[best] > importances.max() / 10]
+
+
+def feature_table(
+    X: Blocks,
+    labels: Labels,
+    groups: np.ndarray | None,
+    robust_p_values: np.ndarray | None,
+    *,
+    names: np.ndarray,
+    classes: np.ndarray,
+    importance: np.ndarray,
+    stability: np.ndarray,
+) -> pd.DataFrame:
+    """One row a feature, most important first. The index is the feature's position in X.
+
+    A discovery must pass both the plain F test and the permutation test's robust one.
+    """
+    moments = class_moments(X, labels)
+    if groups is None:
+        f_values = moments.f_statistics
+        p_values = fdtrc(labels.n_classes - 1, moments.degrees_of_freedom, f_values)
+    else:
+        units = Units.of(labels.codes, groups)
+        (parts,) = X.over_columns(lambda block, _: ([units.f_test(units.rows(block - block[0]))],))
+        f_values, p_values = np.hstack(parts)
+    cautious = p_values
+    if robust_p_values is not None:  # they have single precision, which is no reason to differ
+        cautious = np.where(robust_p_values > 1.001 * p_values, robust_p_values, p_values)
+    against_rest = moments.centred_means / (1 - labels.shares)[:, None]
+    effects = against_rest * np.sqrt(reciprocal(moments.within_variances))
+    table = pd.DataFrame(
+        {
+            "feature": names,
+            "importance": importance,
+            "stability": stability,
+            "f_statistic": f_values,
+            "p_value": p_values,
+            "fdr": false_discovery_control(cautious),
+            "highest_in": classes[effects.argmax(axis=0)],
+            "lowest_in": classes[effects.argmin(axis=0)],
+        }
+        | {f"effect_{name}": effect for name, effect in zip(classes.tolist(), effects, strict=True)}
+    )
+    return table.iloc[np.lexsort((-f_values, -importance))]
+
+
+def label_copies(raw: Blocks, labels: Labels) -> np.ndarray:
+    """Positions of features that hold one value in each class, gaps apart, and vary."""
+    moments = class_moments(raw, labels)
+    has_gaps = np.isnan(moments.within_squares)
+    candidates = np.flatnonzero(has_gaps | (moments.within_squares < 1e-10 * moments.total_squares))
+    if not len(candidates):
+        return candidates
+    members = [labels.codes == code for code in range(labels.n_classes)]
+    log_shares, log_tries = np.log(labels.shares), np.log(raw.shape[1] * labels.n_classes)
+
+    def summarise(block: np.ndarray, _: slice) -> tuple:
+        parts = [block[rows] for rows in members]
+        lows, highs = (np.array([end.reduce(part) for part in parts]) for end in (np.fmin, np.fmax))
+        is_copy = (highs - lows).max(axis=0) < 1e-5 * np.ptp(lows, axis=0)
+        # With few samples and many discrete features, some match the label by luck.
+        log_luck = log_shares @ [(~np.isnan(part)).sum(axis=0) for part in parts]
+        return ([is_copy & (log_luck + log_tries < np.log(0.05))],)
+
+    return candidates[np.concatenate(raw.select(candidates).over_columns(summarise)[0])]

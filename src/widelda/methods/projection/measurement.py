@@ -1,0 +1,340 @@
+"""Measure the projected classifier on held-out samples, at every size from one factorisation.
+
+The first d columns of a draw are a draw of size d, and the Cholesky factor of their scatter is the
+corner of the whole one's. So every inner product under a size's covariance is a running sum.
+Projections ignore the labels, so leaving out one sample has an exact closed form.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import chain, pairwise
+
+import numpy as np
+from scipy.linalg.blas import dtrsm
+
+from widelda.core.calibration import calibrate, signal_probability
+from widelda.core.folds import Fold, assign_folds
+from widelda.core.labels import Labels
+from widelda.core.moments import ClassMoments
+from widelda.core.reduction import training_moments
+from widelda.core.spectrum import left_out_distances
+from widelda.core.threads import threaded_map
+from widelda.methods.projection.reduced import ReducedStudy, can_hold_out
+from widelda.methods.projection.regime import (
+    is_saturated,
+    noise_trace,
+    ridge_floor,
+    saturated_ridge,
+)
+
+_ROWS_AT_ONCE = 1000
+_MOST_ROWS = 20_000  # more held-out samples than this no longer change a forecast
+_MOST_CALIBRATED = 2**14  # rows × classes, for each size
+_MOST_GROUP_FOLDS = 20
+_MOST_MEMBERS = 256
+_WORK = 3e8  # multiplications for the draws of one size, however small the data
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """For each size: the error, its variance from the few draws, and each held-out row's share
+    of mistakes (sizes × rows). `weights` are the rows' shares of the priors."""
+
+    error: np.ndarray
+    draw_variance: np.ndarray
+    mistakes: np.ndarray
+    rows: np.ndarray
+    weights: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class LeftOutScorer:
+    """Samples to score, and the moments that score them.
+
+    With `in_turn`, the moments include these samples, and each is taken out as it is scored.
+    """
+
+    rows: np.ndarray
+    codes: np.ndarray
+    train: Labels
+    moments: ClassMoments
+    points: np.ndarray  # the samples' residuals, and then the centred class means
+    in_turn: bool
+    freedom: float  # the independent residuals that each sample is scored by
+
+    @classmethod
+    def of(
+        cls, study: ReducedStudy, rows: np.ndarray, train: Labels | None = None
+    ) -> "LeftOutScorer":
+        moments, codes = study.moments, study.labels.codes[rows]
+        if train is not None:
+            fold = Fold(train, rows, np.ones(len(rows)))
+            moments = training_moments(study.X, study.labels, moments, fold)
+        points = np.empty((len(rows) + study.labels.n_classes, study.X.shape[1]))
+        np.subtract(study.X.take(rows).dense(np.float64), moments.origin, out=points[: len(rows)])
+        points[: len(rows)] -= moments.offsets[codes]
+        points[len(rows) :] = moments.centred_means
+        in_turn, train = train is None, train or study.labels
+        left = (train.degrees_of_freedom - in_turn) / study.labels.degrees_of_freedom
+        return cls(rows, codes, train, moments, points, in_turn, max(left * study.freedom, 1))
+
+    @cached_property
+    def mean_noise(self) -> np.ndarray:
+        """Rows × K: 1 / n_k among the samples that each row is scored by."""
+        own = np.eye(self.train.n_classes)[self.codes]
+        return 1 / (self.train.counts - self.in_turn * own)
+
+    def scores(
+        self, draw: np.ndarray, sizes: np.ndarray, ridged: bool = False, corrected: bool = False
+    ) -> np.ndarray:
+        """Sizes × rows × K scores without priors, from the first `sizes` columns of the draw.
+
+        `ridged` is the rule for one saturated size; `corrected` allows for the means' noise.
+        """
+        n, m = len(self.rows), max(self.train.degrees_of_freedom - self.in_turn, 1)
+        projected = self.points @ draw
+        if n == len(self.train.codes):
+            scatter = projected[:n].T @ projected[:n]
+        else:
+            scatter = draw.T @ (self.moments.scatter @ draw)
+        ridge = ridge_floor(
+            np.trace(scatter) + self.train.counts @ (projected[n:] ** 2).sum(axis=1)
+        )
+        dimensions = sizes
+        if ridged:
+            extra, dimension = saturated_ridge(np.linalg.eigvalsh(scatter), self.freedom)
+            ridge, dimensions = ridge + extra, np.array([dimension])
+        scatter.flat[:: len(scatter) + 1] += ridge
+        whitened = dtrsm(1.0, np.linalg.cholesky(scatter).T, projected.T, trans_a=1, overwrite_b=1)
+
+        ends, position = np.unique(sizes, return_inverse=True)
+        own = np.empty((len(ends), n))
+        products = np.empty((len(ends), self.train.n_classes, len(projected)))
+        for at, (start, end) in enumerate(pairwise([0, *ends.tolist()])):
+            piece = whitened[start:end]
+            np.einsum("ji,ji->i", piece[:, :n], piece[:, :n], out=own[at])
+            np.matmul(piece[:, n:].T, piece, out=products[at])
+            if at:
+                own[at] += own[at - 1]
+                products[at] += products[at - 1]
+
+        counts = self.train.counts[self.codes]
+        stretch = counts / (counts - self.in_turn)
+        toward, between = products[:, :, :n].mT, products[:, :, n:]
+        downdate = stretch * self.in_turn
+        scores = left_out_distances(own, toward, between, self.codes, stretch, downdate)
+        scores *= -m / 2
+        if len(ends) < len(sizes):
+            scores = scores[position]
+        if corrected:
+            scores += noise_trace(dimensions, self.train)[:, None, None] * self.mean_noise / 2
+        return scores
+
+
+def measure(study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int = 1) -> Measurement:
+    """The held-out error at ascending sizes, averaged over draws.
+
+    One projection is scored by plain LDA. An ensemble, and a saturated size, are scored as
+    RandomProjectionLDA tunes them: with corrected intercepts and calibrated scores.
+    """
+    saturated = is_saturated(sizes, study.freedom)
+    runs = [sizes[~saturated]] if not saturated.all() else []
+    runs += list(sizes[saturated, None])
+    tuned = [n_members > 1 or bool(saturated[sizes == run[0]][0]) for run in runs]
+    n, codes, log_priors = len(study.labels.codes), study.labels.codes, np.log(study.priors)
+    wrong, seen = np.zeros((2, len(sizes), n), np.float32)
+    draws, sums, squares, sampling = np.zeros((4, len(sizes)))
+    for run, is_tuned in zip(runs, tuned, strict=True):
+        first = int(np.searchsorted(sizes, run[0]))
+        trials = _trials(study, run, seed, n_members, is_tuned)
+        inverse_temperature = np.ones(len(run))
+        if is_tuned:
+            kept = list(trials)
+            trials, inverse_temperature = iter(kept), fit_inverse_temperature(study, kept)
+        for rows, scores in trials:
+            at = slice(first, first + len(scores))
+            mistakes = _mistakes(
+                scores, log_priors / inverse_temperature[: len(scores), None], codes[rows]
+            )
+            wrong[at, rows] += mistakes
+            seen[at, rows] += 1
+            rate = mistakes.mean(axis=1)
+            draws[at] += 1
+            sums[at] += rate
+            squares[at] += rate**2
+            sampling[at] += rate * (1 - rate) * (1 / len(rows) - 1 / n)
+    rows = np.flatnonzero(seen.all(axis=0))
+    weights = _prior_weights(study, codes[rows])
+    mistakes = wrong[:, rows].astype(float) / seen[:, rows]
+    # Nothing shows that a class which cannot be held out is ever recognised.
+    error = mistakes @ weights + np.delete(study.priors, np.unique(codes[rows])).sum()
+    variance = (squares - sums**2 / draws) / np.maximum(draws - 1, 1) - sampling / draws
+    return Measurement(error.clip(0, 1), variance.clip(0) / draws, mistakes, rows, weights)
+
+
+def calibrated_inverse_temperature(
+    study: ReducedStudy, size: int, seed: int, n_members: int
+) -> float:
+    """The factor on the corrected scores that makes their probabilities hold on new samples."""
+    # Other draws than those that chose the size, which were lucky at it.
+    trials = list(_trials(study, np.array([size]), seed + 1, n_members, True))
+    return float(fit_inverse_temperature(study, trials, doubts=n_members > 1)[0])
+
+
+def fit_inverse_temperature(
+    study: ReducedStudy, trials: list[tuple[np.ndarray, np.ndarray]], doubts: bool = False
+) -> np.ndarray:
+    """One factor for each size, from (rows, scores) pairs.
+
+    Luck in the samples does not average out over an ensemble's trials, so `doubts` discounts it.
+    """
+    rows = np.concatenate([rows for rows, _ in trials])
+    scores = np.concatenate([scores for _, scores in trials], axis=1)
+    labels = study.labels.take(rows)
+    labels = labels.reweighted(_prior_weights(study, labels.codes))
+    n_samples = len(np.unique(rows))
+    fit = calibrate(scores, labels, study.priors, n_samples)
+    if not doubts:
+        return fit.inverse_temperature
+    counted = labels.reweighted(labels.weights * n_samples)
+    return fit.inverse_temperature * signal_probability(fit.mean_loss, counted, study.priors)
+
+
+def full_size_mistakes(study: ReducedStudy, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Held-out rows, and whether ridge LDA with no projection and equal priors errs on each."""
+    q, found = study.X.shape[1], []
+    parts = _parts(study, _MOST_ROWS, np.random.default_rng(seed))
+    for rows, train in parts:
+        held = LeftOutScorer.of(study, rows, train)
+        found.append(held.scores(np.eye(q), np.array([q]), True, True)[0].argmax(1) != held.codes)
+    return np.concatenate([rows for rows, _ in parts]), np.concatenate(found)
+
+
+def training_folds(
+    study: ReducedStudy, n_folds: int, rng: np.random.Generator
+) -> list[tuple[np.ndarray, Labels]]:
+    """Held-out rows and training labels, of folds that keep groups whole and classes present."""
+    labels, groups = study.labels, study.groups
+    folds = np.where(
+        can_hold_out(labels, groups), assign_folds(labels.codes, groups, n_folds, rng), -1
+    )
+    found = []
+    for fold in np.unique(folds[folds >= 0]):
+        held = folds == fold
+        lost = np.bincount(labels.codes, ~held, labels.n_classes)[labels.codes] == 0
+        if groups is not None:
+            held &= ~np.isin(groups, groups[lost])
+        if held.any():
+            found.append((np.flatnonzero(held), labels.reweighted(1.0 - held)))
+    return found
+
+
+def _prior_weights(study: ReducedStudy, codes: np.ndarray) -> np.ndarray:
+    return study.priors[codes] / np.bincount(codes)[codes]
+
+
+def _mistakes(scores: np.ndarray, log_priors: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    odds = scores.mT + log_priors[:, :, None]
+    own = odds[:, codes, np.arange(len(codes))]
+    # Of classes that tie, the first is predicted.
+    odds[:, codes, np.arange(len(codes))] = -np.inf
+    best = odds.max(axis=1)
+    if (best == own).any():
+        return (best > own) | ((best == own) & (odds.argmax(axis=1) < codes))
+    return best > own
+
+
+def _trials(
+    study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int, tuned: bool
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Held-out rows and their scores under one drawn classifier, for the first few sizes.
+
+    Small sizes vary most from draw to draw and cost least, so more trials reach only them.
+    """
+    labels, q = study.labels, study.X.shape[1]
+    n, m = len(labels.codes), study.freedom
+    ridged = bool(is_saturated(sizes[0], m))
+    most_rows = min(_MOST_ROWS, max(2 * _ROWS_AT_ONCE, _MOST_CALIBRATED // labels.n_classes))
+    parts = _parts(study, most_rows if tuned else _MOST_ROWS, np.random.default_rng(seed))
+    if not parts:
+        raise ValueError("No group can be held out without losing a class; more groups are needed.")
+    widths = np.minimum(sizes, q if ridged else study.rank)
+    repeats = _repeats(study, widths, parts)
+    if tuned:
+        by_rows = _MOST_CALIBRATED // (labels.n_classes * sum(len(rows) for rows, _ in parts))
+        repeats[:] = max(1, min(repeats[-1] // n_members, max(by_rows, 8 // len(parts))))
+    members = min(n_members, max(32, 4 * _MOST_MEMBERS // max(4, len(parts))))
+
+    def part_trials(number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        rows, train = parts[number]
+        held = LeftOutScorer.of(study, rows, train)
+        used = widths if ridged else _matched(widths, m, held.freedom)
+
+        plans = [
+            ((seed, number, draw), used[repeats > draw // members])
+            for draw in range(repeats[0] * members)
+        ]
+        work = partial(_drawn_scores, held, int(sizes[0]) if ridged else None, tuned)
+        total = np.zeros(())
+        for draw, scores in enumerate(threaded_map(work, plans, None if n * q > 2**11 else 1), 1):
+            total = total + scores / members if members > 1 else scores
+            if draw % members == 0:
+                yield rows, total
+                total = np.zeros(())
+
+    # Threads share out the parts if there are several, and otherwise the one part's draws.
+    if len(parts) == 1:
+        return part_trials(0)
+    return chain.from_iterable(threaded_map(lambda at: list(part_trials(at)), range(len(parts))))
+
+
+def _drawn_scores(
+    held: LeftOutScorer, saturated_size: int | None, corrected: bool, plan: tuple[tuple, np.ndarray]
+) -> np.ndarray:
+    seeds, sizes = plan
+    rng = np.random.Generator(np.random.SFC64(seeds))
+    draw = _gaussian_draw(rng, held.points.shape[1], saturated_size or sizes[-1])
+    return held.scores(draw, sizes, saturated_size is not None, corrected)
+
+
+def _parts(
+    study: ReducedStudy, most_rows: int, rng: np.random.Generator
+) -> list[tuple[np.ndarray, Labels | None]]:
+    """Rows to score together, with their training labels, or None to leave out each in turn."""
+    labels = study.labels
+    # Every class keeps enough rows to be measured, however many the others have.
+    chance = np.maximum(most_rows / len(labels.codes), 100 / labels.counts)[labels.codes]
+    chosen = rng.random(len(chance)) < chance
+    if study.groups is not None:
+        folds = training_folds(study, _MOST_GROUP_FOLDS, rng)
+        return [(rows[chosen[rows]], train) for rows, train in folds if chosen[rows].any()]
+    rows = np.flatnonzero(chosen & can_hold_out(labels, None))
+    n_parts = -(-len(rows) // max(_ROWS_AT_ONCE, study.X.shape[1]))
+    part = assign_folds(labels.codes[rows], None, n_parts, rng)
+    return [(rows[part == number], None) for number in range(n_parts)]
+
+
+def _repeats(study: ReducedStudy, widths: np.ndarray, parts: list) -> np.ndarray:
+    """How many draws reach each size, in each part."""
+    n, q = study.X.shape
+    rows = len(parts[0][0])
+    work = widths * (q + widths) * (rows + q) + 1e3 * rows * study.labels.n_classes
+    budget = max(_WORK, n * q * study.n_features / 4)
+    draws = np.clip(budget / work, 8, np.clip(n / 6, 32, 256))
+    # A fold of a few groups says little, so each gets more than its share.
+    return np.ceil(draws / (len(parts) if study.groups is None else 4)).astype(int)
+
+
+def _matched(sizes: np.ndarray, m: float, m_left: float) -> np.ndarray:
+    """Sizes at which fewer samples lose about the share d / m of their precision that all do."""
+    matched = np.rint(sizes * (1 - sizes * (m - m_left) / m**2))
+    return np.maximum.accumulate(matched.clip(1, max(m_left - 2, 1))).astype(int)
+
+
+def _gaussian_draw(rng: np.random.Generator, q: int, size: int) -> np.ndarray:
+    """q × size standard normals N. Past q columns only NN' matters: then its Bartlett factor."""
+    draw = rng.standard_normal((min(size, q), q)).T
+    if size <= q:
+        return draw
+    return np.tril(draw, -1) + np.diag(np.sqrt(rng.chisquare(size - np.arange(q))))

@@ -1,0 +1,159 @@
+"""The best view along a grid of penalties, with what each view does to samples it has not seen."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from widelda.core.blocks import Blocks, as_blocks
+from widelda.core.copies import copies_and_groups
+from widelda.core.folds import Fold, tuning_samples
+from widelda.core.labels import Labels
+from widelda.core.memory import require_memory
+from widelda.core.moments import ClassMoments, class_moments, reciprocal
+from widelda.methods.pursuit.frames import align_view, without_spin
+from widelda.methods.pursuit.measures import determinant_index, scatters
+from widelda.methods.pursuit.optimum import PdaIndex, filled_frames, separating_axes
+from widelda.methods.pursuit.span import Decomposition, Span
+
+_ENOUGH_TO_ALIGN = 1000  # training samples
+
+
+@dataclass(frozen=True, eq=False)
+class PenaltyPath:
+    """The best view at each λ. No array grows with the number of features.
+
+    Attributes
+    ----------
+    shrinkages : array of shape (n_views,)
+    index : array of shape (n_views,)
+        The maximum of the PDA index, on the training samples.
+    separation : array of shape (n_views,)
+        The LDA index of the held-out samples on the separating axes: 0 where the classes mix
+        or swap places, and 1 where each is a point. NaN if nothing could be held out.
+    coordinates : array of shape (n_views, n_samples, n_components)
+        The samples in the view of all samples. Each view is turned to follow the one before.
+    held_out : array of shape (n_views, n_samples, n_components)
+        Each sample in the view of the fold that left it out, on the axes of `coordinates`.
+        NaN for a sample that no fold could spare, such as the only one of its class.
+    """
+
+    shrinkages: np.ndarray
+    index: np.ndarray
+    separation: np.ndarray
+    coordinates: np.ndarray
+    held_out: np.ndarray
+
+    @property
+    def best(self) -> int:
+        """The position of the greatest held-out separation; of equals, the strongest penalty."""
+        if np.isnan(self.separation).all():
+            return int(np.argmin(np.abs(self.shrinkages - 0.5)))
+        tied = self.separation >= self.separation.max() - 1e-9
+        return int(np.argmax(np.where(tied, self.shrinkages, -1)))
+
+
+def view_folds(X: Blocks, labels: Labels, groups: np.ndarray | None, seed: int) -> list[Fold]:
+    """Five folds that hold out every row of X once, keeping groups and copies together."""
+    samples = tuning_samples(X, labels, cv=5, groups=groups, seed=seed)
+    if samples.X.shape == X.shape:
+        return samples.folds
+    # Copies were merged, but each needs its own place in the view: deal row numbers instead.
+    numbers = as_blocks(np.arange(X.shape[0])[:, None])
+    units = copies_and_groups(X, labels, groups)
+    return tuning_samples(numbers, labels, cv=5, groups=units, seed=seed).folds
+
+
+def shrinkage_range(span: Span, index: PdaIndex, count: int = 50) -> np.ndarray:
+    """0, and then the values of λ over which the ridge passes through the spectrum."""
+    squares = span.squares[: span.rank] / index.ridge_size(span.labels)
+    if not span.rank:
+        squares = np.ones(1)
+    odds = np.geomspace(max(squares[-1], 1e-4 * squares.mean()) / 30, 30 * squares[0], count - 1)
+    return np.concatenate([[0.0], odds / (1 + odds)])
+
+
+def ranked_features(moments: ClassMoments) -> np.ndarray:
+    """The features, best first, by the share of their variance that lies between the classes."""
+    within_share = moments.within_squares * reciprocal(moments.total_squares)
+    # Rounded, so that a copy of a feature in other units does not change places by chance.
+    return np.argsort(np.where(moments.total_squares > 0, within_share.round(12), 2), kind="stable")
+
+
+def penalty_path(
+    data: Decomposition,
+    index: PdaIndex,
+    folds: list[Fold],
+    shrinkages: np.ndarray | None = None,
+    fold_spans: Iterable[Span] | None = None,
+    fill: bool = True,
+) -> PenaltyPath:
+    """Read every λ off one decomposition a fold. Without `fill`, keep to the separating axes."""
+    span, n = data.span, data.X.shape[0]
+    grid = shrinkage_range(span, index) if shrinkages is None else shrinkages
+    require_memory(
+        48 * len(grid) * n * data.n_axes,
+        f"A path of {len(grid):,} views of {n:,} samples",
+        "Pass fewer shrinkages.",
+    )
+    frames, values = separating_axes(span, index, grid, data.n_axes)
+    n_separating = max(frames.shape[2], 1)
+    n_axes = data.n_axes if fill else n_separating
+    # Separating and further axes are lined up apart, so that neither leaks into the other.
+    parts = [slice(0, n_separating), slice(n_separating, n_axes)][: 1 + (n_axes > n_separating)]
+    frames = filled_frames(span, frames, n_axes)
+    coordinates = span.views(np.concatenate([without_spin(frames[..., p]) for p in parts], axis=2))
+
+    held_out = np.full_like(coordinates, np.nan)
+    for fold, trained in zip(folds, fold_spans or data.fold_spans(folds), strict=True):
+        frames = filled_frames(trained, separating_axes(trained, index, grid, n_axes)[0], n_axes)
+        rows = np.flatnonzero(fold.train.weights)
+        if len(rows) > _ENOUGH_TO_ALIGN:
+            rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_TO_ALIGN, replace=False))
+        test, train = trained.views(frames, fold.test_rows), trained.views(frames, rows)
+        for part in parts:
+            views = test[..., part], train[..., part], coordinates[:, rows, part]
+            held_out[:, fold.test_rows, part] = align_view(*views)
+    separation = held_out_separation(
+        held_out[..., parts[0]], coordinates[..., parts[0]], data.labels
+    )
+    return PenaltyPath(grid, values, separation, coordinates, held_out)
+
+
+def selective_paths(
+    X: Blocks,
+    labels: Labels,
+    index: PdaIndex,
+    n_axes: int,
+    folds: list[Fold],
+    counts: list[int],
+    shrinkages: np.ndarray | None = None,
+    fill: bool = True,
+) -> Iterator[tuple[np.ndarray, Decomposition, PenaltyPath]]:
+    """For each count: that many best features, and their path. Every fold ranks for itself."""
+    trainings = [labels, *(fold.train for fold in folds)]
+    orders = [
+        ranked_features(class_moments(X, train, dtype=np.float64))[: max(counts)]
+        for train in trainings
+    ]
+    for count in counts:
+        whole, *parts = (
+            Decomposition.of(X.select(np.sort(order[:count])), train, index.penalty, n_axes)
+            for order, train in zip(orders, trainings, strict=True)
+        )
+        found = penalty_path(whole, index, folds, shrinkages, (p.span for p in parts), fill)
+        yield np.sort(orders[0][:count]), whole, found
+
+
+def held_out_separation(held_out: np.ndarray, training: np.ndarray, labels: Labels) -> np.ndarray:
+    """The LDA index of held-out views (… × n × q), or 0 where the classes have swapped places."""
+    known = ~np.isnan(held_out.reshape(-1, *held_out.shape[-2:])[0, :, 0])
+    if not known.any():
+        return np.full(held_out.shape[:-2], np.nan)
+    labels = labels.take(np.flatnonzero(known))
+    if not known.all():
+        held_out, training = held_out[..., known, :], training[..., known, :]
+    expected = labels.averaging @ training
+    expected -= (labels.shares @ expected)[..., None, :]
+    agreement = ((labels.averaging @ held_out) * expected).sum(axis=-1) @ labels.counts
+    return determinant_index(*scatters(held_out, labels)) * (agreement > 0)

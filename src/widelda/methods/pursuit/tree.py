@@ -1,0 +1,167 @@
+"""Projection pursuit trees (Lee, Cook, Park and Lee, 2013).
+
+A split finds the best axis for its classes, parts them at the widest gap between their means,
+finds the best axis for the two parts, and cuts it. Whole classes go to each side.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widelda.core.blocks import Blocks
+from widelda.core.calibration import cautious_inverse_temperature
+from widelda.core.discriminant import canonical_axes
+from widelda.core.folds import tuning_samples
+from widelda.core.labels import Labels
+from widelda.core.moments import class_moments
+from widelda.core.penalties import Penalty
+from widelda.core.reduction import Reduction, reduce_data
+from widelda.core.shrinkage import choose_shrinkage
+from widelda.core.spectrum import Blend
+
+_WITHIN = Penalty("diagonal")
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """The best 1-D view under the "within" index, scaled to a penalised variance of 1.
+
+    `means` are the classes' centred means on it. A tuned axis also knows by how much each
+    overstates its distance from the others (`optimism`), and how far to trust it (`sharpness`).
+    """
+
+    weights: np.ndarray
+    means: np.ndarray
+    index: float
+    shrinkage: float
+    variances: np.ndarray
+    optimism: np.ndarray | float = 0.0
+    sharpness: float = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Go left where x @ axis.weights < cutoff. `left` masks the classes of the node."""
+
+    axis: Axis
+    cutoff: float
+    left: np.ndarray
+
+    @property
+    def gap(self) -> float:
+        return float(self.axis.means[1] - self.axis.means[0])
+
+
+def varying_columns(X: Blocks, labels: Labels) -> np.ndarray:
+    """The features that are not constant, or all of them if every one is."""
+    varies = class_moments(X, labels, dtype=np.float64).total_squares > 0
+    return np.flatnonzero(varies | ~varies.any())
+
+
+def fixed_axis(X: Blocks, labels: Labels, shrinkage: float) -> Axis:
+    return _axis(reduce_data(X, labels, _WITHIN, np.float64), shrinkage)
+
+
+def tuned_axis(X: Blocks, labels: Labels, groups: np.ndarray | None) -> Axis:
+    """The axis at the λ with the best held-out scores."""
+    samples = tuning_samples(X, labels, groups=groups)
+    reduction = reduce_data(samples.X, samples.labels, _WITHIN, np.float64)
+    choice = choose_shrinkage(reduction, samples, leave_one_out=False)
+    blend = Blend.of(np.array([choice.shrinkage]), samples.labels.degrees_of_freedom)
+    offsets = reduction.mean_noise_offsets(blend, samples.labels)
+    axis = _axis(reduction, choice.shrinkage)
+    optimism = 2 * offsets / (np.ptp(axis.means) or np.inf)
+    sharpness = choice.inverse_temperature
+    if sharpness is None:
+        sharpness = cautious_inverse_temperature(
+            reduction.moments.centred_means, reduction.directions(blend)[0]
+        )
+    return replace(axis, optimism=optimism, sharpness=sharpness)
+
+
+def two_sides(labels: Labels, find_axis: Callable[[Labels], Axis]) -> tuple[np.ndarray, Labels]:
+    """Which classes go left (the first always does), and the samples labelled by side."""
+    left = np.array([True, False])
+    if labels.n_classes > 2:
+        means = find_axis(labels).means
+        order = np.argsort(means, kind="stable")
+        left = np.argsort(order) <= np.argmax(np.diff(means[order]))
+        left = left == left[0]
+    return left, Labels((~left[labels.codes]).astype(np.intp), labels.weights, 2)
+
+
+def cutoff(X: Blocks, sides: Labels, axis: Axis, rule: int) -> float:
+    """(u_L·w_R + u_R·w_L) / (w_L + w_R), with the centres u and weights w of rules 1 to 8."""
+    robust, by_size, by_spread = rule > 4, rule % 2 == 0, (rule - 1) % 4 > 1
+    projected = X.product(axis.weights)
+    centres, weights = sides.averaging @ projected, np.ones(2)
+    for side in (0, 1) if robust or by_spread else ():
+        members = sides.codes == side
+        values = np.repeat(projected[members], sides.weights[members].astype(np.intp))
+        if robust:
+            low, centres[side], high = np.quantile(values, [0.25, 0.5, 0.75])
+        if by_spread:
+            weights[side] = high - low if robust else values.std(ddof=int(len(values) > 1))
+    if weights.min() <= 1e-6 * abs(centres[1] - centres[0]) and by_spread:
+        weights[:] = 1  # a side that is one point would have the cut run through it
+    if by_size:
+        weights = weights / np.sqrt(sides.counts) if by_spread else sides.counts
+    centres += np.array([1, -1]) * axis.optimism
+    return float(centres @ weights[::-1] / weights.sum())
+
+
+def grow(
+    labels: Labels, split_node: Callable[[np.ndarray, Labels], Split]
+) -> Iterator[tuple[np.ndarray, Split]]:
+    """Each split, root first and left before right, with every class's side: −1, +1, or 0.
+
+    `split_node` gets the positions of a node's samples, and their labels among its classes.
+    """
+    waiting = [np.arange(labels.n_classes)]
+    while waiting:
+        classes = waiting.pop()
+        codes = np.full(labels.n_classes, -1)
+        codes[classes] = np.arange(len(classes))
+        rows = np.flatnonzero((codes[labels.codes] >= 0) & (labels.weights > 0))
+        split = split_node(
+            rows, Labels(codes[labels.codes[rows]], labels.weights[rows], len(classes))
+        )
+        sides = np.zeros(labels.n_classes, np.int8)
+        sides[classes] = np.where(split.left, -1, 1)
+        yield sides, split
+        waiting += [part for part in (classes[~split.left], classes[split.left]) if len(part) > 1]
+
+
+def leaf_scores(margins: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Samples × classes: minus the sum of the margins by which a sample misses a class's path.
+
+    So the leaf that a sample reaches scores 0, and every other less.
+    """
+    return -(np.maximum(margins, 0) @ (sides < 0) + np.maximum(-margins, 0) @ (sides > 0))
+
+
+def children(sides: np.ndarray) -> np.ndarray:
+    """Splits × 2, left then right: the next split, or ~k for the leaf of class k."""
+    found = np.empty((len(sides), 2), np.intp)
+    for split, row in enumerate(sides):
+        left, right = np.flatnonzero(row < 0), np.flatnonzero(row > 0)
+        found[split, 0] = split + 1 if len(left) > 1 else ~left[0]
+        found[split, 1] = split + len(left) if len(right) > 1 else ~right[0]
+    return found
+
+
+def feature_shares(axis: Axis) -> np.ndarray:
+    """Each feature's share of the squared weights, on standardised features."""
+    squares = axis.weights**2 * axis.variances
+    return squares / (squares.sum() or 1.0)
+
+
+def _axis(reduction: Reduction, shrinkage: float) -> Axis:
+    moments = reduction.moments
+    blend = Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
+    directions = reduction.directions(blend)[0]
+    values, mixing = canonical_axes(moments.centred_means @ directions, moments.counts)
+    weights = directions @ mixing[:, 0]
+    index = float(values[0] / (values[0] + moments.degrees_of_freedom))
+    return Axis(weights, moments.centred_means @ weights, index, shrinkage, moments.total_variances)

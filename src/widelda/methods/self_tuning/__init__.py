@@ -1,0 +1,1 @@
+"""The self-tuning classifier: its candidate rules, and their average."""

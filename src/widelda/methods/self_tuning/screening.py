@@ -1,0 +1,82 @@
+"""Scale and rank the features, from the training rows of one fold alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from widelda.core.blocks import Blocks
+from widelda.core.labels import Labels
+from widelda.core.moments import ClassMoments, reciprocal
+from widelda.core.reduction import residual_product
+from widelda.methods.self_tuning.candidates import sample_gram
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    """Each feature's scale, and the features from best to worst."""
+
+    scales: np.ndarray
+    order: np.ndarray
+
+
+def moderated_scales(variances: np.ndarray, varies: np.ndarray) -> np.ndarray:
+    """1 / √(v + median v / 5): a feature that is quiet by chance is not blown up."""
+    typical = np.median(variances[varies]) if varies.any() else 0.0
+    return np.sqrt(reciprocal(variances + typical / 5)) * varies
+
+
+def dense_scalings(moments: ClassMoments) -> list[np.ndarray]:
+    """Scalings that ignore the labels: standardised, moderated, and as measured."""
+    variances = moments.total_variances
+    varies = variances > 0
+    as_measured = varies / np.sqrt(variances.mean() or 1.0)
+    return [np.sqrt(reciprocal(variances)), moderated_scales(variances, varies), as_measured]
+
+
+def marginal_screen(moments: ClassMoments, count: int) -> Screen:
+    """By each feature's moderated F statistic."""
+    scales = moderated_scales(moments.within_variances, moments.total_squares > 0)
+    return Screen(scales, _best(moments.counts @ moments.centred_means**2 * scales**2, count))
+
+
+def joint_screen(
+    X: Blocks,
+    moments: ClassMoments,
+    train: Labels,
+    standardising: np.ndarray,
+    gram: np.ndarray | None,
+    count: int,
+) -> Screen:
+    """By each feature's weight in a ridge rule on standardised features, whatever their units.
+
+    This finds features whose signal is hidden under noise that they share with others.
+    `gram` is the standardised samples' Gram matrix, or None where `moments` has all of W.
+    """
+    means = moments.centred_means.T * standardising[:, None]
+    rank = min(train.independent_residuals, len(means))
+    if gram is None:
+        scatter = moments.scatter * np.outer(standardising, standardising)
+        weights = _ridge_solve(scatter, means, rank)
+    else:
+        fold = sample_gram(gram, train, None)
+        duals = _ridge_solve(fold.residuals, fold.cross, rank)
+        weights = means - standardising[:, None] * residual_product(X, train, duals, X.dtype)
+    # A feature with little spread within classes weighs more than its total spread suggests.
+    variances = moments.within_variances + moments.total_variances / 5
+    scales = np.sqrt(reciprocal(variances))
+    merit = weights**2 @ moments.counts * moments.total_variances * scales**2
+    return Screen(scales, _best(merit, count))
+
+
+def _ridge_solve(scatter: np.ndarray, right: np.ndarray, rank: float) -> np.ndarray:
+    ridge = max(np.trace(scatter) / rank, 1e-9)
+    return np.linalg.solve(scatter + ridge * np.eye(len(scatter)), right)
+
+
+def _best(merit: np.ndarray, count: int) -> np.ndarray:
+    """The positions of the `count` highest merits, best first; near ties go by position."""
+    keys = -(merit / (merit.max() or 1.0)).astype(np.float32)
+    leaders = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])
+    # A nonpositive float32's bits fall as it rises, so one integer sort orders both fields.
+    packed = (~np.abs(keys[leaders]).view(np.uint32)).astype(np.uint64) << np.uint64(32)
+    return (np.sort(packed | leaders.astype(np.uint64))[:count] & np.uint64(2**32 - 1)).astype(int)

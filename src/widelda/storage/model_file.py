@@ -1,0 +1,190 @@
+"""Save and load a fitted estimator, as arrays and a description in one safetensors file."""
+
+import hashlib
+import inspect
+import json
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+import widelda
+from widelda.io.limits import check_shape
+from widelda.storage.plain_data import Arrays, NotPlain, decode, encode, encode_or_name
+from widelda.storage.writing import PathLike, atomic_file
+
+FORMAT_VERSION = 1
+ESTIMATORS = (
+    "WideLDA",
+    "PenalizedLDA",
+    "RandomProjectionLDA",
+    "ProjectionPursuit",
+    "PPTree",
+    "PPForest",
+)
+_STATE_NAME = re.compile(r"[a-z]\w*_|_[a-z]\w*")
+_ONLY_FOR_FITTING = ("_metadata_request",)
+
+
+def save(model: Any, path: PathLike, *, label: str | None = None) -> None:
+    """Write a fitted widelda estimator to a file that holds only data. The write is atomic.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    path : path
+        By convention it ends in ".widelda".
+    label : str, optional
+        The name of the column of classes. `widelda predict` reports its error on new data that
+        has such a column. The loaded model has it as `label_name_`.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from widelda import PenalizedLDA
+    >>> model = PenalizedLDA(0.5).fit([[0], [1], [8], [9]], ["low", "low", "high", "high"])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     save(model, pathlib.Path(folder, "model.widelda"))
+    ...     load(pathlib.Path(folder, "model.widelda")).predict([[7]]).tolist()
+    ['high']
+    """
+    name = type(model).__name__
+    if name not in ESTIMATORS or type(model) is not getattr(widelda, name):
+        raise ValueError(f"save takes one of {', '.join(ESTIMATORS)}; not a {name}.")
+    if not hasattr(model, "n_features_in_"):
+        raise ValueError(f"This {name} is not fitted yet; call fit before save.")
+    arrays: Arrays = {}
+    parameters = model.get_params(deep=False)
+    state = {
+        key: value
+        for key, value in vars(model).items()
+        if _is_state(type(model), key) and key not in _ONLY_FOR_FITTING
+    }
+    if label is not None:
+        state["label_name_"] = str(label)
+    description: dict[str, Any] = {
+        "format_version": FORMAT_VERSION,
+        "widelda_version": widelda.__version__,
+        "estimator": name,
+        "parameters": {key: encode_or_name(value, arrays) for key, value in parameters.items()},
+        "state": {},
+    }
+    for key, value in state.items():
+        try:
+            description["state"][key] = encode(value, arrays)
+        except NotPlain as error:
+            raise ValueError(f"{name}.{key} cannot be saved: {error}.") from None
+    text = json.dumps(description, allow_nan=False)
+    arrays["checksum"] = np.frombuffer(_checksum(text, arrays), np.uint8)
+    with atomic_file(path) as temporary:
+        temporary.write_bytes(safetensors.numpy.save(arrays, {"widelda": text}))
+
+
+def load(path: PathLike) -> Any:
+    """Read an estimator that `save` wrote. Loading runs no code from the file.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged, is not a widelda model, or needs a newer widelda.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> from widelda import PenalizedLDA
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "model.widelda")
+    ...     save(PenalizedLDA(0.5).fit([[0], [1], [8], [9]], [0, 0, 1, 1]), path)
+    ...     load(path)
+    PenalizedLDA(shrinkage=0.5)
+    """
+    path = Path(path)
+    if path.is_dir():
+        raise ValueError(
+            f"{path} is a folder. Pass the model file, such as {path / 'model.widelda'}."
+        )
+    text, arrays = _contents(path)
+    try:
+        description = json.loads(text)
+        version = description["format_version"]
+        is_newer = version > FORMAT_VERSION
+        if not is_newer:
+            if arrays.pop("checksum").tobytes() != _checksum(text, arrays):
+                raise ValueError("its checksum does not match")
+            return _rebuilt(description, arrays)
+    except Exception as error:  # whatever a wrong description provokes, the file is to blame
+        raise ValueError(
+            f"{path} is a damaged model file ({error}). Copy it again, or repeat the analysis."
+        ) from error
+    raise ValueError(
+        f"{path} is in model format version {version}, from widelda "
+        f"{description.get('widelda_version')}, which is newer than this one "
+        f"({widelda.__version__}) can read. Upgrade widelda."
+    )
+
+
+def _contents(path: Path) -> tuple[str, Arrays]:
+    with path.open("rb") as file:
+        is_safetensors = file.read(9)[8:] == b"{"
+    try:
+        if is_safetensors:
+            with safetensors.safe_open(path, "numpy") as stored:
+                if text := (stored.metadata() or {}).get("widelda"):
+                    return text, {key: stored.get_tensor(key) for key in stored.keys()}  # noqa: SIM118
+    except (safetensors.SafetensorError, TypeError) as error:
+        raise ValueError(
+            f"{path} is damaged, cut short, or not a widelda model file ({error})."
+        ) from error
+    raise ValueError(
+        f"{path} is not a widelda model file. Those are written by `widelda analyze`, as "
+        "model.widelda, and by widelda.save."
+    )
+
+
+def _rebuilt(description: dict[str, Any], arrays: Arrays) -> Any:
+    if description["estimator"] not in ESTIMATORS:
+        raise ValueError(f"unknown estimator {description['estimator']!r}")
+    kind = getattr(widelda, description["estimator"])
+    model = kind(**{key: decode(node, arrays) for key, node in description["parameters"].items()})
+    for key, node in description["state"].items():
+        if not _is_state(kind, key):
+            raise ValueError(f"{key!r} is not a fitted attribute")
+        setattr(model, key, decode(node, arrays))
+    _try_out(model)
+    return model
+
+
+def _is_state(kind: type, name: str) -> bool:
+    """Whether a name can be a fitted attribute, and so can replace no method or parameter."""
+    is_free = not hasattr(kind, name) and name not in inspect.signature(kind).parameters
+    return is_free and bool(_STATE_NAME.fullmatch(name))
+
+
+def _try_out(model: Any) -> None:
+    """Parts that do not fit together fail on one made-up sample, and not later on real ones."""
+    p, classifies = model.n_features_in_, hasattr(model, "predict_proba")
+    check_shape((1, p))
+    if len(getattr(model, "feature_names_in_", range(p))) != p:
+        raise ValueError("its features and their names differ in number")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the sample has no feature names
+        result = np.asarray(
+            (model.predict_proba if classifies else model.transform)(np.ones((1, p)))
+        )
+    if classifies and result.shape != (1, len(model.classes_)):
+        raise ValueError("its classes and its weights differ in number")
+    if not np.isfinite(result).all():
+        raise ValueError("its weights are not finite")
+
+
+def _checksum(text: str, arrays: Arrays) -> bytes:
+    digest = hashlib.sha256(text.encode())
+    for key in sorted(arrays):
+        array = arrays[key]
+        digest.update(f"{key} {array.dtype.name} {list(array.shape)}".encode())
+        digest.update(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
+    return digest.digest()

@@ -1,0 +1,38 @@
+"""Tell widelda's earlier results from a user's files of the same names."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from widelda.storage.writing import PathLike, check_folder
+
+PICTURE_METADATA = {"Software": "widelda"}
+
+# How each file opens. A user's report is a page with another title.
+_OPENINGS = {
+    "report.html": rb".*widelda report</title>",
+    "features.csv": rb"feature,importance,stability,",
+    "samples.csv": rb"sample,label,(group,)?(batch,)?predicted,confidence,",
+    "coordinates.csv": rb"sample,(class,)?axis_1\b",
+    "loadings.csv": rb"feature,axis_1,",
+    "view.png": rb".*Software\0widelda",
+}
+
+
+def check_results(folder: PathLike, names: Iterable[str], inputs: Iterable[PathLike] = ()) -> None:
+    """As `check_folder`, and refuse to replace files that widelda did not write."""
+    names = list(names)
+    check_folder(folder, names, inputs)
+    if foreign := [name for name in names if _is_foreign(Path(folder, name))]:
+        raise ValueError(
+            f"The results would replace {', '.join(foreign)} in {folder}, which widelda did not "
+            "write. Choose another --out, or move what you want to keep."
+        )
+
+
+def _is_foreign(path: Path) -> bool:
+    if path.name not in _OPENINGS or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        opening = file.read(2**13)
+    return bool(opening) and not re.match(_OPENINGS[path.name], opening, re.DOTALL)

@@ -1,1 +1,0 @@
-"""The self-tuning classifier: its transform, its candidate rules, and their average."""
