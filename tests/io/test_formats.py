@@ -14,7 +14,7 @@ import scipy.io
 from scipy import sparse
 
 from widelda import read
-from widelda.io import matrices
+from widelda.io import subsets
 
 X = np.array([[1.5, 0, 3], [0, 5, 6], [7, 0, 0], [10, 11, 0]])
 Y = ["ill", "ill", "well", "well"]
@@ -232,7 +232,7 @@ def test_a_bare_list_of_labels_serves_as_a_sheet(tmp_path, write):
 
 @pytest.mark.parametrize("order", "CF")
 def test_a_large_npy_is_never_loaded_whole(order, tmp_path, write, monkeypatch):
-    monkeypatch.setattr(matrices, "_LOADED_AT_ONCE", 2**20)
+    monkeypatch.setattr(subsets, "_LOADED_AT_ONCE", 2**20)
     large = np.asarray(np.random.default_rng(0).normal(size=(600, 8000)), order=order)
     np.save(tmp_path / "a.npy", large)
     labels = write("state\n" + "a\nb\nc\n" * 200, "y.txt")

@@ -10,7 +10,7 @@ import pytest
 import scipy.io
 
 from widelda import read
-from widelda.io import streams
+from widelda.io.cells import streams
 
 
 def assert_refused(path, message):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from widelda import read
-from widelda.io import streams
+from widelda.io.cells import streams
 
 COUNTS = pd.DataFrame(
     np.random.default_rng(0).integers(20, 3000, (12, 9)),

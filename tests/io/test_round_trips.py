@@ -11,7 +11,7 @@ import openpyxl
 import pytest
 
 from widelda import read
-from widelda.io import streams
+from widelda.io.cells import streams
 
 NAME_STYLES = ["g{}", "gene {}", "1,{}-diol", "µ-{}", 'say "{}"', "a;b;{}", "{}_at", "5'-UTR{}"]
 CLASS_SETS = [("ill", "well"), ("0", "1", "2"), ("-1", "1"), ("Stage I, early", "Tumör")]

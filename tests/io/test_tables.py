@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from widelda import read
-from widelda.io import streams
+from widelda.io.cells import streams
 
 GENES = """
     gene,s1,s2,s3,s4

@@ -7,7 +7,10 @@ import numpy as np
 
 from widelda.core.phrases import counted, listed
 from widelda.io.dataset import Dataset
-from widelda.io.labels import (
+from widelda.io.layout.set_aside import DROPPED
+from widelda.io.layout.summaries import UNASSIGNED, unassigned_reads
+from widelda.io.name_lists import as_array, distinct, find_name, numbered
+from widelda.io.samples.labels import (
     about_missing,
     chosen_classes,
     could_be_labels,
@@ -16,12 +19,9 @@ from widelda.io.labels import (
     require_classes,
     tidy_labels,
 )
-from widelda.io.matrices import subset
-from widelda.io.names import as_array, distinct, find_name, numbered
-from widelda.io.repeats import refuse_long_table, replicate_groups
-from widelda.io.sheets import about_conflicts, join_sheet
-from widelda.io.sides import DROPPED
-from widelda.io.summaries import UNASSIGNED, unassigned_reads
+from widelda.io.samples.replicates import refuse_long_table, replicate_groups
+from widelda.io.samples.sheets import about_conflicts, join_sheet
+from widelda.io.subsets import subset
 from widelda.io.table import Annotations, Request, Table
 
 

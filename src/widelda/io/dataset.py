@@ -11,7 +11,7 @@ from scipy import sparse
 
 from widelda.core.blocks import as_blocks
 from widelda.core.phrases import counted, listed
-from widelda.io.matrices import subset
+from widelda.io.subsets import subset
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,7 +10,7 @@ import pandas as pd
 from widelda.core.blocks import Blocks
 from widelda.estimators.inputs import check_matrix
 from widelda.io.dataset import Dataset
-from widelda.io.names import as_array, distinct
+from widelda.io.name_lists import as_array, distinct
 
 
 def as_dataset(X: Any, y: Any, **lists: Any) -> Dataset:

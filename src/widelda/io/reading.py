@@ -11,16 +11,15 @@ from polars.exceptions import PanicException
 
 from widelda.io.assembly import assemble
 from widelda.io.dataset import Dataset
-from widelda.io.recognition import reader_for
+from widelda.io.formats.recognition import reader_for
 from widelda.io.table import Request, Sheet
-from widelda.storage.writing import PathLike
 
 
 def read(
-    path: PathLike,
+    path: str | os.PathLike[str],
     *,
     label: str | int | None = None,
-    samples: PathLike | None = None,
+    samples: str | os.PathLike[str] | None = None,
     group: str | None = None,
     batch: str | None = None,
     drop: str | Iterable[str] | None = None,

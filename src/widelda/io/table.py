@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from widelda.io.names import find_name, plain_number
+from widelda.io.name_lists import find_name, plain_number
 
 Annotations = dict[str, np.ndarray]
 

@@ -12,10 +12,10 @@ from sklearn.utils import get_tags
 
 from widelda.core.blocks import as_blocks, typical_range
 from widelda.core.phrases import counted, listed
+from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
-from widelda.io.labels import label_key
-from widelda.io.names import as_array, distinct, numbered, plain_number
-from widelda.io.spelling import as_texts
+from widelda.io.name_lists import as_array, distinct, numbered, plain_number
+from widelda.io.samples.labels import label_key
 
 _VALUES_AT_ONCE = 2**23
 

@@ -12,10 +12,11 @@ import numpy as np
 from scipy import sparse
 
 from widelda.core.phrases import quoted
+from widelda.io.cells.streams import text_lines
+from widelda.io.headings import is_identifier
+from widelda.io.layout.set_aside import IDENTIFIERS, TEXT, numbers_the_samples
 from widelda.io.limits import check_shape
-from widelda.io.names import as_array, is_identifier
-from widelda.io.sides import IDENTIFIERS, TEXT, numbers_the_samples
-from widelda.io.streams import text_lines
+from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Table, described
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

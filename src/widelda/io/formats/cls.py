@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from widelda.core.phrases import listed
-from widelda.io.names import as_array
-from widelda.io.streams import text_lines
+from widelda.io.cells.streams import text_lines
+from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Sheet, Table
 
 

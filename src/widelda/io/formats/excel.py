@@ -13,13 +13,13 @@ from python_calamine import (
 )
 
 from widelda.core.phrases import listed
-from widelda.io.grid import NUMBER, Grid, grid_of_rows
-from widelda.io.joins import best_join
+from widelda.io.cells.grid import NUMBER, Grid, grid_of_rows
+from widelda.io.cells.numbers import as_text
+from widelda.io.layout.measurements import table_from_grid
+from widelda.io.layout.outline import sheet_from_grid
 from widelda.io.limits import check_archive, check_shape
-from widelda.io.names import find_name
-from widelda.io.outline import sheet_from_grid
-from widelda.io.roles import table_from_grid
-from widelda.io.spelling import as_text
+from widelda.io.name_lists import find_name
+from widelda.io.samples.joins import best_join
 from widelda.io.table import Request, Sheet, Table
 
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="(?:\w+:)?([A-Z]{1,3})(\d+)"')

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from widelda.io.delimited import read_grid
-from widelda.io.grid import BLANK
+from widelda.io.cells.delimited import read_grid
+from widelda.io.cells.grid import BLANK
+from widelda.io.cells.streams import opening_text
+from widelda.io.layout.measurements import measured_block
 from widelda.io.limits import check_shape
-from widelda.io.roles import measured_block
-from widelda.io.streams import opening_text
 from widelda.io.table import Request, Table, described
 
 

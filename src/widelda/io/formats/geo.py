@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from widelda.io.delimited import read_grid
-from widelda.io.grid import BLANK, Grid
-from widelda.io.names import as_array, distinct, find_name
-from widelda.io.roles import measured_block
+from widelda.io.cells.delimited import read_grid
+from widelda.io.cells.grid import BLANK, Grid
+from widelda.io.layout.measurements import measured_block
+from widelda.io.name_lists import as_array, distinct, find_name
 from widelda.io.table import Annotations, Request, Sheet, Table, described
 
 _SAMPLE = "!Sample_"

@@ -4,10 +4,10 @@ import warnings
 from pathlib import Path
 
 from widelda.core.phrases import listed
-from widelda.io.extras import import_extra
-from widelda.io.matrices import check_hdf5, measurements
-from widelda.io.names import find_name
-from widelda.io.spelling import as_texts
+from widelda.io.cells.numbers import as_texts
+from widelda.io.formats.arrays import check_hdf5, measurements
+from widelda.io.formats.extras import import_extra
+from widelda.io.name_lists import find_name
 from widelda.io.table import Request, Table, described
 
 

@@ -8,10 +8,10 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
-from widelda.io.extras import import_extra
+from widelda.io.cells.numbers import as_text
+from widelda.io.formats.arrays import check_hdf5, table_from_arrays
+from widelda.io.formats.extras import import_extra
 from widelda.io.limits import check_expansion, check_shape
-from widelda.io.matrices import check_hdf5, table_from_arrays
-from widelda.io.spelling import as_text
 from widelda.io.table import Request, Table
 
 _OBJECTS = "a MATLAB object, such as a table, string or categorical"

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from widelda.io.cells.numbers import as_texts
+from widelda.io.formats.arrays import bare_table
 from widelda.io.limits import check_shape
-from widelda.io.matrices import bare_table
-from widelda.io.spelling import as_texts
 from widelda.io.table import Request, Sheet, Table
 
 PICKLED = "it holds Python objects, which are never unpickled"

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from widelda.io.formats.arrays import bare_table, table_from_arrays
 from widelda.io.formats.npy import PICKLED
 from widelda.io.limits import check_archive, check_shape
-from widelda.io.matrices import bare_table, table_from_arrays
 from widelda.io.table import Request, Table
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from widelda.io.grid import (
+from widelda.io.cells.grid import (
     END_OF_ROW,
     MARGIN,
     NUMBER,
@@ -17,9 +17,9 @@ from widelda.io.grid import (
     grid_of_columns,
     joined,
 )
+from widelda.io.layout.measurements import table_from_grid
+from widelda.io.layout.outline import Outline, sheet_from_grid
 from widelda.io.limits import check_shape
-from widelda.io.outline import Outline, sheet_from_grid
-from widelda.io.roles import table_from_grid
 from widelda.io.table import Request, Sheet, Table
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from sklearn.datasets import load_svmlight_file
 
+from widelda.io.cells.numbers import as_texts
+from widelda.io.cells.streams import open_bytes
+from widelda.io.formats.arrays import measurements
 from widelda.io.limits import check_shape
-from widelda.io.matrices import measurements
-from widelda.io.spelling import as_texts
-from widelda.io.streams import open_bytes
 from widelda.io.table import Request, Table, described
 
 

@@ -10,11 +10,11 @@ import scipy.io
 from scipy import sparse
 
 from widelda.core.phrases import listed
-from widelda.io.extras import import_extra
+from widelda.io.cells.numbers import as_texts
+from widelda.io.cells.streams import open_bytes, text_lines
+from widelda.io.formats.arrays import bare_table, check_hdf5, measurements
+from widelda.io.formats.extras import import_extra
 from widelda.io.limits import check_shape
-from widelda.io.matrices import bare_table, check_hdf5, measurements
-from widelda.io.spelling import as_texts
-from widelda.io.streams import open_bytes, text_lines
 from widelda.io.table import Request, Table, described
 
 

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from widelda.io.delimited import read_grid
-from widelda.io.outline import sheet_from_grid
-from widelda.io.roles import table_from_grid
+from widelda.io.cells.delimited import read_grid
+from widelda.io.layout.measurements import table_from_grid
+from widelda.io.layout.outline import sheet_from_grid
 from widelda.io.table import Request, Sheet, Table
 
 

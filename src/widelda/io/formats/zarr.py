@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from widelda.core.phrases import listed
-from widelda.io.extras import import_extra
+from widelda.io.formats.arrays import bare_table, measurements
+from widelda.io.formats.extras import import_extra
 from widelda.io.limits import check_shape
-from widelda.io.matrices import bare_table, measurements
-from widelda.io.names import find_name
+from widelda.io.name_lists import find_name
 from widelda.io.table import Request, Table
 
 _MOST_CHUNKS = 10**6

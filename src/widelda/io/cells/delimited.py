@@ -17,7 +17,7 @@ import numpy as np
 import polars as pl
 from clevercsv import Detector
 
-from widelda.io.grid import (
+from widelda.io.cells.grid import (
     ABSENT,
     END_OF_ROW,
     MARGIN,
@@ -29,7 +29,7 @@ from widelda.io.grid import (
     grid_of_columns,
     joined,
 )
-from widelda.io.streams import text_blocks
+from widelda.io.cells.streams import text_blocks
 
 _HIDDEN_SEPARATOR, _HIDDEN_LINE_END, _NO_SEPARATOR = "\x1d", "\x1c", "\x1f"
 _RESERVED = (_HIDDEN_SEPARATOR + _HIDDEN_LINE_END + _NO_SEPARATOR + END_OF_ROW + "\0").encode()

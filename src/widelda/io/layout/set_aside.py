@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from widelda.core.phrases import quoted
-from widelda.io import names as meaning
-from widelda.io.grid import BLANK, NUMBER, WORD, Grid
-from widelda.io.names import as_array, find_name
-from widelda.io.spelling import CENSORED
+from widelda.io import headings
+from widelda.io.cells.grid import BLANK, NUMBER, WORD, Grid
+from widelda.io.cells.numbers import CENSORED
+from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Request
 
 DROPPED = "dropped as asked"
@@ -84,7 +84,7 @@ def set_aside_text(side: Side, others: np.ndarray, model_features: frozenset[str
             continue
         n_numbers = np.count_nonzero((side.kinds[item] == NUMBER) & others)
         is_unused = bool(model_features) and name.rpartition(".")[0] not in model_features
-        names_rows = not side.is_rows and (meaning.is_identifier(name) or (item == 0 and not name))
+        names_rows = not side.is_rows and (headings.is_identifier(name) or (item == 0 and not name))
         mostly_words = n_words[item] > n_numbers
         if is_unused or names_rows or (mostly_words and is_text(side, item, others)):
             side.set_aside(item, TEXT)
@@ -127,7 +127,7 @@ def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> N
             continue
         is_first = item == items[0] and not side.is_rows
         if (present % 1).any():
-            if is_first and meaning.is_identifier(name):  # such as 12.1: subject 12, visit 1
+            if is_first and headings.is_identifier(name):  # such as 12.1: subject 12, visit 1
                 side.set_aside(item, IDENTIFIERS)
             continue
         all_differ = len(np.unique(present)) == n
@@ -143,7 +143,7 @@ def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> N
             and (side.values(items, samples[0]) % 1 > 0).mean() > 0.5
         ):
             side.set_aside(item, IDENTIFIERS)  # long whole numbers, where others have decimals
-        elif meaning.is_identifier(name) or (
+        elif headings.is_identifier(name) or (
             is_first and request.header and all_differ and _is_named_as_counter(side, item)
         ):
             side.set_aside(item, IDENTIFIERS)
@@ -157,14 +157,14 @@ def _is_named_as_counter(columns: Side, item: int) -> bool:
     if (name.lower(), following.lower()) in (("v1", "v2"), ("1", "2"), ("x", "y")):
         return False
     follows_text = bool(item) and columns.aside.get(0) == TEXT
-    return meaning.is_counter(name) and not (follows_text and name.lower() in ("n", "x"))
+    return headings.is_counter(name) and not (follows_text and name.lower() in ("n", "x"))
 
 
 def leftover_columns(columns: Side, rows: np.ndarray) -> list[int]:
     """The opening columns of whole numbers that pandas or R added, one at each saving."""
     found = []
     for at, name in enumerate(columns.names[:4]):
-        if not meaning.is_row_index(name):
+        if not headings.is_row_index(name):
             break
         values = columns.values(at, np.flatnonzero(rows & (columns.kinds[at] > BLANK)))
         if not len(values) or (values % 1 != 0).any():

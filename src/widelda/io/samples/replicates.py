@@ -6,8 +6,9 @@ from itertools import permutations
 import numpy as np
 
 from widelda.core.phrases import counted, listed
-from widelda.io.labels import is_missing
-from widelda.io.names import as_array, is_feature_word, is_identifier
+from widelda.io.headings import is_feature_word, is_identifier
+from widelda.io.name_lists import as_array
+from widelda.io.samples.labels import is_missing
 from widelda.io.table import Request, Table
 
 _MOST_VALUES = 5

@@ -5,7 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from widelda.io.streams import open_bytes, opening_text
+from widelda.io.cells.streams import open_bytes, opening_text
 
 # Each format's module, and the endings (which also serve as --format names) that imply it.
 _ENDINGS = {

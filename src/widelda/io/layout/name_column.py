@@ -2,18 +2,18 @@
 
 import numpy as np
 
-from widelda.io import names as meaning
-from widelda.io.grid import MARGIN, NUMBER, WORD
-from widelda.io.joins import best_join
-from widelda.io.names import numbered
-from widelda.io.outline import Outline
-from widelda.io.sides import (
+from widelda.io import headings
+from widelda.io.cells.grid import MARGIN, NUMBER, WORD
+from widelda.io.layout.outline import Outline
+from widelda.io.layout.set_aside import (
     IDENTIFIERS,
     ROW_NUMBERS,
     TEXT,
     Side,
     leftover_columns,
 )
+from widelda.io.name_lists import numbered
+from widelda.io.samples.joins import best_join
 from widelda.io.table import Request
 
 _COUNTS_ROWS = "it numbers the rows"
@@ -26,8 +26,8 @@ def naming_column(columns: Side, rows: np.ndarray, texts: dict[int, np.ndarray])
     def merit(at: int) -> tuple:
         name = columns.names[at]
         share = len(set(texts[at]) - {""}) / len(texts[at])
-        says_so = meaning.is_identifier(name) or not name
-        may_repeat = (says_so and at == 0) or meaning.names_samples(name)
+        says_so = headings.is_identifier(name) or not name
+        may_repeat = (says_so and at == 0) or headings.names_samples(name)
         fits = share == 1 or (share > 0.8 and at == 0) or (share > 0 and may_repeat)
         fits = fits and columns.aside[at] in (TEXT, IDENTIFIERS, ROW_NUMBERS)
         is_near = says_so or at <= MARGIN
@@ -57,13 +57,13 @@ def feature_naming_column(
     kinds = columns.kinds[first]
     if np.count_nonzero(kinds == WORD) > np.count_nonzero(kinds == NUMBER):
         return first
-    if others and (kinds == WORD).any() and meaning.names_features(outline.header[others[-1]]):
+    if others and (kinds == WORD).any() and headings.names_features(outline.header[others[-1]]):
         return others[-1]  # the first column is a sample, with its label
     corner, second = [*outline.header[first:], ""][:2]
     values = columns.values(first, np.flatnonzero(kinds == NUMBER))
     steps = np.diff(values)
     counts = len(values) > 2 and bool((steps == 1).all())
-    is_counter = meaning.is_counter(corner) or corner.lower() in ("idx", "index")
+    is_counter = headings.is_counter(corner) or corner.lower() in ("idx", "index")
     if counts and is_counter and first + 1 in others:
         columns.set_aside(first, _COUNTS_ROWS)
         return first + 1
@@ -77,7 +77,7 @@ def feature_naming_column(
     is_sample = corner[-1:].isdigit() and corner.rstrip("0123456789") == second.rstrip("0123456789")
     is_code = not (values % 1).any() and len(np.unique(values)) == len(values)
     is_code = is_code and not corner[-1:].isdigit()
-    says_so = not corner or meaning.names_features(corner) or meaning.describes_features(corner)
+    says_so = not corner or headings.names_features(corner) or headings.describes_features(corner)
     has_names = says_so or is_ordered or is_code or (kinds == WORD).any()
     return first if has_names and not is_sample else None
 
@@ -88,7 +88,7 @@ def _text_names(outline: Outline, margins: dict[int, list[str]]) -> int | None:
     for at, names in margins.items():
         if outline.numeric[at]:
             continue
-        says_so = meaning.names_features(outline.header[at])
+        says_so = headings.names_features(outline.header[at])
         share = len(set(names) - {"", "NA"}) / len(names)
         if share == 1 or (says_so and share > 0.5):
             merits[at] = (says_so, share == 1, -at)

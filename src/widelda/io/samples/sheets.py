@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from widelda.core.phrases import counted, listed
-from widelda.io.joins import Join, all_joins, loose_key
-from widelda.io.labels import is_missing, label_key
-from widelda.io.names import as_array, find_name, is_identifier, is_row_index, numbered
+from widelda.io.headings import is_identifier, is_row_index
+from widelda.io.name_lists import as_array, find_name, numbered
+from widelda.io.samples.joins import Join, all_joins, loose_key
+from widelda.io.samples.labels import is_missing, label_key
 from widelda.io.table import Annotations, Request, Sheet, Table
 
 

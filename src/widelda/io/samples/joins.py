@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from widelda.io.decorations import Decoration, find_decorations, folded_name
-from widelda.io.names import is_identifier
+from widelda.io.headings import is_identifier
+from widelda.io.samples.affixes import Decoration, find_decorations, folded_name
 from widelda.io.table import Sheet
 
 _FILE_PARTS = re.compile(

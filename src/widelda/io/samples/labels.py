@@ -9,8 +9,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from widelda.core.phrases import listed
-from widelda.io.names import as_array, find_name, is_identifier
-from widelda.io.spelling import NO_VALUE, SPREADSHEET_ERROR, number_text
+from widelda.io.cells.numbers import NO_VALUE, SPREADSHEET_ERROR, number_text
+from widelda.io.headings import is_identifier
+from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Annotations
 
 _WHOLE_DECIMAL = re.compile(r"[+-]?\d+[.,]0*|[+-]?\d\.\d+[eE][+-]?\d+|\+\d+")

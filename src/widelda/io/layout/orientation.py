@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from widelda.core.phrases import listed
-from widelda.io.joins import best_join
-from widelda.io.labels import could_be_labels, not_classes, not_found
-from widelda.io.names import find_name
-from widelda.io.sheets import as_list
+from widelda.io.name_lists import find_name
+from widelda.io.samples.joins import best_join
+from widelda.io.samples.labels import could_be_labels, not_classes, not_found
+from widelda.io.samples.sheets import as_list
 from widelda.io.table import Annotations, Request
 
 CHOICE = (

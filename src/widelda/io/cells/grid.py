@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from widelda.io.limits import check_shape
-from widelda.io.spelling import (
+from widelda.io.cells.numbers import (
     NO_NUMBER,
     NO_VALUE,
     SPREADSHEET_ERROR,
@@ -19,6 +18,7 @@ from widelda.io.spelling import (
     points_are_thousands,
     to_numbers,
 )
+from widelda.io.limits import check_shape
 
 # What a cell holds. An absent cell lies past the end of its line; an unread one is settled later.
 ABSENT, BLANK, MISSING, WORD, NUMBER, UNREAD = range(6)

@@ -8,8 +8,9 @@ import numpy as np
 
 from widelda.core.blocks import evenly_spaced
 from widelda.core.phrases import counted, listed
-from widelda.io.grid import ABSENT, BLANK, MISSING, NUMBER, WORD, Grid
-from widelda.io.names import distinct, names_features, numbered
+from widelda.io.cells.grid import ABSENT, BLANK, MISSING, NUMBER, WORD, Grid
+from widelda.io.headings import names_features
+from widelda.io.name_lists import distinct, numbered
 from widelda.io.table import Request, Sheet
 
 _HEADER_WITHIN = 200

@@ -1,6 +1,5 @@
 """What the binary formats share: checks on a matrix, and a table from a bundle of named arrays."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -9,18 +8,17 @@ from scipy import sparse
 
 from widelda.core.blocks import is_distributed
 from widelda.core.phrases import listed
-from widelda.io.extras import import_extra
+from widelda.io.cells.numbers import as_texts
+from widelda.io.formats.extras import import_extra
+from widelda.io.layout.orientation import orient_by_count
 from widelda.io.limits import check_expansion, check_shape
-from widelda.io.names import find_name
-from widelda.io.orientation import orient_by_count
-from widelda.io.spelling import as_texts
+from widelda.io.name_lists import find_name
 from widelda.io.table import Request, Table, described
 
 _MATRIX_NAMES = ("x", "fea", "features", "data", "matrix")
 _LABEL_NAMES = ("y", "gnd", "label", "labels", "target", "class")
 _FEATURE_NAMES = ("feature", "gene", "var", "probe", "column", "col")
 _SAMPLE_NAMES = ("sample", "obs", "row", "cell", "id", "subject")
-_LOADED_AT_ONCE = 2**26
 
 
 def measurements(X: Any, name: str = "The matrix") -> Any:
@@ -102,22 +100,6 @@ def check_hdf5(path: Path) -> None:
         file.visititems(visit)
     check_expansion(path.stat().st_size, sum(sizes))
     check_shape((), sum(sizes) // 8)
-
-
-def subset(X: Any, positions: np.ndarray, axis: int) -> Any:
-    """Some rows or columns. Those of a large mapped file go to a temporary mapped file."""
-    if not isinstance(X, np.memmap) or X.nbytes <= _LOADED_AT_ONCE or not len(positions):
-        return X[:, positions] if axis else X[positions]
-    if not X.flags.c_contiguous and X.flags.f_contiguous:
-        return subset(X.T, positions, 1 - axis).T
-    shape = (X.shape[0], len(positions)) if axis else (len(positions), X.shape[1])
-    step = max(1, _LOADED_AT_ONCE // 8 // X[0].nbytes)
-    with tempfile.TemporaryFile() as file:
-        for start in range(0, shape[0], step):
-            span = slice(start, start + step)
-            file.write((X[span, positions] if axis else X[positions[span]]).tobytes())
-        file.flush()
-        return np.memmap(file, X.dtype, "r", shape=shape)
 
 
 def _matrix_name(arrays: dict[str, Any], request: Request) -> str:

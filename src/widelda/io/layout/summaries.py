@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from widelda.io.names import words_of
-from widelda.io.sides import DROPPED, Side, edges
+from widelda.io.headings import words_of
+from widelda.io.layout.set_aside import DROPPED, Side, edges
 
 SUMMARY = "a summary of the others"
 UNASSIGNED = "reads that belong to no gene"

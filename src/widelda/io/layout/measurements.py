@@ -3,14 +3,12 @@
 import numpy as np
 
 from widelda.core.phrases import counted, quoted
-from widelda.io import names as meaning
-from widelda.io.grid import BLANK, WORD, Grid, as_slice
-from widelda.io.joins import best_join
-from widelda.io.names import as_array, distinct, numbered
-from widelda.io.naming import feature_naming_column, naming_column
-from widelda.io.orientation import has_features_in_rows, undecided
-from widelda.io.outline import Outline, check_lengths, find_outline
-from widelda.io.sides import (
+from widelda.io import headings
+from widelda.io.cells.grid import BLANK, WORD, Grid, as_slice
+from widelda.io.layout.name_column import feature_naming_column, naming_column
+from widelda.io.layout.orientation import has_features_in_rows, undecided
+from widelda.io.layout.outline import Outline, check_lengths, find_outline
+from widelda.io.layout.set_aside import (
     ABOUT_FEATURES,
     DROPPED,
     IDENTIFIERS,
@@ -25,7 +23,9 @@ from widelda.io.sides import (
     set_aside_named,
     set_aside_text,
 )
-from widelda.io.summaries import SUMMARY, UNASSIGNED, find_summaries, unassigned_reads
+from widelda.io.layout.summaries import SUMMARY, UNASSIGNED, find_summaries, unassigned_reads
+from widelda.io.name_lists import as_array, distinct, numbered
+from widelda.io.samples.joins import best_join
 from widelda.io.table import Annotations, Request, Table, described
 
 
@@ -153,9 +153,9 @@ def _read_samples_in_columns(
     in_sheet = set().union(*request.sheet.columns.values()) if request.sheet else set()
     for at in edges(len(columns.names), 40):
         name = columns.names[at]
-        if name not in in_sheet and meaning.describes_features(name):
+        if name not in in_sheet and headings.describes_features(name):
             columns.set_aside(at, ABOUT_FEATURES)
-        elif name not in in_sheet and name.lower().endswith("id") and meaning.is_identifier(name):
+        elif name not in in_sheet and name.lower().endswith("id") and headings.is_identifier(name):
             columns.set_aside(at, IDENTIFIERS)
     columns.set_aside(find_summaries(columns, rows.kept, are_samples=True), SUMMARY)
     set_aside_text(rows, outline.numeric & columns.kept, request.model_features)

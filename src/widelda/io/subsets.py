@@ -1,0 +1,24 @@
+"""Some rows or columns of a matrix that may not fit in memory."""
+
+import tempfile
+from typing import Any
+
+import numpy as np
+
+_LOADED_AT_ONCE = 2**26  # bytes: a mapped file this small is simply loaded
+
+
+def subset(X: Any, positions: np.ndarray, axis: int) -> Any:
+    """Some rows or columns. Those of a large mapped file go to a temporary mapped file."""
+    if not isinstance(X, np.memmap) or X.nbytes <= _LOADED_AT_ONCE or not len(positions):
+        return X[:, positions] if axis else X[positions]
+    if not X.flags.c_contiguous and X.flags.f_contiguous:
+        return subset(X.T, positions, 1 - axis).T
+    shape = (X.shape[0], len(positions)) if axis else (len(positions), X.shape[1])
+    step = max(1, _LOADED_AT_ONCE // 8 // X[0].nbytes)
+    with tempfile.TemporaryFile() as file:
+        for start in range(0, shape[0], step):
+            span = slice(start, start + step)
+            file.write((X[span, positions] if axis else X[positions[span]]).tobytes())
+        file.flush()
+        return np.memmap(file, X.dtype, "r", shape=shape)
