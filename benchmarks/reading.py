@@ -73,6 +73,8 @@ def compare(path, samples_in_rows):
     write_table(path, N, P, samples_in_rows)
     ours = seconds(lambda: read(path, label="class"), repeats=3)
     peers = peer_seconds(path, samples_in_rows)
+    for peer in ("numpy.loadtxt", "pandas"):
+        report(f"{name}: time of {peer} over ours", peers[peer] / ours)
     best = min(peers, key=peers.get)
     report(f"{name}: time over the fastest peer ({best})", ours / peers[best], at_most=1.5)
     report(f"{name}: peak memory over the matrix", peak_over_matrix(path), at_most=3)

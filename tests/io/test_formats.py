@@ -107,7 +107,7 @@ def test_geo_characteristics_are_matched_by_tag(label, write):
 
 def test_geo_without_measurements_serves_as_a_sheet(write):
     series = write(GEO_HEAD + GEO_END, "series.txt")
-    with pytest.raises(ValueError, match="this file as --samples"):
+    with pytest.raises(ValueError, match="this file as samples="):
         read(series)
     table = pd.DataFrame(X.T, FEATURES, ["one", "two", "three", "four"])
     assert read(write(table.to_csv()), samples=series, label="state").y.tolist() == Y
@@ -170,9 +170,9 @@ def test_matlab_is_oriented_by_its_labels(stored, tmp_path):
 
 def test_matlab_stops_where_it_is_ambiguous(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"train": X, "test": X})
-    with pytest.raises(ValueError, match="--worksheet"):
+    with pytest.raises(ValueError, match="worksheet="):
         read(tmp_path / "a.mat")
-    with pytest.raises(ValueError, match="--features-in"):
+    with pytest.raises(ValueError, match="features_in="):
         read(tmp_path / "a.mat", worksheet="train")
 
 
@@ -350,14 +350,14 @@ def test_a_class_merged_over_columns_belongs_to_each(tmp_path):
 def test_labels_in_another_worksheet(tmp_path):
     path = tmp_path / "a.xlsx"
     workbook(path, data=GENE_ROWS, design=[["name", "state"], *zip(SAMPLES, Y, strict=True)])
-    with pytest.raises(ValueError, match="--samples"):
+    with pytest.raises(ValueError, match="samples="):
         read(path, label="state")
     assert_whole(read(path, label="state", samples=path))
 
 
 def test_two_worksheets_of_data_need_a_choice(tmp_path, sheet):
     workbook(tmp_path / "a.xlsx", raw=GENE_ROWS, scaled=GENE_ROWS)
-    with pytest.raises(ValueError, match=r"'raw', 'scaled' .* --worksheet"):
+    with pytest.raises(ValueError, match=r"'raw', 'scaled' .* worksheet="):
         read(tmp_path / "a.xlsx", samples=sheet)
     assert_whole(read(tmp_path / "a.xlsx", samples=sheet, worksheet="scaled"))
 

@@ -248,7 +248,7 @@ def test_null_is_a_class_on_request(turned, block_bytes, write, monkeypatch):
     frame = pd.concat([COUNTS] * 3, ignore_index=True).rename(index="s{}".format)
     frame = frame.assign(state=["WT", "het", "null"] * 12)
     path = write((frame.T if turned else frame).to_csv())
-    assert "no label: 'null'; --exact-labels" in read(path, label="state").summary()
+    assert "no label: 'null'; exact_labels=True" in read(path, label="state").summary()
     assert read(path, label="state", exact_labels=True).y.tolist() == frame["state"].tolist()
 
 

@@ -87,7 +87,7 @@ def test_a_mistyped_label_gets_a_suggestion(write):
 
 def test_the_shape_never_decides_the_orientation(write):
     tall = pd.DataFrame(np.ones((500, 4)), [f"g{j}" for j in range(500)], list("abcd"))
-    with pytest.raises(ValueError, match="--features-in rows"):
+    with pytest.raises(ValueError, match="features_in='rows'"):
         read(write(tall.to_csv()))
     assert read(write(tall.to_csv()), features_in="rows").X.shape == (4, 500)
     assert read(write(tall.to_csv()), features_in="columns").X.shape == (500, 4)
@@ -166,7 +166,7 @@ def test_spellings_of_one_class_are_merged_unless_asked(write):
     labels = ["Tumour", "tumour ", "TUMOUR", "Tumour", "normal", "normal"]
     data = labelled(write, labels)
     assert data.class_counts == {"Tumour": 4, "normal": 2}
-    assert "--exact-labels" in data.summary()
+    assert "exact_labels=True" in data.summary()
     assert labelled(write, labels, exact_labels=True).y.tolist() == labels
 
 
@@ -181,7 +181,7 @@ def test_unlabelled_samples_stay_and_other_classes_leave(write):
     data = labelled(write, ["1", "1.0", "", "NA", "2", "2", "3", "3"], classes="1,2")
     assert data.y.tolist() == ["1", "1", None, None, "2", "2"]
     assert data.X[:, 0].tolist() == [0.5, 1.5, 2.5, 3.5, 4.5, 5.5]
-    with pytest.raises(ValueError, match="--classes names 'c', but the classes are 'a', 'b'"):
+    with pytest.raises(ValueError, match="classes= names 'c', but the classes are 'a', 'b'"):
         labelled(write, "aabb", classes=["a", "c"])
 
 
@@ -208,13 +208,13 @@ def test_drop_takes_features_and_samples_and_refuses_unknown_names(write):
     data = read(write(GENES), features_in="rows", drop=["MYC", "s2"])
     assert data.X.tolist() == [[1.5, 9], [3, 11], [4, 12]]
     assert set(data.ignored) == {"MYC", "s2"}
-    with pytest.raises(ValueError, match=r"'KRAS' \(--drop\)"):
+    with pytest.raises(ValueError, match=r"'KRAS' \(drop=\)"):
         read(write(GENES), features_in="rows", drop="KRAS")
 
 
 def test_a_missing_header_does_not_cost_the_first_sample(write):
     path = write("1,0.3,0.1,0.7\n1,0.2,0.5,0.4\n2,0.9,0.8,0.85\n2,0.6,0.1,0.2\n")
-    with pytest.raises(ValueError, match="--no-header"):
+    with pytest.raises(ValueError, match="header=False"):
         read(path, label="1")
     data = read(path, label=1, header=False)
     assert data.y.tolist() == ["1", "1", "2", "2"]

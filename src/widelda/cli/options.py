@@ -68,6 +68,12 @@ class DataSource:
             help="Keep apart labels that differ in case or spacing, and let null be a class.",
         ),
     ] = False
+    encoding: Annotated[
+        str | None, _option("--encoding", "NAME", "If not UTF-8, UTF-16 or Windows-1252.")
+    ] = None
+    separator: Annotated[
+        str | None, _option("--separator", "CHAR", "What stands between cells, if in doubt.")
+    ] = None
 
     def keywords(self) -> dict[str, Any]:
         """The keyword arguments for `widelda.read`."""

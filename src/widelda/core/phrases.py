@@ -43,5 +43,5 @@ def option(name: str, value: object = None) -> str:
     """An option as its user writes it: `--max-features 5`, or in Python `max_features=5`."""
     if not at_command_line.get():
         return f"{name}=" + ("" if value is None else repr(value))
-    flag = "--" + _FLAGS.get(name, name).replace("_", "-")
-    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
+    flag = ("--no-" if value is False else "--") + _FLAGS.get(name, name).replace("_", "-")
+    return flag if value is None or isinstance(value, bool) else f"{flag} {shlex.quote(str(value))}"

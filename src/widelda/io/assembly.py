@@ -5,20 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from widelda.core.phrases import counted, listed
+from widelda.core.phrases import counted, listed, option
 from widelda.io.dataset import Dataset
 from widelda.io.layout.set_aside import DROPPED
 from widelda.io.layout.summaries import UNASSIGNED, unassigned_reads
 from widelda.io.name_lists import as_array, distinct, find_name, numbered
-from widelda.io.samples.labels import (
-    about_missing,
-    chosen_classes,
-    could_be_labels,
-    label_key,
-    not_found,
-    require_classes,
-    tidy_labels,
-)
+from widelda.io.samples import labels
 from widelda.io.samples.replicates import refuse_long_table, replicate_groups
 from widelda.io.samples.sheets import about_conflicts, join_sheet
 from widelda.io.subsets import subset
@@ -31,20 +23,22 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     if not n or not p:
         raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")
     if request.features_in is not None and table.layout.endswith(request.features_in):
-        raise ValueError(f"Its format fixes the layout ({table.layout}). Leave out --features-in.")
+        raise ValueError(
+            f"Its format fixes the layout ({table.layout}). Leave out {option('features_in')}."
+        )
     refuse_long_table(table, request)
     from_sheet, notes = join_sheet(table, request)
     annotations = table.annotations | from_sheet
     label = _label_name(table, request, annotations, from_sheet)
-    group = _resolved("--group", request.group, annotations, table)
-    batch = _resolved("--batch", request.batch, annotations, table)
+    group = _resolved("group", request.group, annotations, table)
+    batch = _resolved("batch", request.batch, annotations, table)
     notes += about_conflicts(table, from_sheet, [label, group, batch])
     y = None
     if label is not None:
-        y, mergers = tidy_labels(annotations[label], request.exact_labels)
-        notes += [*mergers, *about_missing(annotations[label], y)]
+        y, mergers = labels.tidy_labels(annotations[label], request.exact_labels)
+        notes += [*mergers, *labels.about_missing(annotations[label], y)]
         if not request.is_for_model:
-            require_classes(label, y, annotations)
+            labels.require_classes(label, y, annotations)
     feature_names = _distinct_names(table.feature_names, p, "feature", notes)
     sample_names = _distinct_names(table.sample_names, n, "sample", notes)
     groups = _memberships(group, "Groups", annotations, request, notes)
@@ -60,7 +54,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         {name: why for name, why in table.ignored.items() if name not in (label, group, batch)},
         (*table.notes, *notes),
         label,
-        tuple(could_be_labels(annotations)),
+        tuple(labels.could_be_labels(annotations)),
         table.layout,
         (path, *table.companions, *([request.sheet.path] if request.sheet else [])),
         table.feature_names is not None and (request.header or table.layout.endswith("columns")),
@@ -71,7 +65,8 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         if len(lacking):
             raise ValueError(
                 f"{group!r} is empty for {counted(len(lacking), 'labelled sample')} "
-                f"({listed(lacking, 3)}). Give each a group, or leave it out with --drop NAME."
+                f"({listed(lacking, 3)}). Give each a group, or leave it out with "
+                f"{option('drop', 'NAME')}."
             )
     return dataset
 
@@ -91,7 +86,7 @@ def _label_name(
     table: Table, request: Request, annotations: Annotations, from_sheet: Annotations
 ) -> str | None:
     if request.label is not None:
-        return _resolved("--label", request.label, annotations, table)
+        return _resolved("label", request.label, annotations, table)
     if request.model_label in annotations:
         return request.model_label
     taken = {list(from_sheet)[at] for at in request.positions(list(from_sheet))}
@@ -100,12 +95,14 @@ def _label_name(
     return None if request.sheet else table.usual_label
 
 
-def _resolved(option: str, name: str | None, annotations: Annotations, table: Table) -> str | None:
+def _resolved(
+    argument: str, name: str | None, annotations: Annotations, table: Table
+) -> str | None:
     if name is None:
         return None
     at = find_name(name, list(annotations))
     if at is None:
-        raise not_found(option, name, annotations, table.feature_names or ())
+        raise labels.not_found(argument, name, annotations, table.feature_names or ())
     return list(annotations)[at]
 
 
@@ -126,7 +123,7 @@ def _memberships(
 ) -> np.ndarray | None:
     if name is None:
         return None
-    members, mergers = tidy_labels(annotations[name], request.exact_labels)
+    members, mergers = labels.tidy_labels(annotations[name], request.exact_labels)
     notes += [f"{what} from {name!r}: {len(set(members) - {None}):,}.", *mergers]
     if what == "Batches":
         members[~members.astype(bool)] = "(none)"
@@ -134,7 +131,7 @@ def _memberships(
 
 
 def _without_dropped(dataset: Dataset, request: Request, annotations: Annotations) -> Dataset:
-    """Apply what is left of --drop: a table's reader has already set aside what it could."""
+    """Apply what is left of `drop`: a table's reader has already set aside what it could."""
     if not request.drop:
         return dataset
     ignored = dict(dataset.ignored)
@@ -148,9 +145,9 @@ def _without_dropped(dataset: Dataset, request: Request, annotations: Annotation
                 keep[at], ignored[names[at]] = False, DROPPED
                 break
         else:
-            raise not_found("--drop", name, annotations, [*sides[0], *sides[1]])
+            raise labels.not_found("drop", name, annotations, [*sides[0], *sides[1]])
     if not features.any() or not samples.any():
-        raise ValueError("--drop leaves no measurements.")
+        raise ValueError(f"{option('drop')} leaves no measurements.")
     if not features.all():
         X, kept = subset(dataset.X, np.flatnonzero(features), 1), dataset.feature_names[features]
         dataset = replace(dataset, X=X, feature_names=kept)
@@ -161,12 +158,12 @@ def _only_classes(dataset: Dataset, request: Request) -> Dataset:
     if request.classes is None:
         return dataset
     if dataset.y is None:
-        raise ValueError("--classes needs labels: name them with --label or --samples.")
+        raise ValueError(f"{option('classes')} needs labels. {labels.suggestion({})}")
     wanted = request.classes
-    keys = {label_key(name) for name in dataset.class_counts or ()}
-    if label_key(",".join(wanted)) in keys:  # one class, with a comma in its name
+    keys = {labels.label_key(name) for name in dataset.class_counts or ()}
+    if labels.label_key(",".join(wanted)) in keys:  # one class, with a comma in its name
         wanted = (",".join(wanted),)
-    chosen = chosen_classes(wanted, dataset.y)
+    chosen = labels.chosen_classes(wanted, dataset.y)
     keep = np.array([label is None or label in chosen for label in dataset.y])
     if keep.all():
         return dataset

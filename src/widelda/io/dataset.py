@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from widelda.core.blocks import as_blocks
-from widelda.core.phrases import counted, listed
+from widelda.core.phrases import counted, listed, option
 from widelda.io.subsets import subset
 
 
@@ -22,12 +22,17 @@ class Dataset:
     ----------
     X : array, sparse matrix or Dask array of shape (n_samples, n_features)
         A missing value is NaN.
-    y : object array of str, or None
-        Each sample's class, and None for an unlabelled sample. None if there are no labels.
-    feature_names, sample_names : object arrays of str
-        Distinct names. Where the file has none they are "1", "2", ...
-    groups, batches : object arrays of str, or None
-    ignored : dict
+    y : ndarray of shape (n_samples,), or None
+        Each sample's class as a str, and None for an unlabelled sample. None without labels.
+    feature_names : ndarray of shape (n_features,)
+        Distinct str. Where the file has none they are "1", "2", ...
+    sample_names : ndarray of shape (n_samples,)
+        Distinct str, numbered likewise.
+    groups : ndarray of shape (n_samples,), or None
+        Each sample's subject. A subject's samples are held out together.
+    batches : ndarray of shape (n_samples,), or None
+        Each sample's batch.
+    ignored : dict of str to str
         The reason why each column (or row) that holds no measurements was set aside.
     notes : tuple of str
         Sentences on anything else that was decided while reading.
@@ -41,6 +46,10 @@ class Dataset:
         Every file that was read, the data first.
     names_features : bool
         False where the features' names are only their positions.
+
+    See Also
+    --------
+    read : Makes a dataset from a file.
 
     Examples
     --------
@@ -96,7 +105,17 @@ class Dataset:
         return int(missing), float(total)
 
     def take(self, rows: np.ndarray) -> Self:
-        """The samples at these positions, or where this mask is true."""
+        """Some of the samples, with all that is known about them.
+
+        Parameters
+        ----------
+        rows : ndarray of int, or of bool of shape (n_samples,)
+            The samples' positions, or a mask.
+
+        Returns
+        -------
+        Dataset
+        """
         rows = np.arange(self.X.shape[0])[rows]
         if np.array_equal(rows, np.arange(self.X.shape[0])):
             return self
@@ -105,17 +124,33 @@ class Dataset:
         return replace(self, X=subset(self.X, rows, 0), **kept)
 
     def labelled(self) -> Self:
-        """The samples that have a class. Raises ValueError, saying what to pass, if none has."""
+        """The samples that have a class.
+
+        Returns
+        -------
+        Dataset
+
+        Raises
+        ------
+        ValueError
+            If none has. The message says what to pass.
+        """
         if not self.is_labelled.any():
             hint = f" These could be labels: {listed(self.label_candidates, 8)}."
             raise ValueError(
-                "No sample has a label. Name the column or row of classes with --label, or give "
-                f"a sample sheet with --samples.{hint if self.label_candidates else ''}"
+                f"No sample has a label. Name the column or row of classes with "
+                f"{option('label')}, or give "
+                f"a sample sheet with {option('samples')}.{hint if self.label_candidates else ''}"
             )
         return self.take(self.is_labelled)
 
     def summary(self) -> str:
-        """How the file was read, in a few plain sentences."""
+        """How the file was read, in a few plain sentences.
+
+        Returns
+        -------
+        str
+        """
         n, p = self.X.shape
         source = f" from {self.files[0].name}" if self.files else ""
         layout = f" ({self.layout})" if self.layout else ""
@@ -126,7 +161,7 @@ class Dataset:
     def _about_classes(self) -> list[str]:
         counts = self.class_counts
         if not counts:
-            hint = f"; --label could name {listed(self.label_candidates)}"
+            hint = f"; {option('label')} could name {listed(self.label_candidates)}"
             return [f"No labels{hint if self.label_candidates else ''}."]
         shown = [f"{name} ({count:,})" for name, count in counts.items()]
         more = f" and {len(shown) - 12:,} more" if len(shown) > 12 else ""

@@ -1,18 +1,23 @@
 """`read`: the one path from a user's file to a dataset."""
 
+import codecs
 import errno
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from polars.exceptions import PanicException
 
+from widelda.core.phrases import option
 from widelda.io.assembly import assemble
 from widelda.io.dataset import Dataset
 from widelda.io.formats.recognition import reader_for
 from widelda.io.table import Request, Sheet
+
+_NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 
 
 def read(
@@ -29,47 +34,68 @@ def read(
     worksheet: str | None = None,
     format: str | None = None,
     exact_labels: bool = False,
+    encoding: str | None = None,
+    separator: str | None = None,
     model: Any = None,
 ) -> Dataset:
     """Read a table of measurements as samples × features, whichever way round it is stored.
 
     Parameters
     ----------
-    path : path
+    path : str or path-like
         Delimited text, a workbook, or a GCT, GEO series matrix, ARFF, svmlight, MATLAB, NumPy,
         Zarr, Parquet, AnnData or 10x file.
-    label : str, optional
-        The column or row that holds the classes, in the table or in the sample sheet.
-    samples : path, optional
+    label : str or int, default=None
+        The column or row that holds the classes, in the table or in the sample sheet. By default
+        it is the one that the format marks, or a sheet's only other column.
+    samples : str or path-like, default=None
         A sample sheet, joined by name, or a CLS file.
-    group, batch : str, optional
-        The columns that give each sample's subject and its batch.
-    drop : str or list of str, optional
+    group : str, default=None
+        The column that gives each sample's subject. By default, samples that share a name are a
+        group.
+    batch : str, default=None
+        The column that gives each sample's batch.
+    drop : str or list of str, default=None
         Columns or rows to leave out.
-    classes : list of str, or "A,B", optional
-        Leave out the samples of every other class.
-    features_in : "rows" or "columns", optional
+    classes : list of str or str, default=None
+        Leave out the samples of every other class. A str lists them as "A,B".
+    features_in : {"rows", "columns"}, default=None
         Needed only where neither the label, the sheet nor the format tells.
-    header : bool
+    header : bool, default=True
         Without a header, columns are named "1", "2", ...
-    worksheet : str, optional
+    worksheet : str, default=None
         The worksheet of a workbook, the matrix of a MATLAB or .npz file, or an AnnData layer.
-    format : str, optional
+    format : str, default=None
         By default it is recognised from the file's contents and name.
-    exact_labels : bool
+    exact_labels : bool, default=False
         Keep apart labels that differ only in case or spacing, and let "null" be a class.
-    model : fitted estimator, optional
+    encoding : str, default=None
+        The encoding of the table and the sheet, such as "shift_jis". UTF-8, UTF-16 and
+        Windows-1252 are recognised.
+    separator : str, default=None
+        The character between the table's cells, or "tab" or "space". Commas, tabs, semicolons,
+        bars and spaces are recognised.
+    model : fitted estimator, default=None
         The file holds new samples for this model, whose feature names settle the orientation.
 
     Returns
     -------
     Dataset
-        With `X`, `y`, `feature_names`, `sample_names`, `groups`, and a `summary()`.
+        The matrix `X` of shape (n_samples, n_features), the labels `y`, the names, and a
+        `summary()` of what was decided while reading.
 
     Raises
     ------
     ValueError
         If the file is damaged or ambiguous. The message names the cause and the cure.
+    FileNotFoundError
+        If the table or the sheet is not there.
+    ModuleNotFoundError
+        If the format needs a library that is not installed. The message names it.
+
+    See Also
+    --------
+    analyze : Takes the dataset as it is.
 
     Examples
     --------
@@ -82,10 +108,18 @@ def read(
     ((3, 2), ['ill', 'ill', 'well'])
     """
     if features_in not in (None, "rows", "columns"):
-        raise ValueError(f"--features-in must be 'rows' or 'columns', not {features_in!r}.")
+        raise ValueError(
+            f"{option('features_in')} must be 'rows' or 'columns', not {features_in!r}."
+        )
     if isinstance(classes, str):
         classes = classes.split(",")
-    wanted = [str(name) for name in (label, group, batch) if name is not None]
+    separator = _NAMED_SEPARATORS.get(separator or "", separator)
+    if separator is not None and len(separator.encode()) != 1:
+        raise ValueError(f"{option('separator')} takes one character, 'tab' or 'space'.")
+    try:
+        codecs.lookup(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"{option('encoding', encoding)} is no known encoding.") from None
     names = frozenset(map(str, getattr(model, "feature_names_in_", ())))
     model_label = getattr(model, "label_name_", None) if header else None
     if header and getattr(model, "names_are_positions_", False):  # they mean nothing in a header
@@ -93,7 +127,6 @@ def read(
         model_label = None if str(model_label).isdecimal() else model_label
     request = Request(
         label=_text(label),
-        sheet=None if samples is None else _read_sheet(Path(samples).expanduser(), wanted),
         group=_text(group),
         batch=_text(batch),
         drop=(drop,) if isinstance(drop, str) else tuple(map(str, () if drop is None else drop)),
@@ -102,21 +135,25 @@ def read(
         header=header,
         worksheet=_text(worksheet),
         exact_labels=exact_labels,
-        model_features=names,
-        model_width=getattr(model, "n_features_in_", 0),
-        model_label=model_label,
+        encoding=encoding,
+        separator=separator,
+    )
+    sheet = None if samples is None else _read_sheet(Path(samples).expanduser(), request)
+    width = getattr(model, "n_features_in_", 0)
+    request = replace(
+        request, sheet=sheet, model_features=names, model_width=width, model_label=model_label
     )
     path = Path(path).expanduser()
     with _blaming(path):
-        return assemble(reader_for(path, format).read_table(path, request), request, path)
+        return assemble(reader_for(path, format, encoding).read_table(path, request), request, path)
 
 
-def _read_sheet(path: Path, wanted: list[str]) -> Sheet:
+def _read_sheet(path: Path, request: Request) -> Sheet:
     with _blaming(path):
-        reader = reader_for(path)
+        reader = reader_for(path, None, request.encoding)
         if not hasattr(reader, "read_sheet"):
             raise ValueError("A sample sheet is delimited text, a workbook or a CLS file.")
-        return reader.read_sheet(path, wanted)
+        return reader.read_sheet(path, request)
 
 
 def _text(name: object) -> str | None:

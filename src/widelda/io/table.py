@@ -43,6 +43,8 @@ class Request:
     header: bool = True
     worksheet: str | None = None
     exact_labels: bool = False
+    encoding: str | None = None
+    separator: str | None = None
     model_features: frozenset[str] = frozenset()
     model_width: int = 0
     model_label: str | None = None
@@ -79,7 +81,7 @@ class Table:
     """Samples × features as one file holds them. Names are None where the file has none.
 
     `annotations` hold text about each sample, and `usual_label` is the one that the format
-    itself marks as the class. `naming` is the one that gave `sample_names`, if any did.
+    itself marks as the class. `name_column` is the one that gave `sample_names`, if any did.
     """
 
     X: Any
@@ -88,7 +90,7 @@ class Table:
     sample_names: list[str] | None = None
     annotations: Annotations = field(default_factory=dict)
     usual_label: str | None = None
-    naming: str | None = None
+    name_column: str | None = None
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     companions: list[Path] = field(default_factory=list)

@@ -33,15 +33,19 @@ from widelda.io.cells.streams import text_blocks
 
 _HIDDEN_SEPARATOR, _HIDDEN_LINE_END, _NO_SEPARATOR = "\x1d", "\x1c", "\x1f"
 _RESERVED = (_HIDDEN_SEPARATOR + _HIDDEN_LINE_END + _NO_SEPARATOR + END_OF_ROW + "\0").encode()
-_QUOTED = re.compile(rb'"[^"\n]*"')
-_WHOLE_CELL = re.compile(r"\t1|,1(\.1)?,|,1\.1$")
-_SAMPLE_LINES, _SAMPLE_WIDTH = 12, 1500
-_NARROW = 1500
+_SEPARATORS = "\t;,|"
+_SAMPLE_LINES, _SAMPLE_WIDTH = 12, 1000  # CleverCSV takes milliseconds for this much
+_NARROW = 1500  # columns; past this, polars' cost per column outweighs parsing by columns
 
 
-def read_grid(path: Path, wanted: Collection[str] | None, separator: str | None = None) -> Grid:
+def read_grid(
+    path: Path,
+    wanted: Collection[str] | None,
+    separator: str | None = None,
+    encoding: str | None = None,
+) -> Grid:
     """Split and parse a file. `wanted` is as in `CellParser.suited_to`."""
-    blocks = text_blocks(path)
+    blocks = text_blocks(path, encoding)
     opening = next(blocks, b"\n")
     while len(opening.split(b"\n", _SAMPLE_LINES)) <= _SAMPLE_LINES and len(opening) < 2**24:
         if not (more := next(blocks, b"")):
@@ -86,23 +90,19 @@ def _require_text(block: bytes) -> None:
 
 
 def _separator(opening: bytes) -> str:
-    """Ask CleverCSV about the last lines of the opening, which lie below any titles."""
-    lines = list(filter(None, opening.rsplit(b"\n", _SAMPLE_LINES + 1)[-_SAMPLE_LINES - 1 :]))
-    lines = sorted([line for line in lines if line[:1] != b"#"] or lines or [b""], key=len)
-    typical = lines[len(lines) // 2]
-    if len(typical) > _SAMPLE_WIDTH:
-        lines = [_QUOTED.sub(b"x", typical)[-_SAMPLE_WIDTH:]]
-    sample = b"\n".join(line for line in lines if len(line) <= 2 * _SAMPLE_WIDTH)
-    text = _QUOTED.sub(b"x", sample).translate(None, b"'\"").decode(errors="ignore")
-    # CleverCSV scores a separator by how many cells it finds plausible, so make them all plain.
-    text = re.sub(r"[^\t\n;,|.1]+1?", "x", re.sub(r" *[-+]?\d+([eE][-+]?\d+)? *", "1", text))
-    # Semicolons and bars also join the ranks of a taxonomy, which can outnumber the columns.
-    is_settled = 2 * sum(map(bool, map(_WHOLE_CELL.search, text.split("\n")))) > len(lines)
-    dialect = Detector().detect(
-        text, delimiters="\t," if is_settled else "\t;,|", method="consistency"
-    )
+    """The separator of the last lines of the opening, which lie below any titles."""
+    lines = [
+        line for line in opening.rsplit(b"\n", _SAMPLE_LINES + 1)[-_SAMPLE_LINES - 1 :] if line
+    ]
+    lines = [line for line in lines if line[:1] != b"#"] or lines
+    text = b"\n".join(line[:_SAMPLE_WIDTH] for line in lines).decode(errors="ignore")
+    # It stands around numbers, unlike the semicolons or bars between the ranks of a taxonomy.
+    around = r'(?m)[{0}][ "]*[-+]?\d[-+\d.,eE]*[ "]*([{0}]|$)'
+    present = [mark for mark in _SEPARATORS if mark in text]
+    choices = [mark for mark in present if re.search(around.format(mark), text)] or present
     is_spaced = sum(len(line.split()) < 2 for line in lines) < min(2, len(lines))
-    return (dialect and dialect.delimiter) or (" " if is_spaced and "\t" not in text else "\t")
+    dialect = Detector().detect(text, choices, method="consistency") if choices[1:] else None
+    return (dialect and dialect.delimiter) or [*choices, " " if is_spaced else "\t"][0]
 
 
 class _Splitter:

@@ -24,8 +24,8 @@ from widelda.io.limits import check_shape
 ABSENT, BLANK, MISSING, WORD, NUMBER, UNREAD = range(6)
 END_OF_ROW = "\x1e"
 MARGIN = 2  # numbers in the first rows and columns may be names, so their spelling is kept
-_KEY_STEP = 2**32
-_CELLS_AT_ONCE = 2**18
+_KEY_STEP = 2**32  # a key holds the row in its upper half, and the column in its lower
+_CELLS_AT_ONCE = 2**18  # as text, these take a few megabytes
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
 """One module a file format.
 
-Each has `read_table(path, request)`, and `read_sheet(path, wanted)` if it can be a sheet.
+Each has `read_table(path, request)`, and `read_sheet(path, request)` if it can be a sheet.
 """

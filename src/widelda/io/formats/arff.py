@@ -38,8 +38,8 @@ class _Attribute:
 
 
 def read_table(path: Path, request: Request) -> Table:
-    lines = ((number, line.strip()) for number, line in enumerate(text_lines(path), 1))
-    lines = ((number, line) for number, line in lines if line and not line.startswith("%"))
+    every = enumerate(map(str.strip, text_lines(path, request.encoding)), 1)
+    lines = ((number, line) for number, line in every if line and not line.startswith("%"))
     attributes = _attributes(lines)
     names = [attribute.name for attribute in attributes]
     usual = _class_position(attributes)

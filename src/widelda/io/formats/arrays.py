@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from widelda.core.blocks import is_distributed
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import as_texts
 from widelda.io.formats.extras import import_extra
 from widelda.io.layout.orientation import orient_by_count
@@ -121,7 +121,9 @@ def _matrix_name(arrays: dict[str, Any], request: Request) -> str:
         if len(choices) == 1:
             return choices[0]
     if wide:
-        raise ValueError(f"It holds the matrices {listed(wide)}. Choose one with --worksheet NAME.")
+        raise ValueError(
+            f"It holds the matrices {listed(wide)}. Choose one with {option('worksheet', 'NAME')}."
+        )
     raise ValueError(f"It holds no matrix of numbers, only {listed(arrays) or 'other things'}.")
 
 

@@ -2,18 +2,20 @@
 
 from pathlib import Path
 
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, option
 from widelda.io.cells.streams import text_lines
 from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Sheet, Table
 
 
 def read_table(path: Path, request: Request) -> Table:
-    raise ValueError("A CLS file holds only labels. Pass it with --samples, beside the GCT file.")
+    raise ValueError(
+        f"A CLS file holds only labels. Pass it with {option('samples')}, beside the GCT file."
+    )
 
 
-def read_sheet(path: Path, wanted: list[str]) -> Sheet:
-    lines = [line.strip() for line in text_lines(path) if line.strip()]
+def read_sheet(path: Path, request: Request) -> Sheet:
+    lines = [line.strip() for line in text_lines(path, request.encoding) if line.strip()]
     if lines and lines[0].lower() == "#numeric":
         pairs = zip(lines[1::2], lines[2::2], strict=False)
         columns = {name.lstrip("# \t"): as_array(values.split()) for name, values in pairs}

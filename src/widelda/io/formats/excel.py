@@ -12,7 +12,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, option
 from widelda.io.cells.grid import NUMBER, Grid, grid_of_rows
 from widelda.io.cells.numbers import as_text
 from widelda.io.layout.measurements import table_from_grid
@@ -35,7 +35,7 @@ def read_table(path: Path, request: Request) -> Table:
     if len(fitting) > 1 and most:
         raise ValueError(
             f"The worksheets {listed(fitting)} could each be the table. Choose one with "
-            "--worksheet NAME."
+            f"{option('worksheet', 'NAME')}."
         )
     name = fitting[0]
     others = {other: grid for other, grid in grids.items() if other != name}
@@ -45,8 +45,8 @@ def read_table(path: Path, request: Request) -> Table:
             if _mentions(grid, request):
                 raise ValueError(
                     f"{label!r} is in the worksheet {other!r}, and the measurements in {name!r}. "
-                    f"To read the first alone, pass --worksheet {other!r}. "
-                    f"To join the two, add: --samples {path}"
+                    f"To read the first alone, pass {option('worksheet', other)}. "
+                    f"To join the two, add: {option('samples', str(path))}"
                 )
     table = table_from_grid(grids[name], request, f"worksheet {name!r}")
     if unread := [other for other in names if other != name]:
@@ -54,16 +54,16 @@ def read_table(path: Path, request: Request) -> Table:
     return table
 
 
-def read_sheet(path: Path, wanted: list[str]) -> Sheet:
+def read_sheet(path: Path, request: Request) -> Sheet:
     """The worksheet that has the wanted columns or, of several, the one with fewest numbers."""
     grids, _ = _grids(path, None, None)
 
     def merit(name: str) -> tuple[bool, bool, int]:
         grid = grids[name]
-        has_wanted = grid.spellings.str.strip_chars().is_in(wanted).any()
+        has_wanted = grid.spellings.str.strip_chars().is_in(request.wanted).any()
         return has_wanted, min(grid.kinds.shape) > 1, -int((grid.kinds == NUMBER).sum())
 
-    return sheet_from_grid(grids[max(grids, key=merit)], path, wanted)
+    return sheet_from_grid(grids[max(grids, key=merit)], path, request.wanted)
 
 
 def _grids(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from widelda.core.phrases import option
 from widelda.io.cells.delimited import read_grid
 from widelda.io.cells.grid import BLANK
 from widelda.io.cells.streams import opening_text
@@ -13,12 +14,14 @@ from widelda.io.table import Request, Table, described
 
 
 def read_table(path: Path, request: Request) -> Table:
-    version, sizes = _declared(path)
+    opening = opening_text(path, request.encoding)
+    version, sizes = _declared(opening)
     n_features, n_samples, n_about_features, n_about_samples = (
         sizes if version == "#1.3" else [*sizes, 1, 0]
     )
     check_shape((n_features, n_samples))
-    grid = read_grid(path, request.wanted, "\t" if "\t" in opening_text(path) else None)
+    separator = request.separator or ("\t" if "\t" in opening else None)
+    grid = read_grid(path, request.wanted, separator, request.encoding)
     first_row, first_column = 3 + n_about_samples, 1 + n_about_features
     width = int(np.flatnonzero(grid.kinds[2:3].ravel() > BLANK).max(initial=0)) + 1
     found = len(grid.kinds) - first_row, width - first_column
@@ -39,8 +42,8 @@ def read_table(path: Path, request: Request) -> Table:
     return table
 
 
-def _declared(path: Path) -> tuple[str, list[int]]:
-    lines = opening_text(path).replace('"', "").replace(",", " ").replace(";", " ").splitlines()
+def _declared(opening: str) -> tuple[str, list[int]]:
+    lines = opening.replace('"', "").replace(",", " ").replace(";", " ").splitlines()
     first, second = [*(line.split() for line in lines if line.strip()), [], []][:2]
     if first == ["#1.3"] and len(second) == 2:
         second += ["0", "0"]
@@ -48,6 +51,6 @@ def _declared(path: Path) -> tuple[str, list[int]]:
     if len(second) != expected or not all(size.isdecimal() for size in second):
         raise ValueError(
             "A GCT file begins with '#1.2' or '#1.3', and then a line with its numbers of rows and "
-            "columns. For a plain table, pass --format text."
+            f"columns. For a plain table, pass {option('format', 'text')}."
         )
     return first[0], list(map(int, second))

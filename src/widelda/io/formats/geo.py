@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from widelda.core.phrases import option
 from widelda.io.cells.delimited import read_grid
 from widelda.io.cells.grid import BLANK, Grid
 from widelda.io.layout.measurements import measured_block
@@ -15,7 +16,7 @@ _SAMPLE = "!Sample_"
 
 
 def read_table(path: Path, request: Request) -> Table:
-    grid = read_grid(path, request.wanted, "\t")
+    grid = read_grid(path, request.wanted, "\t", request.encoding)
     openings = grid.column(0)
     begin, end = (find_name(f"!series_matrix_table_{mark}", openings) for mark in ("begin", "end"))
     if begin is None or end is None:
@@ -23,7 +24,8 @@ def read_table(path: Path, request: Request) -> Table:
     if end <= begin + 2:
         raise ValueError(
             "This series matrix describes the samples but holds no measurements, as is usual for "
-            "sequencing. Pass the series' supplementary table as DATA, and this file as --samples."
+            "sequencing. Pass the series' supplementary table as DATA, and this file as "
+            f"{option('samples')}."
         )
     header = grid.row(begin + 1)
     samples = np.flatnonzero(grid.kinds[begin + 1] > BLANK)[1:]
@@ -37,8 +39,8 @@ def read_table(path: Path, request: Request) -> Table:
     return Table(X.T, layout, names, [header[at] for at in samples], annotations)
 
 
-def read_sheet(path: Path, wanted: list[str]) -> Sheet:
-    grid = read_grid(path, (), "\t")
+def read_sheet(path: Path, request: Request) -> Sheet:
+    grid = read_grid(path, (), "\t", request.encoding)
     openings = grid.column(0)
     row = find_name(f"{_SAMPLE}geo_accession", openings)
     if row is None:

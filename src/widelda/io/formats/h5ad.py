@@ -3,7 +3,7 @@
 import warnings
 from pathlib import Path
 
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import as_texts
 from widelda.io.formats.arrays import check_hdf5, measurements
 from widelda.io.formats.extras import import_extra
@@ -24,8 +24,8 @@ def read_table(path: Path, request: Request) -> Table:
     at = find_name(request.worksheet or "X", names)
     if at is None:
         raise ValueError(
-            f"It has no matrix {request.worksheet or 'X'!r}. Choose one with --worksheet: "
-            f"{listed(names) or 'there are none'}."
+            f"It has no matrix {request.worksheet or 'X'!r}. Choose one with "
+            f"{option('worksheet')}: {listed(names) or 'there are none'}."
         )
     name = names.pop(at)
     is_raw = name == "raw" and name not in data.layers
@@ -40,5 +40,7 @@ def read_table(path: Path, request: Request) -> Table:
         },
     )
     if names:
-        table.notes.append(f"Read the matrix {name!r}; --worksheet can choose {listed(names)}.")
+        table.notes.append(
+            f"Read the matrix {name!r}; {option('worksheet')} can choose {listed(names)}."
+        )
     return table

@@ -18,7 +18,7 @@ def read_table(path: Path, request: Request) -> Table:
     return bare_table(X[None] if is_one_sample else X, request, "NumPy")
 
 
-def read_sheet(path: Path, wanted: list[str]) -> Sheet:
+def read_sheet(path: Path, request: Request) -> Sheet:
     labels = _mapped(path)
     if labels.size != max(labels.shape, default=0):
         raise ValueError(f"It has the shape {labels.shape}, where one label a sample is needed.")

@@ -39,9 +39,9 @@ def read_table(path: Path, request: Request) -> Table:
     return table
 
 
-def read_sheet(path: Path, wanted: list[str]) -> Sheet:
+def read_sheet(path: Path, request: Request) -> Sheet:
     frame = _frame(path)
-    return sheet_from_grid(_grid(frame, frame.columns), path, wanted)
+    return sheet_from_grid(_grid(frame, frame.columns), path, request.wanted)
 
 
 def _frame(path: Path) -> pl.DataFrame:

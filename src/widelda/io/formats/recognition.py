@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+from widelda.core.phrases import option
 from widelda.io.cells.streams import open_bytes, opening_text
 
 # Each format's module, and the endings (which also serve as --format names) that imply it.
@@ -50,9 +51,9 @@ _UNSUPPORTED = {
 }
 
 
-def reader_for(path: Path, format_name: str | None = None) -> ModuleType:
+def reader_for(path: Path, format_name: str | None, encoding: str | None) -> ModuleType:
     """The module that reads this file."""
-    name = _recognised(path) if format_name is None else _named(format_name)
+    name = _recognised(path, encoding) if format_name is None else _named(format_name)
     return import_module(f"widelda.io.formats.{_MODULES.get(name, name)}")
 
 
@@ -62,14 +63,14 @@ def _named(format_name: str) -> str:
         if _OTHER_NAMES.get(name, name) in (known, *endings):
             return known
     formats = ", ".join(name for name in _ENDINGS if name != "cls")
-    raise ValueError(f"--format must be one of {formats}; not {format_name!r}.")
+    raise ValueError(f"{option('format')} must be one of {formats}; not {format_name!r}.")
 
 
-def _recognised(path: Path) -> str:
+def _recognised(path: Path, encoding: str | None) -> str:
     if path.is_dir():
         markers = ("zarr.json", ".zarray", ".zgroup")
         return "zarr" if any((path / marker).exists() for marker in markers) else "10x"
-    ending = re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower()).rpartition(".")[2]
+    ending = re.sub(r"\.(gz|bz2|xz|zst)$", "", path.name.lower()).rpartition(".")[2]
     for endings, advice in _UNSUPPORTED.items():
         if ending in endings:
             raise ValueError(advice)
@@ -85,5 +86,5 @@ def _recognised(path: Path) -> str:
     for name, endings in _ENDINGS.items():
         if ending in endings and name != "excel":  # many programs call their text .xls
             return name
-    opening = opening_text(path)
+    opening = opening_text(path, encoding)
     return next((name for name, pattern in _OPENINGS.items() if pattern.match(opening)), "text")

@@ -9,8 +9,9 @@ from widelda.io.table import Request, Sheet, Table
 
 
 def read_table(path: Path, request: Request) -> Table:
-    return table_from_grid(read_grid(path, request.wanted), request, "text")
+    grid = read_grid(path, request.wanted, request.separator, request.encoding)
+    return table_from_grid(grid, request, "text")
 
 
-def read_sheet(path: Path, wanted: list[str]) -> Sheet:
-    return sheet_from_grid(read_grid(path, None), path, wanted)
+def read_sheet(path: Path, request: Request) -> Sheet:
+    return sheet_from_grid(read_grid(path, None, encoding=request.encoding), path, request.wanted)

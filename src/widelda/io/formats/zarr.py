@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, option
 from widelda.io.formats.arrays import bare_table, measurements
 from widelda.io.formats.extras import import_extra
 from widelda.io.limits import check_shape
@@ -29,7 +29,7 @@ def read_table(path: Path, request: Request) -> Table:
         if at is None:
             raise ValueError(
                 f"It is a group, with the arrays {listed(names) or 'none'}. Choose one with "
-                "--worksheet NAME."
+                f"{option('worksheet', 'NAME')}."
             )
         stored = stored[names[at]]
     check_shape(stored.shape, stored=0)

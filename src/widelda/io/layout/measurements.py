@@ -2,31 +2,20 @@
 
 import numpy as np
 
-from widelda.core.phrases import counted, quoted
+from widelda.core.phrases import counted, option, quoted
 from widelda.io import headings
 from widelda.io.cells.grid import BLANK, WORD, Grid, as_slice
+from widelda.io.layout import set_aside
 from widelda.io.layout.name_column import feature_naming_column, naming_column
 from widelda.io.layout.orientation import has_features_in_rows, undecided
 from widelda.io.layout.outline import Outline, check_lengths, find_outline
-from widelda.io.layout.set_aside import (
-    ABOUT_FEATURES,
-    DROPPED,
-    IDENTIFIERS,
-    MOST_ANNOTATIONS,
-    TEXT,
-    UNREPORTED,
-    Side,
-    edges,
-    is_text,
-    set_aside_ends,
-    set_aside_identifiers,
-    set_aside_named,
-    set_aside_text,
-)
+from widelda.io.layout.set_aside import ABOUT_FEATURES, IDENTIFIERS, TEXT, UNREPORTED, Side
 from widelda.io.layout.summaries import SUMMARY, UNASSIGNED, find_summaries, unassigned_reads
 from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Annotations, Request, Table, described
+
+_OPENING = 60  # units, labels and titles stand within this many rows or columns of the start
 
 
 def table_from_grid(
@@ -94,31 +83,39 @@ def _refuse_words(
         f"{quoted(grid.names(rows[row], column)[0])} where a finite number should be"
         f"{f' (and there is text in {others:,} more)' if others else ''}. Write a number there, "
         "or leave the cell empty for a missing value, or leave the whole row or column out with "
-        "--drop NAME."
+        f"{option('drop', 'NAME')}."
     )
 
 
 def _read_samples_in_rows(
     table: Table, rows: Side, columns: Side, outline: Outline, request: Request
 ) -> None:
-    first_sample = int(np.argmax((rows.kinds[:50, outline.numeric] != WORD).any(axis=1)))
+    first_sample = int(np.argmax((rows.kinds[:_OPENING, outline.numeric] != WORD).any(axis=1)))
     units = np.flatnonzero(rows.kinds[: first_sample + 1].max(axis=1) == WORD)
-    rows.set_aside([row for row in units.tolist() if is_text(rows, row, outline.numeric)], TEXT)
+    rows.set_aside(
+        [row for row in units.tolist() if set_aside.is_text(rows, row, outline.numeric)], TEXT
+    )
     rows.set_aside(find_summaries(rows, outline.numeric, are_samples=True), SUMMARY)
     if count := len(outline.descriptions):
         table.notes.append(f"Skipped {counted(count, 'row')} above the header.")
-    wanted = set_aside_named(columns, rows, request)
-    set_aside_text(columns, rows.kept, request.model_features)
-    set_aside_identifiers(columns, rows.kept, request)
-    set_aside_ends(columns, request.model_features)
+    wanted = set_aside.named(columns, rows, request)
+    set_aside.text(columns, rows.kept, request.model_features)
+    set_aside.identifiers(columns, rows.kept, request)
+    set_aside.ends(columns, request.model_features)
     samples = np.flatnonzero(rows.kept)
-    about = [at for at, why in sorted(columns.aside.items()) if why not in (UNREPORTED, DROPPED)]
+    about = [
+        at
+        for at, why in sorted(columns.aside.items())
+        if why not in (UNREPORTED, set_aside.DROPPED)
+    ]
     _set_aside_summaries(columns, rows.kept, request)
-    texts = {at: columns.texts(at, samples) for at in [*about[:MOST_ANNOTATIONS], *wanted]}
+    texts = {
+        at: columns.texts(at, samples) for at in [*about[: set_aside.MOST_ANNOTATIONS], *wanted]
+    }
     naming = naming_column(columns, rows.kept, {at: texts[at] for at in texts if at not in wanted})
     if naming is not None:
         table.sample_names = [name.strip() for name in texts[naming]]
-        table.naming = columns.title(naming)
+        table.name_column = columns.title(naming)
         rows.names = columns.grid.names(rows.positions, naming)
         if columns.aside[naming] == TEXT:
             columns.aside[naming] = UNREPORTED
@@ -146,22 +143,22 @@ def _read_samples_in_columns(
         if at != naming and not outline.numeric[at]:
             for row in request.positions(names):
                 rows.names[row] = names[row]
-    wanted = set_aside_named(rows, columns, request)
+    wanted = set_aside.named(rows, columns, request)
     for name, at in titles:  # above the header, it stands just before the samples
         if request.positions([name]) and outline.numeric[at + 1 :].any():
             columns.set_aside(np.arange(at + 1), ABOUT_FEATURES)
     in_sheet = set().union(*request.sheet.columns.values()) if request.sheet else set()
-    for at in edges(len(columns.names), 40):
+    for at in set_aside.edges(len(columns.names)):
         name = columns.names[at]
         if name not in in_sheet and headings.describes_features(name):
             columns.set_aside(at, ABOUT_FEATURES)
         elif name not in in_sheet and name.lower().endswith("id") and headings.is_identifier(name):
             columns.set_aside(at, IDENTIFIERS)
     columns.set_aside(find_summaries(columns, rows.kept, are_samples=True), SUMMARY)
-    set_aside_text(rows, outline.numeric & columns.kept, request.model_features)
-    set_aside_text(columns, rows.kept, frozenset())
-    set_aside_ends(columns, frozenset(in_sheet))
-    set_aside_identifiers(rows, columns.kept, request)
+    set_aside.text(rows, outline.numeric & columns.kept, request.model_features)
+    set_aside.text(columns, rows.kept, frozenset())
+    set_aside.ends(columns, frozenset(in_sheet))
+    set_aside.identifiers(rows, columns.kept, request)
     _set_aside_summaries(rows, columns.kept, request)
     _set_aside_undecorated(columns, request)
     samples = np.flatnonzero(columns.kept)
@@ -169,7 +166,7 @@ def _read_samples_in_columns(
     for row, (name, _) in zip(outline.descriptions, titles, strict=True):
         table.annotations[name] = rows.grid.texts(row, samples)
         table.ignored[name] = "a description above the header"
-    for at in sorted({*about[:MOST_ANNOTATIONS], *wanted}):
+    for at in sorted({*about[: set_aside.MOST_ANNOTATIONS], *wanted}):
         table.annotations[rows.title(at)] = rows.texts(at, samples)
     header = as_array(columns.names)[samples]
     if naming is not None and request.positions([columns.names[naming]]):
@@ -201,7 +198,9 @@ def _description_titles(grid: Grid, outline: Outline, request: Request) -> list[
     titles = []
     first_numeric = max(int(np.argmax(outline.numeric)), 1)
     for row in outline.descriptions:
-        cells = [cell.rstrip(":") for cell in grid.names(row, np.arange(len(outline.header))[:60])]
+        cells = [
+            cell.rstrip(":") for cell in grid.names(row, np.arange(len(outline.header))[:_OPENING])
+        ]
         at = next((at for at, cell in enumerate(cells) if cell), len(cells))
         at = next(iter(request.positions(cells)), at if at < first_numeric else -1)
         titles.append((cells[at] if at >= 0 else f"row {grid.lines[row]}", at))
@@ -218,11 +217,11 @@ def _all_text(
         name: rows.grid.texts(row, numeric)
         for row, (name, _) in zip(outline.descriptions, titles, strict=True)
     }
-    for row in np.flatnonzero(rows.kinds[:50, numeric].max(axis=1) == WORD).tolist():
+    for row in np.flatnonzero(rows.kinds[:_OPENING, numeric].max(axis=1) == WORD).tolist():
         texts[rows.title(row)] = rows.texts(row, numeric)
     # Numbers at either end may be labels too, unless the table is all counts.
     has_decimals = (columns.values(numeric[len(numeric) // 2], every_row) % 1 > 0).any()
     ends = [0, len(columns.names) - 1] if has_decimals else []
-    for at in [*np.flatnonzero(~outline.numeric)[:50].tolist(), *ends]:
+    for at in [*np.flatnonzero(~outline.numeric)[:_OPENING].tolist(), *ends]:
         texts[columns.title(at)] = columns.texts(at, every_row)
     return texts

@@ -5,17 +5,12 @@ import numpy as np
 from widelda.io import headings
 from widelda.io.cells.grid import MARGIN, NUMBER, WORD
 from widelda.io.layout.outline import Outline
-from widelda.io.layout.set_aside import (
-    IDENTIFIERS,
-    ROW_NUMBERS,
-    TEXT,
-    Side,
-    leftover_columns,
-)
+from widelda.io.layout.set_aside import IDENTIFIERS, ROW_NUMBERS, TEXT, Side, leftover_columns
 from widelda.io.name_lists import numbered
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Request
 
+_MOSTLY_DISTINCT = 0.8  # a first column of names may hold a few replicates
 _COUNTS_ROWS = "it numbers the rows"
 
 
@@ -28,7 +23,7 @@ def naming_column(columns: Side, rows: np.ndarray, texts: dict[int, np.ndarray])
         share = len(set(texts[at]) - {""}) / len(texts[at])
         says_so = headings.is_identifier(name) or not name
         may_repeat = (says_so and at == 0) or headings.names_samples(name)
-        fits = share == 1 or (share > 0.8 and at == 0) or (share > 0 and may_repeat)
+        fits = share == 1 or (share > _MOSTLY_DISTINCT and at == 0) or (share > 0 and may_repeat)
         fits = fits and columns.aside[at] in (TEXT, IDENTIFIERS, ROW_NUMBERS)
         is_near = says_so or at <= MARGIN
         is_own = at not in leftovers

@@ -4,22 +4,15 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, option
 from widelda.io.name_lists import find_name
 from widelda.io.samples.joins import best_join
 from widelda.io.samples.labels import could_be_labels, not_classes, not_found
 from widelda.io.samples.sheets import as_list
 from widelda.io.table import Annotations, Request
 
-CHOICE = (
-    "--features-in rows (each column is a sample) or --features-in columns (each row is a sample)"
-)
 _FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
 _FEATURE_TABLE_CORNERS = {"#otu id", "#otuid", "#featureid", "#feature id", "id_ref", "#name"}
-
-
-class UnknownOrientation(ValueError):
-    """Nothing in the file or the options says which way round the table is."""
 
 
 def has_features_in_rows(
@@ -71,20 +64,20 @@ def undecided(
     sheet = request.sheet
     if sheet is not None and not sheet.by_position:
         if not best_join([header, *margins], sheet).count:
-            return UnknownOrientation(
+            return ValueError(
                 f"None of its rows or columns is named in {sheet.path.name}, which begins with "
                 f"{listed(next(iter(sheet.columns.values())), 3)}. {sides} Use the same sample "
-                f"names in both. If the table names no samples, pass {CHOICE}."
+                f"names in both. If the table names no samples, pass {_choice()}."
             )
     elif sheet is None and request.label is not None:
         if find_name(request.label, header) == 0:
             return not_classes(request.label, margins[0], texts)
-        return not_found("--label", request.label, texts, [*header, *margins[0]])
+        return not_found("label", request.label, texts, [*header, *margins[0]])
     candidates = could_be_labels(texts)
     hint = f" (such as {listed(candidates, 3)})" if candidates else ""
-    return UnknownOrientation(
-        f"Nothing says which way round the table is. {sides} Name the classes with --label{hint} "
-        f"or --samples, or pass {CHOICE}."
+    return ValueError(
+        f"Nothing says which way round the table is. {sides} Name the classes with "
+        f"{option('label')}{hint} or {option('samples')}, or pass {_choice()}."
     )
 
 
@@ -106,11 +99,16 @@ def orient_by_count(
         if np.count_nonzero(np.equal(shape, count)) == 1:
             return shape[axis] != count
     if usual is None:
-        raise UnknownOrientation(
+        raise ValueError(
             f"Nothing says which way round its {shape[0]:,} × {shape[1]:,} matrix is. "
-            f"Pass {CHOICE}."
+            f"Pass {_choice()}."
         )
     return usual
+
+
+def _choice() -> str:
+    rows, columns = option("features_in", "rows"), option("features_in", "columns")
+    return f"{rows} (each column is a sample) or {columns} (each row is a sample)"
 
 
 def _holds_row_named(
@@ -126,7 +124,7 @@ def _holds_row_named(
         if is_row and column is not None:
             if column == 0 or name.isdigit():  # a class may share the name of its column
                 return False
-            raise UnknownOrientation(f"Both a row and a column are named {name!r}. Pass {CHOICE}.")
+            raise ValueError(f"Both a row and a column are named {name!r}. Pass {_choice()}.")
         if column == 0:  # the corner heads a row and a column; labels are the one that repeats
             across, down = _repeats(header[1:]), _repeats(margins[0])
             is_names = len(set(margins[0])) == len(margins[0]) > 5 and not across

@@ -7,15 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from widelda.core.blocks import evenly_spaced
-from widelda.core.phrases import counted, listed
+from widelda.core.phrases import counted, listed, option
 from widelda.io.cells.grid import ABSENT, BLANK, MISSING, NUMBER, WORD, Grid
 from widelda.io.headings import names_features
 from widelda.io.name_lists import distinct, numbered
 from widelda.io.table import Request, Sheet
 
-_HEADER_WITHIN = 200
-_PROBES = 100
-_MOST_FOOTNOTES = 50
+_HEADER_WITHIN = 200  # rows; instruments write long preambles, but none this long
+_PROBES = 100  # columns looked at in each row, so that width costs nothing
+_MOST_FOOTNOTES = 50  # more closing lines without numbers are a damaged table
+_MOST_NAME_COLUMNS = 12  # names come early among the columns of text
 _UNITS = re.compile(r"|\W*units?\W*", re.IGNORECASE)
 _REMARK = re.compile(r"[*†‡]|[^:]*[^\W\d]\s?:(\s|$)")
 
@@ -33,7 +34,7 @@ class Outline:
     @property
     def margin(self) -> list[int]:
         """The columns that may name the rows: the first, and the first few of text."""
-        return sorted({0, *np.flatnonzero(~self.numeric)[:12].tolist()})
+        return sorted({0, *np.flatnonzero(~self.numeric)[:_MOST_NAME_COLUMNS].tolist()})
 
 
 def find_outline(grid: Grid, request: Request) -> Outline:
@@ -91,13 +92,13 @@ def sheet_from_grid(grid: Grid, path: Path, wanted: list[str]) -> Sheet:
 def _where_numbers_are(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """Which columns and rows mostly hold numbers, judged on up to a few hundred rows."""
     n_rows = len(grid.kinds)
-    rows = np.union1d(np.arange(min(n_rows, _HEADER_WITHIN)), evenly_spaced(n_rows, 200))
+    rows = np.union1d(np.arange(min(n_rows, _HEADER_WITHIN)), evenly_spaced(n_rows, _HEADER_WITHIN))
     kinds = grid.kinds[rows]
     numbers, words = (kinds == NUMBER).sum(axis=1), (kinds == WORD).sum(axis=1)
     if not numbers.any():
         raise ValueError(
             f"It holds no numbers. Its first row is {listed(grid.row(0))}. If this is the sample "
-            "sheet, pass it with --samples, beside the table of measurements."
+            f"sheet, pass it with {option('samples')}, beside the table of measurements."
         )
     has_data = (numbers > 0) & ((2 * numbers >= numbers.max()) | (numbers >= words))
     kinds = kinds[has_data]
@@ -151,7 +152,8 @@ def _header(
             best = (score, row, shift)
     if best is None:
         raise ValueError(
-            "No header with data under it was found. If it has none, pass --no-header."
+            f"No header with data under it was found. If it has none, pass "
+            f"{option('header', False)}."
         )
     score, row, shift = best
     header = [""] * shift + grid.names(row, np.flatnonzero(grid.kinds[row] > ABSENT))
@@ -215,7 +217,8 @@ def _require_names(
         return
     raise ValueError(
         f"Line {grid.lines[row]} holds numbers where the header should be: {listed(header, 4)}. "
-        "If the table has no header, pass --no-header; its columns are then named 1, 2, ... "
+        f"If the table has no header, pass {option('header', False)}; its columns are then named "
+        f"1, 2, ... "
         "If these are names, write 'id' in the first cell."
     )
 

@@ -18,7 +18,10 @@ IDENTIFIERS = "identifiers, not measurements"
 ROW_NUMBERS = "it numbers the samples, so it is not a feature"
 ABOUT_FEATURES = "annotation of the features"
 UNREPORTED = ""
-MOST_ANNOTATIONS = 1000
+MOST_ANNOTATIONS = 1000  # more text than this is features written as text, such as genotypes
+EDGE = 40  # annotation stands within this many columns of either end
+# Fewer samples than this fall in order, or all differ, by chance in some column of counts.
+_BEYOND_CHANCE = 12
 
 
 @dataclass(eq=False)
@@ -62,7 +65,7 @@ class Side:
             self.aside.setdefault(item, reason)
 
 
-def set_aside_named(features: Side, samples: Side, request: Request) -> list[int]:
+def named(features: Side, samples: Side, request: Request) -> list[int]:
     """Set aside what the options name. Returns the items that describe the samples."""
     wanted = request.positions(features.names)
     features.set_aside(wanted, UNREPORTED)
@@ -74,7 +77,7 @@ def set_aside_named(features: Side, samples: Side, request: Request) -> list[int
     return wanted
 
 
-def set_aside_text(side: Side, others: np.ndarray, model_features: frozenset[str]) -> None:
+def text(side: Side, others: np.ndarray, model_features: frozenset[str]) -> None:
     """Set aside items that are mostly text. A little text among numbers is an error, later."""
     items, across = side.words
     n_words = np.bincount(items[others[across]], minlength=len(side.names))
@@ -97,20 +100,20 @@ def set_aside_text(side: Side, others: np.ndarray, model_features: frozenset[str
 
 def is_text(side: Side, item: int, others: np.ndarray) -> bool:
     words = np.flatnonzero(others & (side.kinds[item] == WORD))[:20]
-    texts = [text.strip() for text in side.texts(item, words)]
-    is_banded = len(set(texts)) > 1 and any(text.startswith((">", "≥")) for text in texts)
+    texts = side.grid.names(*side.cells(item, words))
+    is_banded = len(set(texts)) > 1 and any(cell.startswith((">", "≥")) for cell in texts)
     if is_banded and not (others & (side.kinds[item] == NUMBER)).any():
         return True  # such as age groups: <40, >=40
-    return 2 * sum(bool(CENSORED.match(text)) for text in texts) < len(words)
+    return 2 * sum(bool(CENSORED.match(cell)) for cell in texts) < len(words)
 
 
-def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> None:
+def identifiers(side: Side, others: np.ndarray, request: Request) -> None:
     """Set aside numbers that count or name the samples."""
     samples, items = np.flatnonzero(others), np.flatnonzero(side.kept)
     n = len(samples)
     if not n or not len(items):
         return
-    suspects = set(items[edges(len(items), 30)].tolist())
+    suspects = set(items[edges(len(items))].tolist())
     if n >= 8:
         rises = side.values(items, samples[1]) - side.values(items, samples[0]) == 1
         ends = side.values(items, samples[-1]) - side.values(items, samples[0]) == n - 1
@@ -132,7 +135,10 @@ def set_aside_identifiers(side: Side, others: np.ndarray, request: Request) -> N
             continue
         all_differ = len(np.unique(present)) == n
         is_code = (
-            all_differ and n >= 12 and present.min() >= 1000 and present.max() < 10 * present.min()
+            all_differ
+            and n >= _BEYOND_CHANCE
+            and present.min() >= 1000
+            and present.max() < 10 * present.min()
         )
         if not is_trend and numbers_the_samples(values, is_first):
             side.set_aside(item, ROW_NUMBERS)
@@ -179,11 +185,11 @@ def numbers_the_samples(values: np.ndarray, is_first: bool) -> bool:
     if n < (6 if is_first else 8) or (values % 1 != 0).any():
         return False
     is_shuffled_count = values.min() in (0, 1) and (np.diff(np.sort(values)) == 1).all()
-    rises = n >= 12 and (steps > 0).all()
+    rises = n >= _BEYOND_CHANCE and (steps > 0).all()
     return bool((steps == 1).all() or (is_first and (rises or is_shuffled_count)))
 
 
-def set_aside_ends(columns: Side, known: frozenset[str]) -> None:
+def ends(columns: Side, known: frozenset[str]) -> None:
     """Set aside empty columns on either side of the measurements, and scribbles to their right."""
     is_blank = columns.kinds.max(axis=1) <= BLANK
     for order in (range(len(is_blank)), range(len(is_blank) - 1, -1, -1)):
@@ -196,5 +202,5 @@ def set_aside_ends(columns: Side, known: frozenset[str]) -> None:
             columns.set_aside(at, "empty" if is_blank[at] else "it has no name")
 
 
-def edges(length: int, depth: int) -> list[int]:
+def edges(length: int, depth: int = EDGE) -> list[int]:
     return sorted({*range(min(depth, length)), *range(max(length - depth, 0), length)})

@@ -34,9 +34,9 @@ _STAR = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
 _UNASSIGNED = frozenset(
     [*_STAR, *(start + name for start in ("", "__", "X__") for name in _HTSEQ)]  # R adds the X
 )
-_PROBES = 10
-_MOST_STATISTICS = 12
-_ROUNDING = 0.02
+_PROBES = 10  # a sum that holds in this many places is no accident
+_MOST_STATISTICS = 12  # about as many as `_STATISTIC` has kinds
+_ROUNDING = 0.02  # the relative error of a statistic that was rounded to two digits
 
 
 def unassigned_reads(names: Sequence[str], known: frozenset[str]) -> list[int]:

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 _WORD = re.compile(r"[^\W_]+")
 _PUNCTUATION = re.compile(r"[\W_]")
-_MOST_WORDS = 30
-_PROBES = 50
+_MOST_WORDS = 30  # a name stands near the end of even the longest path
+_PROBES = 50  # names tried first, so that a list of features is dismissed quickly
 
 
 @dataclass(frozen=True)

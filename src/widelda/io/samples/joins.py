@@ -14,7 +14,7 @@ _FILE_PARTS = re.compile(
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[\d.]+")
-NAME_WEIGHT = 100
+NAME_WEIGHT = 100  # one shared name outweighs many shared row numbers
 _PADDING = re.compile(r"^x(?=\d)0*(?=\d)|^0+(?=\d)|(?<=^\d)\.0$")
 
 

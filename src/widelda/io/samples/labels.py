@@ -8,12 +8,14 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import NO_VALUE, SPREADSHEET_ERROR, number_text
 from widelda.io.headings import is_identifier
 from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Annotations
 
+_FEW_CLASSES, _MOST_CLASSES = 10, 100  # what studies usually have, and what is still suggested
+_MOSTLY_DISTINCT = 0.8  # classes a sample; past this, most samples have no second of their class
 _WHOLE_DECIMAL = re.compile(r"[+-]?\d+[.,]0*|[+-]?\d\.\d+[eE][+-]?\d+|\+\d+")
 _ERROR = re.compile(SPREADSHEET_ERROR)
 _GENOTYPE = re.compile(r"(([a-z])\2[ /]?)+")
@@ -33,7 +35,8 @@ def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str
         final |= dict.fromkeys(variants, name)
         if len({_plain(text) if _WHOLE_DECIMAL.fullmatch(text) else text for text in variants}) > 1:
             notes.append(
-                f"Merged {listed(variants)} into one, {name!r}; --exact-labels keeps them apart."
+                f"Merged {listed(variants)} into one, {name!r}; {option('exact_labels', True)} "
+                "keeps them apart."
             )
     return as_array(map(final.get, texts)), notes[:5]
 
@@ -52,7 +55,7 @@ def about_missing(texts: np.ndarray, labels: np.ndarray) -> list[str]:
     if not words:
         return []
     nulls = [word for word in words if word.lower() == "null"]
-    cure = f"; --exact-labels makes {nulls[0]!r} a class" if nulls else ""
+    cure = f"; {option('exact_labels', True)} makes {nulls[0]!r} a class" if nulls else ""
     return [f"Read as no label: {listed(words)}{cure}."]
 
 
@@ -69,8 +72,8 @@ def could_be_labels(annotations: Annotations) -> list[str]:
     sizes = {}
     for name, texts in annotations.items():
         counts = Counter(text for text in texts if text.strip().lower() not in NO_VALUE)
-        if 2 <= len(counts) <= min(max(2, counts.total() // 2), 100):
-            sizes[name] = len(counts) > 10
+        if 2 <= len(counts) <= min(max(2, counts.total() // 2), _MOST_CLASSES):
+            sizes[name] = len(counts) > _FEW_CLASSES
     return sorted(sizes, key=sizes.__getitem__)
 
 
@@ -79,29 +82,30 @@ def require_classes(name: str, labels: np.ndarray, annotations: Annotations) -> 
     present = [label for label in labels if label is not None]
     n_classes = len(set(present))
     names_samples = n_classes == len(present) > 1 and (is_identifier(name) or n_classes > 3)
-    if names_samples or n_classes > max(10, 0.8 * len(present)):
+    if names_samples or n_classes > max(_FEW_CLASSES, _MOSTLY_DISTINCT * len(present)):
         raise not_classes(name, present, annotations)
 
 
 def not_classes(name: str, values: Sequence[str], annotations: Annotations) -> ValueError:
     return ValueError(
         f"{name!r} has {len(set(values)):,} different values among {len(values):,}, so it holds "
-        f"names or measurements, not classes. {_suggestion(annotations)}"
+        f"names or measurements, not classes. {suggestion(annotations)}"
     )
 
 
 def not_found(
-    option: str, name: str, annotations: Annotations, others: Sequence[str] = ()
+    argument: str, name: str, annotations: Annotations, others: Sequence[str] = ()
 ) -> ValueError:
     close = difflib.get_close_matches(name, [*annotations, *others[:2000], *others[-20:]], 1, 0.75)
     guess = f" Did you mean {close[0]!r}?" if close else ""
     known = f"Beside the measurements there are {listed(annotations, 12)}." if annotations else ""
-    hint = _suggestion(annotations) if option == "--label" else known
-    return ValueError(f"No column or row is named {name!r} ({option}).{guess} {hint}".strip())
+    hint = suggestion(annotations) if argument == "label" else known
+    absent = f"No column or row is named {name!r} ({option(argument)})."
+    return ValueError(f"{absent}{guess} {hint}".strip())
 
 
 def chosen_classes(wanted: Sequence[str], labels: np.ndarray) -> set[str]:
-    """The classes that --classes names."""
+    """The classes that the user asked for."""
     classes = sorted({label for label in labels if label is not None})
     chosen = set()
     for name in wanted:
@@ -110,16 +114,17 @@ def chosen_classes(wanted: Sequence[str], labels: np.ndarray) -> set[str]:
             at = find_name(label_key(name), [label_key(each) for each in classes], exact=True)
         if at is None:
             raise ValueError(
-                f"--classes names {name!r}, but the classes are {listed(classes, 20)}."
+                f"{option('classes')} names {name!r}, but the classes are {listed(classes, 20)}."
             )
         chosen.add(classes[at])
     return chosen
 
 
-def _suggestion(annotations: Annotations) -> str:
+def suggestion(annotations: Annotations) -> str:
     if candidates := could_be_labels(annotations):
         return f"These could be labels: {listed(candidates, 12)}."
-    return "Name the column of classes with --label, or give a sample sheet with --samples."
+    label, samples = option("label"), option("samples")
+    return f"Name the column of classes with {label}, or give a sample sheet with {samples}."
 
 
 def _plain(text: str) -> str:

@@ -5,13 +5,13 @@ from itertools import permutations
 
 import numpy as np
 
-from widelda.core.phrases import counted, listed
+from widelda.core.phrases import counted, listed, option
 from widelda.io.headings import is_feature_word, is_identifier
 from widelda.io.name_lists import as_array
 from widelda.io.samples.labels import is_missing
 from widelda.io.table import Request, Table
 
-_MOST_VALUES = 5
+_MOST_VALUES = 5  # a long table has one value a row, and perhaps its limits
 
 
 def replicate_groups(
@@ -40,7 +40,7 @@ def replicate_groups(
     )
     notes.append(
         "Samples with the same name were taken as replicates, and are held out together: "
-        f"{counted(len(set(groups)), 'group')}. --group NAME groups them otherwise."
+        f"{counted(len(set(groups)), 'group')}. {option('group', 'NAME')} groups them otherwise."
     )
     return groups
 
@@ -67,5 +67,5 @@ def refuse_long_table(table: Table, request: Request) -> None:
                 f"It is a long table, with a row for each {samples!r} and {features!r}. Give each "
                 f"feature a column: in pandas, table.pivot(index={[samples, *label]}, "
                 f"columns={features!r}, values={value!r}); in R, pivot_wider. If each row is a "
-                f"sample after all, pass --drop {features!r}."
+                f"sample after all, pass {option('drop', features)}."
             )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from widelda.core.phrases import counted, listed
+from widelda.core.phrases import counted, listed, option
 from widelda.io.headings import is_identifier, is_row_index
 from widelda.io.name_lists import as_array, find_name, numbered
 from widelda.io.samples.joins import Join, all_joins, loose_key
@@ -71,7 +71,7 @@ def about_conflicts(table: Table, from_sheet: Annotations, used: list[str | None
 
 def _chosen_join(table: Table, sheet: Sheet, request: Request) -> Join:
     """The best match, unless another is as good or the real names speak against it."""
-    own = {table.naming or "sample names": table.sample_names or []}
+    own = {table.name_column or "sample names": table.sample_names or []}
     for name, texts in table.annotations.items():
         if name not in request.wanted and 2 * len(set(texts)) > len(texts):
             own.setdefault(name, texts.tolist())
@@ -106,7 +106,7 @@ def _chosen_join(table: Table, sheet: Sheet, request: Request) -> Join:
             raise ValueError(
                 f"Its samples' numbers match {sheet.path.name} in two ways that give different "
                 f"labels: by {sides[0]!r} and by {sides[1]!r}. Leave the wrong column out with "
-                "--drop NAME."
+                f"{option('drop', 'NAME')}."
             )
     return best
 
@@ -147,7 +147,7 @@ def _differ(first: Join, second: Join, sheet: Sheet, request: Request) -> bool:
 def _unmatched(ours: Iterable[str], theirs: Iterable[str], sheet: Sheet) -> ValueError:
     return ValueError(
         f"None of its samples ({listed(ours, 3)}) is named in {sheet.path.name} "
-        f"({listed(theirs, 3)}). Use the same names in both, and check --features-in."
+        f"({listed(theirs, 3)}). Use the same names in both, and check {option('features_in')}."
     )
 
 
