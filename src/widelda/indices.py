@@ -11,7 +11,7 @@ import numpy as np
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
-from widelda.estimators.inputs import check_matrix, check_shrinkage, check_training
+from widelda.core.validation import check_matrix, check_shrinkage, check_training
 from widelda.estimators.view_inputs import check_projection
 from widelda.methods.pursuit import measures
 from widelda.methods.pursuit.optimum import PdaIndex

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from widelda.estimators.inputs import check_count, check_shrinkage, check_training, seed_of
+from widelda.core.validation import check_count, check_shrinkage, check_training, seed_of
 from widelda.estimators.view_inputs import (
     check_dimensions,
     check_projection,

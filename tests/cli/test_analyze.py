@@ -11,7 +11,7 @@ from support import gaussian_classes
 from widelda.cli.cluster import read_for_workers
 from widelda.cli.main import main
 from widelda.cli.options import DataSource
-from widelda.report.findings import FILES, Analysis
+from widelda.workflows.analyze import FILES, Analysis
 
 
 @pytest.fixture
@@ -102,7 +102,7 @@ def test_ctrl_c_leaves_earlier_results_whole(run, tmp_path, monkeypatch):
     earlier = "<title>An earlier widelda report</title>"
     (tmp_path / "report.html").write_text(earlier)
     monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "later")
-    monkeypatch.setattr("widelda.report.findings.write_csv", interrupt)
+    monkeypatch.setattr("widelda.workflows.analyze.write_csv", interrupt)
     run("demo", "iris", "--out", tmp_path, status=130)
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.html": earlier}
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import gaussian_classes
 
-from widelda import forecast
+from widelda import analyze, forecast
 from widelda.cli.main import main
 
 
@@ -86,4 +86,11 @@ def test_depth_alone_is_no_finding(capsys, tmp_path, monkeypatch, command, depth
         if command == "forecast"
         else result["held_out_separation"] < 0.15
     )
-    assert ("totals differ" in printed.err) == (depth > 1)
+    assert "normalised" in printed.err
+
+
+def test_the_command_and_the_analysis_forecast_on_the_same_values(capsys, tmp_path, data):
+    X, y = np.exp(2 * data[0]), data[1]
+    _, out, remarks = run(capsys, write(tmp_path, X, y), "--label", "kind", "--json")
+    assert "asinh" in remarks
+    np.testing.assert_allclose(json.loads(out)["error"], analyze(X, y).forecast.error, atol=1e-6)

@@ -1,5 +1,6 @@
 """Each shortcut against brute force."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +14,14 @@ from threadpoolctl import threadpool_limits
 
 from widelda.core.blocks import Blocks
 from widelda.core.calibration import calibrate
-from widelda.core.folds import assign_folds, tuning_samples
+from widelda.core.folds import assign_folds, tuning_folds
 from widelda.core.labels import Labels
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import reduce_data
-from widelda.core.spectrum import Blend, leave_one_out_scores, noise_trace
+from widelda.core.spectrum import Blend, leave_one_out_scores
+from widelda.core.study import Study
 from widelda.methods.self_tuning.stacking import stacked_shares
-from widelda.preprocessing.preparation import Preparation
+from widelda.preprocessing.detections import ExpectedDetections
 
 
 def brute_force_distances(X, labels, points, scatter, ridge, diagonal):
@@ -43,11 +45,12 @@ def centred(scores):
 @pytest.mark.parametrize("kind", ["diagonal", "unit"])
 def test_fold_scores_use_training_rows_alone(shape, kind):
     X, y = gaussian_classes(*shape, 3)
-    samples = tuning_samples(Blocks(X), Labels(y, 1.0 + np.arange(len(y)) % 2, 3))
-    reduction = reduce_data(samples.X, samples.labels, Penalty(kind))
+    labels = Labels(y, 1.0 + np.arange(len(y)) % 2, 3)
+    study, folds = tuning_folds(Study(Blocks(X), labels, np.arange(3)))
+    reduction = reduce_data(study.X, study.labels, Penalty(kind))
     blend = Blend(np.array([0.05]), np.array([0.3]))
-    spectra = reduction.fold_spectra(samples.X, samples.labels, samples.folds)
-    for fold, spectrum in zip(samples.folds, spectra, strict=True):
+    spectra = reduction.fold_spectra(study.X, study.labels, folds)
+    for fold, spectrum in zip(folds, spectra, strict=True):
         found = spectrum.scores(blend, fold.train)[0] - spectrum.mean_noise_offsets(
             blend, fold.train
         )
@@ -63,7 +66,10 @@ def test_leave_one_out_equals_refitting():
     spectrum = reduce_data(Blocks(X), labels, Penalty("unit")).spectrum
     blend = Blend(np.array([0.05]), np.array([0.3]))
     found = leave_one_out_scores(spectrum, blend, labels)[0]
-    trace = noise_trace(spectrum.eigenvalues, blend, labels)
+    residuals = X - (labels.averaging @ X)[y]
+    within = (residuals.T * labels.weights) @ residuals
+    seen = np.trace(np.linalg.solve(0.05 * within + 0.3 * np.eye(30), within))
+    trace = seen / (labels.weights.sum() - 3) / (1 - 0.05 * seen / (15 - 3))
     for row in range(15):
         others = replace(labels, weights=labels.weights * (np.arange(15) != row))
         distances = brute_force_distances(X, others, X[[row]], 0.05, 0.3, False)[0]
@@ -82,7 +88,7 @@ def test_calibration_finds_the_likeliest_factor():
     assert found == pytest.approx(minimize_scalar(loss, bounds=(0, 1)).x, rel=2e-3)
 
 
-def test_dealing_spreads_classes_and_keeps_groups():
+def test_folds_spread_classes_and_keep_groups():
     rng = np.random.default_rng(0)
     groups = rng.integers(30, size=200)
     codes = groups % 3
@@ -94,7 +100,7 @@ def test_dealing_spreads_classes_and_keeps_groups():
 
 
 def test_the_count_transform_has_the_same_mean_at_any_depth():
-    preparation = Preparation(total=100.0, depths=np.array([50.0, 10.0, 2.0]))
+    preparation = ExpectedDetections(np.array([50.0, 10.0, 2.0]))
     means = []
     for depth in (60, 600):
         count = np.arange(depth + 1)
@@ -104,13 +110,17 @@ def test_the_count_transform_has_the_same_mean_at_any_depth():
 
 
 def test_threads_do_not_change_a_pass():
-    X = Blocks(np.random.default_rng(0).normal(size=(40, 30_000)))
+    X = Blocks(np.random.default_rng(0).normal(size=(40, 220_000)))
     grams = []
     for threads in (1, 2):
         with threadpool_limits(threads):
-            grams.append(X.over_columns(lambda block, _: (block @ block.T,))[0])
+            gram, workers = X.over_columns(
+                lambda block, _: (block @ block.T, [threading.get_ident()])
+            )
+        assert len(set(workers)) == threads
+        grams.append(gram)
     np.testing.assert_array_equal(*grams)
-    np.testing.assert_allclose(grams[0], X.data @ X.data.T, atol=1e-9)
+    np.testing.assert_allclose(grams[0], X.data @ X.data.T, atol=1e-8)
 
 
 def test_stacking_reaches_the_minimum_that_a_general_optimiser_finds():

@@ -1,9 +1,13 @@
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import gaussian_classes, shared_path
+from threadpoolctl import threadpool_limits
 
 from widelda import WideLDA
+from widelda.core import threads
 from widelda.datasets import make_needle
 
 
@@ -41,7 +45,7 @@ def test_is_one_linear_rule_on_the_stated_transform(kind):
     X, y = counts(40, 0, 1) if kind == "counts" else gaussian_classes(40, 200)
     X = np.exp(X) if kind == "skewed" else X
     model = WideLDA().fit(X, y)
-    assert ("asinh" in model.preprocessing_) == (kind == "skewed") or kind == "counts"
+    assert ("asinh" in model.preprocessing_) == (kind != "normal")
     assert ("normalised" in model.preprocessing_) == (kind == "counts")
     linear = model.preprocess(X) @ model.coef_[0] + model.intercept_
     np.testing.assert_allclose(model.decision_function(X), linear, atol=1e-9)
@@ -118,9 +122,15 @@ def test_missing_values_get_the_training_mean(shape):
     assert model.score(*gaussian_classes(300, shape[1], shift=2, seed=1)) > 0.9
 
 
-def test_jobs_do_not_change_the_result():
+def test_jobs_do_not_change_the_result(monkeypatch):
     X, y = gaussian_classes(70, 9000, 3)
-    one, two = (WideLDA(n_jobs=jobs).fit(X, y) for jobs in (1, 2))
+    pools = Mock(wraps=threads.ThreadPoolExecutor)
+    monkeypatch.setattr(threads, "ThreadPoolExecutor", pools)
+    with threadpool_limits(2):
+        one = WideLDA(n_jobs=1).fit(X, y)
+        assert not pools.called
+        two = WideLDA(n_jobs=2).fit(X, y)
+        assert pools.called
     np.testing.assert_allclose(one.coef_, two.coef_, atol=1e-10)
 
 

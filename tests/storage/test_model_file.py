@@ -154,3 +154,15 @@ def test_files_of_every_format_version_still_give_their_results(version):
 def test_named_priors_keep_their_names(tmp_path, named):
     save(PenalizedLDA(0.5, priors=named({2: 5, 0: 2, 1: 3})).fit(X, Y), tmp_path / "model")
     assert clone(load(tmp_path / "model")).fit(X, Y).priors_.tolist() == [0.2, 0.3, 0.5]
+
+
+def test_every_kind_of_released_model_gives_its_results(path):
+    folder = Path(__file__).parent / "models" / "release-0.1.0"
+    expected = np.load(folder / "expected.npz")
+    files = sorted(folder.glob("*.widelda"))
+    assert len(files) >= 13
+    for file in files:
+        for model in load(file), reloaded(load(file), path):
+            method = model.predict_proba if hasattr(model, "predict_proba") else model.transform
+            found = method(expected[f"{file.stem}.X"])
+            np.testing.assert_allclose(found, expected[f"{file.stem}.expected"], 0, 1e-9)

@@ -18,7 +18,7 @@ from widelda.storage.writing import check_folder
 
 if TYPE_CHECKING:
     from widelda.io.dataset import Dataset
-    from widelda.report.findings import Analysis
+    from widelda.workflows.analyze import Analysis
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 Seed = Annotated[
@@ -100,11 +100,10 @@ def run(
     """Analyse, write the files and print the verdict. `words` repeat the command."""
     from joblib import parallel_config
 
-    from widelda.report import findings
     from widelda.workflows import analyze as analysis
 
     tell(dataset.summary())
-    check_results(out, findings.FILES, dataset.files)
+    check_results(out, analysis.FILES, dataset.files)
     command = shlex.join(["widelda", *words, "--seed", str(seed)])
     # Ctrl-C reaches the worker processes too. They ignore it, and this process stops them.
     deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from widelda.cli.depth import without_depth
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 
@@ -26,8 +25,7 @@ def forecast(
 ) -> None:
     """Forecast how far the features can be compressed, and whether more samples would help.
 
-    The errors are those of LDA after one random projection of the values as they are.
-    Only counts whose totals differ between the classes are normalised first.
+    The errors are those of LDA after one random projection, preprocessed as in analyze.
 
     \b
     Examples:
@@ -35,31 +33,16 @@ def forecast(
       widelda forecast counts.tsv --samples sheet.csv --label condition --target-error 0.1
       widelda forecast table.csv --label diagnosis --dimensions 10,50,500 --json
     """
-    import numpy as np
-
-    from widelda.core.missing import mean_filled
-    from widelda.estimators.inputs import check_matrix
     from widelda.theory.known_statistics import check_target
-    from widelda.workflows import forecast as forecasting
+    from widelda.workflows.forecast import forecast_dataset
 
     if target_error is not None:
         check_target(target_error)
     sizes = None if dimensions is None else _sizes(dimensions)
     dataset = source.read()
-    rows = np.flatnonzero(dataset.is_labelled)
-    if not len(rows):
-        dataset.labelled()  # raises, and says how to name the labels
-    X = check_matrix(dataset.X, allow_nan=True)
-    y = np.asarray(dataset.y)[rows]
-    X = without_depth(X, rows, y)
-    if len(rows) < X.shape[0]:
-        X = X.take(rows)
-    if dataset.n_missing:
-        tell("Each missing value is filled with its feature's mean, whatever the class.")
-        X = mean_filled(X)
     with progress("Forecasting"):
-        groups = None if dataset.groups is None else dataset.groups[rows]
-        result = forecasting.forecast(X, y, sizes, groups=groups)
+        result, preprocessing = forecast_dataset(dataset, sizes)
+    tell(f"Preprocessing: {preprocessing or 'none'}.")
     if as_json:
         say_json(_as_dict(result, target_error))
     else:

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from widelda.cli.depth import without_depth
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 
@@ -54,7 +53,7 @@ def project(
       widelda project table.csv --label diagnosis --max-features 50 --out view
       widelda project table.csv --index holes --dimensions 1 --features-in columns
     """
-    from widelda.estimators.inputs import check_shrinkage
+    from widelda.core.validation import check_shrinkage
     from widelda.estimators.projection_pursuit import ProjectionPursuit
     from widelda.storage.own_files import check_results
     from widelda.storage.writing import publishing
@@ -89,28 +88,20 @@ def _number_or_text(text: str) -> float | str:
 
 
 def _projected(view: "ProjectionPursuit", dataset: "Dataset") -> "ProjectedSamples":
-    import numpy as np
-
-    from widelda.estimators.inputs import check_matrix
     from widelda.estimators.view_inputs import check_dimensions
     from widelda.methods.pursuit.search import LABELLED_INDICES
-    from widelda.workflows.project import project_labelled, project_unlabelled
+    from widelda.workflows.project import project_dataset
 
-    X, uses_labels = check_matrix(dataset.X, allow_nan=True), view.index in LABELLED_INDICES
-    rows = np.flatnonzero(dataset.is_labelled) if uses_labels else np.arange(X.shape[0])
-    if not len(rows):
+    n, p = dataset.X.shape
+    if view.index in LABELLED_INDICES and not (n := int(dataset.is_labelled.sum())):
         tell("--index holes and --index central_mass need no labels.")
         dataset.labelled()  # raises, and says how to name the labels
-    names = "--dimensions", "--max-features"
-    check_dimensions(view.n_components, (len(rows), X.shape[1]), view.max_features, names)
-    if has_missing := dataset.n_missing > 0:
-        tell("Each missing value is filled with its feature's mean, whatever the class.")
-    if not uses_labels:
-        return project_unlabelled(view, X, has_missing)
-    groups = None if dataset.groups is None else dataset.groups[rows]
-    y = np.asarray(dataset.y)[rows]
-    X = without_depth(X, rows, y)
-    return project_labelled(view, X, has_missing, rows, y, groups)
+    check_dimensions(
+        view.n_components, (n, p), view.max_features, ("--dimensions", "--max-features")
+    )
+    found = project_dataset(view, dataset)
+    tell(f"Preprocessing: {found.preprocessing or 'none'}.")
+    return found
 
 
 def _write(found: "ProjectedSamples", dataset: "Dataset", folder: Path) -> None:

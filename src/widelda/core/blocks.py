@@ -1,4 +1,4 @@
-"""Blockwise passes: the only code that knows whether a matrix is dense, sparse or distributed.
+"""Blockwise passes: the only code that reads a dense, sparse or distributed matrix.
 
 A pass calls `work(block, span)` on dense blocks and merges the returned tuples item by item with
 `+`. So arrays are summed, and one-item lists collect each block's piece in order.
@@ -19,11 +19,12 @@ Work = Callable[[np.ndarray, slice], tuple]
 Elementwise = Callable[[np.ndarray, Any, Any], np.ndarray]
 
 _CACHED_VALUES = 2**19  # a block of this size stays in the processor's cache
-_LARGEST_BLOCK = 2**23
-_VALUES_PER_TASK = 2**19, 2**25
+_LARGEST_BLOCK = 2**23  # 64 MB, of which each thread holds a few
+_VALUES_PER_TASK = 2**19, 2**25  # less is all scheduling, and more strains a worker's memory
 _LEAST_THREADED = 2**23  # a shorter pass is over before BLAS's own threads stop spinning
-_LARGEST_COPY = 2**22
-_LARGEST_DENSE_PASS = 2**25
+_LARGEST_COPY = 2**22  # copies of 32 MB are too small to matter beside the libraries
+_LARGEST_GATHER = 2**24  # a fold's rows, which are freed with the fold
+_LARGEST_DENSE_PASS = 2**25  # about a tenth of a second
 _EVERYTHING = slice(None)
 
 
@@ -36,12 +37,14 @@ class Blocks:
     """A lazy view of a samples × features matrix: some rows, some columns, and a value map.
 
     `elementwise(block, rows, columns)` gets positions in `data`, and must not write to `block`.
+    `may_have_gaps` is False once the values are known to hold no NaN, which saves looking again.
     """
 
     data: Any
     rows: np.ndarray | None = None
     columns: np.ndarray | None = None
     elementwise: Elementwise | None = None
+    may_have_gaps: bool = True
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -92,7 +95,22 @@ class Blocks:
             return replace(self, data=_in_tasks(self.data, int(self.is_wide), 1).persist())
         if self.shape[0] * self.shape[1] > _LARGEST_COPY:
             return self
-        return Blocks(np.asfortranarray(self.dense()))
+        return Blocks(np.asfortranarray(self.dense()), may_have_gaps=self.may_have_gaps)
+
+    def gathered(self) -> "Blocks":
+        """The same values in storage of their own, unless that copy would be large."""
+        is_small = self.is_sparse or self.shape[0] * self.shape[1] <= _LARGEST_GATHER
+        if self.elementwise is not None or not self.is_local or not is_small:
+            return self
+        return Blocks(self._stored, may_have_gaps=self.may_have_gaps)
+
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        """Values for this view's rows, placed where a value map's `rows` will find them."""
+        return _scattered(values, self.rows, self.data.shape[0])
+
+    def by_column(self, values: np.ndarray) -> np.ndarray:
+        """The same for its columns."""
+        return _scattered(values, self.columns, self.data.shape[1])
 
     def dense(self, dtype: DTypeLike | None = None) -> np.ndarray:
         """The whole view as one read-only array. Use it on small views."""
@@ -214,13 +232,25 @@ def row_is_finite(X: Blocks) -> np.ndarray:
 
 
 def has_missing(X: Blocks) -> bool:
-    return not row_is_finite(X).all()
+    return X.may_have_gaps and not row_is_finite(X).all()
 
 
 def evenly_spaced(length: int, most: int) -> np.ndarray:
     """Up to `most` positions, spread over range(length)."""
     count = min(length, most)
     return np.arange(count) * length // count
+
+
+def row_sums(X: Blocks) -> np.ndarray:
+    """The sum of the values present in each row, in float64."""
+
+    def sums(block: np.ndarray, _: slice) -> tuple:
+        totals = block.sum(axis=1, dtype=np.float64)
+        if np.isnan(totals).any():
+            totals = np.nansum(block, axis=1, dtype=np.float64)
+        return (totals if X.is_wide else [totals],)
+
+    return X.over_columns(sums)[0] if X.is_wide else np.concatenate(X.over_rows(sums)[0])
 
 
 def thin_sample(X: Any, values: int = 2**14) -> np.ndarray:
@@ -244,6 +274,14 @@ def typical_range(X: Any) -> np.ndarray:
 
 def _within(positions: np.ndarray | None, span: Any) -> Any:
     return span if positions is None else positions[span]
+
+
+def _scattered(values: np.ndarray, positions: np.ndarray | None, length: int) -> np.ndarray:
+    if positions is None:
+        return values
+    spread = np.ones((length, *values.shape[1:]), values.dtype)
+    spread[positions] = values
+    return spread
 
 
 def _oriented(span: slice, axis: int) -> tuple[slice, slice]:

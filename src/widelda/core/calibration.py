@@ -5,23 +5,55 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit, fdtrc, log_softmax, logsumexp
 
-from widelda.core.folds import Fold, Samples
+from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
+from widelda.core.study import Study
 
-_LEAST_INVERSE_TEMPERATURE = (
-    1e-3  # useless scores still rank the classes, but leave the priors as they are
-)
-_WIDEST_MARGIN = 12
+# Useless scores still rank the classes, but leave the priors as they are.
+_LEAST_INVERSE_TEMPERATURE = 1e-3
+# Of the normal priors in `recalibrate`: standard deviations of 0.5 and 0.7.
+_FACTOR_PRECISION, _BIAS_PRECISION = 4.0, 2.0
+_WIDEST_MARGIN = 12  # times the closest classes' margin; a class further off is never confused
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """For each candidate: the factor on its scores, and each held-out sample's log loss."""
+    """Candidates' held-out `scores` (candidates × samples × K), and the fit of each.
 
+    `losses` are each sample's log loss, and `mean_loss` is the objective, with smoothed labels.
+    """
+
+    held_out: Labels
+    priors: np.ndarray
+    scores: np.ndarray
     inverse_temperature: np.ndarray
     losses: np.ndarray
     mean_loss: np.ndarray
+
+    def __add__(self, other: "Calibration") -> "Calibration":
+        """These candidates and then the other's, on the same samples."""
+        names = "scores", "inverse_temperature", "losses", "mean_loss"
+        joined = (np.concatenate([getattr(self, name), getattr(other, name)]) for name in names)
+        return Calibration(self.held_out, self.priors, *joined)
+
+    def signal_probability(self, feature_p_value: float = 1.0) -> float:
+        """The posterior probability that the candidates know anything that the priors do not.
+
+        The best of many candidates looks good on noise too; their average likelihood does not.
+        Folds share their training samples, so each held-out sample counts as half. The log odds
+        start at −2, and at up to 0 where some feature differs far beyond chance.
+        """
+        codes, weights = self.held_out.codes, self.held_out.weights
+        prior_loss = -np.average(np.log(self.priors)[codes], weights=weights)
+        gains = weights.sum() / 2 * (prior_loss - self.mean_loss)
+        prior = np.interp(np.log10(feature_p_value + 1e-300), [-4, -2], [0, -2])
+        posterior = expit(logsumexp(gains) - np.log(len(gains)) + prior)
+        return max(float(posterior), _LEAST_INVERSE_TEMPERATURE)
+
+    def discounted(self, feature_p_value: float = 1.0) -> np.ndarray:
+        """The inverse temperatures times `signal_probability`, so noise stays near the priors."""
+        return self.inverse_temperature * self.signal_probability(feature_p_value)
 
 
 def held_out_labels(labels: Labels, folds: list[Fold]) -> Labels:
@@ -89,7 +121,12 @@ def calibrate(
             break
         inverse_temperature[active] = proposal[moving]
     return Calibration(
-        inverse_temperature / scale, losses, losses @ weights - inverse_temperature * target
+        held_out,
+        priors,
+        scores,
+        inverse_temperature / scale,
+        losses,
+        losses @ weights - inverse_temperature * target,
     )
 
 
@@ -105,7 +142,10 @@ def recalibrate(
     targets = np.eye(n_classes)[held_out.codes]
     scores = scores - (scores * targets).sum(axis=1, keepdims=True)
     smoothing = weights.sum() * _smoothing_slope(scores.T[None], held_out, priors, weights.sum())[0]
-    start, precision = np.r_[1.0, np.zeros(n_classes)], np.r_[4.0, np.full(n_classes, 2.0)]
+    start, precision = (
+        np.r_[1.0, np.zeros(n_classes)],
+        np.r_[_FACTOR_PRECISION, np.full(n_classes, _BIAS_PRECISION)],
+    )
 
     def evaluated(point: np.ndarray) -> tuple[float, np.ndarray]:
         logs = log_softmax(point[0] * scores + point[1:] + np.log(priors), axis=1)
@@ -131,29 +171,12 @@ def recalibrate(
     return max(float(point[0]), _LEAST_INVERSE_TEMPERATURE), point[1:]
 
 
-def signal_probability(
-    mean_losses: np.ndarray, held_out: Labels, priors: np.ndarray, feature_p_value: float = 1.0
-) -> float:
-    """The posterior probability that the candidates know anything that the priors do not.
-
-    The best of many candidates looks good on noise too; their average likelihood does not.
-    Folds share their training samples, so each held-out sample counts as half. The log odds
-    start at −2, and at up to 0 where some feature differs far beyond chance.
-    """
-    prior_loss = -np.average(np.log(priors)[held_out.codes], weights=held_out.weights)
-    gains = held_out.weights.sum() / 2 * (prior_loss - mean_losses)
-    prior = np.interp(np.log10(feature_p_value + 1e-300), [-4, -2], [0, -2])
-    return max(
-        float(expit(logsumexp(gains) - np.log(len(gains)) + prior)), _LEAST_INVERSE_TEMPERATURE
-    )
-
-
-def best_feature_p_value(samples: Samples, moments: ClassMoments) -> float:
+def best_feature_p_value(study: Study, moments: ClassMoments) -> float:
     """The p-value of the largest F statistic, with each group counted as one sample."""
-    labels = samples.labels
+    labels = study.labels
     residual_df = labels.independent_residuals
-    if samples.groups is not None:
-        residual_df = max(len(np.unique(samples.groups)) - labels.n_classes, 1)
+    if study.groups is not None:
+        residual_df = max(len(np.unique(study.groups)) - labels.n_classes, 1)
     largest = moments.f_statistics.max() * residual_df / labels.degrees_of_freedom
     return float(fdtrc(labels.n_classes - 1, residual_df, largest) * len(moments.origin))
 

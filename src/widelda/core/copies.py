@@ -1,4 +1,6 @@
-"""Find rows that are copies of one sample, which must not vouch for each other in a test."""
+"""Find rows that are copies of one sample, so that no fold trains on a held-out row."""
+
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -7,14 +9,35 @@ from scipy.sparse.csgraph import connected_components
 from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
+from widelda.core.study import Study
 
-_SIGNATURE_COLUMNS = 1000
-_PROBE_COLUMNS = 8
-_SAMPLE_SIDE = 200
-_MIXED_SHARE = 0.25
-_MOST_COPIES = 10
-_FEW_PATTERNS = 24
+_SIGNATURE_COLUMNS = 1000  # enough to order the rows, and cheap beside a Gram product
+_PROBE_COLUMNS = 8  # continuous rows that differ at all differ in these
+_SAMPLE_SIDE = 200  # rows and columns that show how many patterns the features allow
+_MIXED_SHARE = 0.25  # of the repeated rows: true copies hardly ever differ in their labels
+_MOST_COPIES = 10  # a row that is repeated more often is seldom one sample
+_FEW_PATTERNS = 24  # the cells of a small contingency table
 _NEGLIGIBLE_SHARE = 0.01  # of tall data: so few copies move an error by less than a point
+
+
+def distinct_samples(study: Study) -> tuple[Study, np.ndarray]:
+    """The rows that have weight, with copies merged and an `order`; and which each row became."""
+    X, labels, groups = study.X, study.labels, study.groups
+    n, rows = len(labels.codes), np.flatnonzero(labels.weights)
+    hashes, keys = row_signatures(X if len(rows) == n else X.take(rows))
+    tags = (labels.codes if groups is None else groups * labels.n_classes + labels.codes)[rows]
+    leaders = first_equal(hashes + tags.astype(np.uint64))
+    kept, row_of = np.unique(leaders), np.zeros(n, dtype=np.intp)
+    row_of[rows] = np.searchsorted(kept, leaders)
+    if len(kept) < n:
+        study = study.take(rows[kept])
+        X, labels = study.X, study.labels.reweighted(np.bincount(row_of, labels.weights))
+    order = np.lexsort((tags[kept], hashes[kept], keys[kept].astype(np.float32)))
+    are_one = X.is_wide
+    if (labels.weights != 1).any():
+        is_few = labels.weights.sum() < X.shape[1]
+        are_one = is_few or bool(is_copied(X, labels, first_equal(hashes[kept]), order).any())
+    return replace(study, labels=replace(labels, copies_are_one=are_one), order=order), row_of
 
 
 def copies_and_groups(X: Blocks, labels: Labels, groups: np.ndarray | None) -> np.ndarray | None:

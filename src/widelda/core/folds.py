@@ -1,18 +1,26 @@
-"""Stratified folds that depend on the samples, not on their order or how a weight is spelled."""
+"""Stratified folds that keep groups whole: the one maker, for tuning and for reported errors."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from widelda.core.blocks import Blocks
-from widelda.core.copies import first_equal, is_copied, row_signatures
+from widelda.core.copies import distinct_samples
 from widelda.core.labels import Labels
+from widelda.core.study import Study, recoded
 
-_SMALL_STUDY = 150
-_ENOUGH_WHEN_WIDE = 1500
+_SMALL_STUDY = 150  # up to here, the luck of one assignment to folds shows in a tuned setting
+_ENOUGH_WHEN_WIDE = 1500  # held-out samples; each further fold of wide data costs a Gram product
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
+
+
+class Split(NamedTuple):
+    """Positions of training and held-out samples."""
+
+    train: np.ndarray
+    test: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,55 +31,141 @@ class Fold:
     test_rows: np.ndarray
     test_weights: np.ndarray
 
+    @classmethod
+    def of(cls, labels: Labels, train_weights: np.ndarray, test_weights: np.ndarray) -> "Fold":
+        rows = np.flatnonzero(test_weights)
+        return cls(labels.reweighted(train_weights), rows, test_weights[rows])
 
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """Training data in which every row is distinct, with the folds that tune a model on it."""
-
-    X: Blocks
-    labels: Labels
-    folds: list[Fold]
-    groups: np.ndarray | None
-    order: np.ndarray  # the rows, sorted by their values
+    @property
+    def split(self) -> Split:
+        return Split(np.flatnonzero(self.train.weights), self.test_rows)
 
 
-def tuning_samples(
-    X: Blocks,
-    labels: Labels,
-    *,
-    cv: Any = None,
-    groups: np.ndarray | None = None,
-    repeats: int = 1,
-    seed: int = 0,
-) -> Samples:
-    """Merge copies of a row, put the rows in an order of their own, and make folds.
+@dataclass(frozen=True)
+class Folds:
+    """A plan for folds, and a scikit-learn splitter.
 
-    `cv` is None, a number of folds, a scikit-learn splitter, or (train, test) positions.
-    None means five folds, which a small study deals `repeats` times.
-    Folds that leave a class without training samples are dropped, so there may be none.
+    A class that one fold would take whole stays in training, with the groups that it belongs to.
+
+    Attributes
+    ----------
+    n_splits, repeats : int
+        The samples are assigned to `n_splits` folds, `repeats` times over.
+    n_used : int, optional
+        Use only the first folds of each repeat.
+    equal_classes : bool
+        Give every fold the same class sizes to train on. Otherwise a class is rarest in training
+        just when it is commonest in the test, and a useless model scores worse than chance.
+    random_state : int or numpy.random.Generator
     """
-    is_given = cv is not None and not isinstance(cv, int | np.integer)
-    if cv is not None and not is_given and cv < 2:
-        raise ValueError(f"cv={cv} is too few folds; pass at least 2, or None.")
-    given = _given_weights(cv, labels, groups) if is_given else []
-    samples, row_of = _distinct_rows(X, labels, groups)
-    labels, groups, order = samples.labels, samples.groups, samples.order
-    if is_given:
-        merged = [[np.bincount(row_of, side, len(order)) for side in pair] for pair in given]
-        return replace(samples, folds=_usable([_fold(labels, *pair) for pair in merged]))
-    n_folds = int(cv or 5)
-    kept_folds = n_folds
-    if cv is None and len(order) > 2 * _ENOUGH_HELD_OUT:
-        n_folds, kept_folds = max(5, len(order) // _ENOUGH_HELD_OUT), 1
-    elif cv is None and samples.X.is_wide:  # each fold costs a Gram product
-        kept_folds = min(n_folds, -(-n_folds * _ENOUGH_WHEN_WIDE // len(order)))
-    rng = np.random.default_rng(seed)
-    folds = [
-        _fold(labels, labels.weights * (1 - share), labels.weights * share)
-        for _ in range(repeats if cv is None and len(order) <= _SMALL_STUDY else 1)
-        for share in _held_out_shares(labels, groups, order, n_folds, kept_folds, rng)
-    ]
-    return replace(samples, folds=_usable(folds))
+
+    n_splits: int = 5
+    repeats: int = 1
+    n_used: int | None = None
+    equal_classes: bool = False
+    random_state: Any = 0
+
+    def __post_init__(self) -> None:
+        if self.n_splits < 2:
+            raise ValueError(f"cv={self.n_splits} is too few folds; pass at least 2, or None.")
+
+    def make(
+        self, labels: Labels, groups: np.ndarray | None = None, order: np.ndarray | None = None
+    ) -> list[Fold]:
+        """The folds that hold anything out. `order` lists the rows in an order of their own."""
+        rng, folds = np.random.default_rng(self.random_state), []
+        order = np.arange(len(labels.codes)) if order is None else order
+        for _ in range(self.repeats):
+            held_out = self._held_out_shares(labels, groups, order, rng)
+            training = 1 - held_out
+            if self.equal_classes:
+                _equalise(training, labels.codes, groups, rng)
+            for train, test in zip(training, held_out, strict=True):
+                folds.append(Fold.of(labels, labels.weights * train, labels.weights * test))
+        return [fold for fold in folds if len(fold.test_rows)]
+
+    def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[Split]:
+        labels = Labels.unweighted(recoded(y))
+        return (
+            fold.split for fold in self.make(labels, None if groups is None else recoded(groups))
+        )
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        if y is None:
+            return (self.n_used or self.n_splits) * self.repeats
+        return len(list(self.split(X, y, groups)))
+
+    def _held_out_shares(
+        self, labels: Labels, groups: np.ndarray | None, order: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        """Folds × rows: the share of each row's weight that each fold holds out."""
+        codes, n_folds = labels.codes, self.n_splits
+        folds = np.arange(self.n_used or n_folds)[:, None]
+        shares = np.empty((len(folds), len(order)))
+        if groups is None and not labels.copies_are_one:
+            # A weight counts independent samples, and sample j goes to fold j mod n_folds.
+            order = order[rng.permutation(len(order))]
+            order = order[np.argsort(codes[order], kind="stable")]
+            edges = np.concatenate([[0], np.cumsum(labels.weights[order])])
+            assigned = edges // n_folds + np.clip(edges % n_folds - folds, 0, 1)
+            shares[:, order] = np.diff(assigned) / labels.weights[order]
+        else:
+            units = None if groups is None else groups[order]
+            shares[:, order] = assign_folds(codes[order], units, n_folds, rng) == folds
+        for share in shares:
+            needed = np.bincount(codes, labels.weights * (1 - share))[codes] < 1e-9
+            share[needed if groups is None else np.isin(groups, groups[needed])] = 0
+        return shares.clip(0, 1)
+
+
+def tuning_folds(
+    study: Study, cv: Any = None, repeats: int = 1, seed: int = 0
+) -> tuple[Study, list[Fold]]:
+    """The study with copies of a row merged, and the folds that tune a model on it.
+
+    `cv` is None, a number of folds, a scikit-learn splitter, or (train, test) positions. None
+    means five folds, which a small study repeats. There are none if too little can be held out.
+    """
+    distinct, row_of = distinct_samples(study)
+    labels, n = distinct.labels, distinct.X.shape[0]
+    if is_splitter(cv):
+        weights, folds = study.labels.weights, []
+        for split in given_splits(cv, study):
+            sides = (np.bincount(row_of[rows], weights[rows], n) for rows in split)
+            folds.append(Fold.of(labels, *sides))
+    else:
+        if cv is not None:
+            plan = Folds(cv, random_state=seed)
+        elif n > 2 * _ENOUGH_HELD_OUT:
+            plan = Folds(max(5, n // _ENOUGH_HELD_OUT), n_used=1, random_state=seed)
+        else:
+            n_used = min(5, -(-5 * _ENOUGH_WHEN_WIDE // n)) if distinct.X.is_wide else 5
+            plan = Folds(5, repeats if n <= _SMALL_STUDY else 1, n_used, random_state=seed)
+        folds = plan.make(labels, distinct.groups, distinct.order)
+    # Scores can be judged only where every class trains, and at least two are held out.
+    folds = [fold for fold in folds if len(fold.test_rows) and fold.train.counts.all()]
+    held_out = [labels.codes[fold.test_rows] for fold in folds]
+    return distinct, folds if folds and np.ptp(np.concatenate(held_out)) else []
+
+
+def is_splitter(cv: Any) -> bool:
+    """Whether `cv` fixes the folds themselves, and not at most their number."""
+    return cv is not None and not isinstance(cv, int | np.integer)
+
+
+def given_splits(cv: Any, study: Study) -> list[Split]:
+    """The folds of a user's splitter, which must keep the groups whole."""
+    codes, groups = study.labels.codes, study.groups
+    rows = np.arange(len(codes))
+    pairs = check_cv(cv).split(np.empty((len(codes), 0)), codes, groups)
+    splits = [Split(rows[train], rows[test]) for train, test in pairs]
+    units = rows if groups is None else groups
+    if any(np.isin(units[test], units[train]).any() for train, test in splits):
+        raise ValueError(
+            "cv puts a sample, or samples of one group, on both sides of a fold. "
+            "Pass a splitter that uses groups, such as StratifiedGroupKFold, or cv=None."
+        )
+    return splits
 
 
 def assign_folds(
@@ -99,88 +193,15 @@ def assign_folds(
     return folds[units]
 
 
-def require_whole_groups(groups: np.ndarray, train: np.ndarray, test: np.ndarray) -> None:
-    if np.isin(groups[test], groups[train]).any():
-        raise ValueError(
-            "cv puts a sample, or samples of one group, on both sides of a fold. "
-            "Pass a splitter that uses groups, such as StratifiedGroupKFold, or cv=None."
-        )
-
-
-def _distinct_rows(
-    X: Blocks, labels: Labels, groups: np.ndarray | None
-) -> tuple[Samples, np.ndarray]:
-    """The rows that have weight, with copies merged, and which of them each row became."""
-    n = len(labels.codes)
-    rows = np.flatnonzero(labels.weights)
-    hashes, keys = row_signatures(X if len(rows) == n else X.take(rows))
-    tags = (labels.codes if groups is None else groups * labels.n_classes + labels.codes)[rows]
-    _, first, copy_of = np.unique(
-        hashes + tags.astype(np.uint64), return_index=True, return_inverse=True
-    )
-    kept = np.sort(first)
-    row_of = np.zeros(n, dtype=np.intp)
-    row_of[rows] = np.searchsorted(kept, first[copy_of])
-    if len(kept) < n:
-        X, groups = X.take(rows[kept]), None if groups is None else groups[rows[kept]]
-        labels = labels.take(rows[kept]).reweighted(np.bincount(row_of, labels.weights))
-    order = np.lexsort((tags[kept], hashes[kept], keys[kept].astype(np.float32)))
-    are_one = X.is_wide
-    if (labels.weights != 1).any():
-        is_few = labels.weights.sum() < X.shape[1]
-        are_one = is_few or bool(is_copied(X, labels, first_equal(hashes[kept]), order).any())
-    return Samples(X, replace(labels, copies_are_one=are_one), [], groups, order), row_of
-
-
-def _held_out_shares(
-    labels: Labels,
-    groups: np.ndarray | None,
-    order: np.ndarray,
-    n_folds: int,
-    kept_folds: int,
-    rng: np.random.Generator,
-) -> np.ndarray:
-    """Folds × rows: the share of each row's weight that each fold holds out."""
-    codes, folds = labels.codes, np.arange(kept_folds)[:, None]
-    shares = np.empty((kept_folds, len(order)))
-    if groups is None and not labels.copies_are_one:
-        # Deal the copies of each row like cards: copy j goes to fold j mod n_folds.
-        order = order[rng.permutation(len(order))]
-        order = order[np.argsort(codes[order], kind="stable")]
-        edges = np.concatenate([[0], np.cumsum(labels.weights[order])])
-        dealt = edges // n_folds + np.clip(edges % n_folds - folds, 0, 1)
-        shares[:, order] = np.diff(dealt) / labels.weights[order]
-    else:
-        units = None if groups is None else groups[order]
-        shares[:, order] = assign_folds(codes[order], units, n_folds, rng) == folds
-    # A class that one fold would take whole stays in training, with the groups it belongs to.
-    for share in shares:
-        left = np.bincount(codes, labels.weights * (1 - share), labels.n_classes)
-        needed = left[codes] < 1e-9
-        share[needed if groups is None else np.isin(groups, groups[needed])] = 0
-    return shares.clip(0, 1)
-
-
-def _given_weights(cv: Any, labels: Labels, groups: np.ndarray | None) -> list[list[np.ndarray]]:
-    """Each row's training and held-out weight in each of the user's folds."""
-    n = len(labels.codes)
-    pairs = []
-    for pair in check_cv(cv).split(np.empty((n, 0)), labels.codes, groups):
-        if groups is not None:
-            require_whole_groups(groups, *pair)
-        pairs.append(
-            [labels.weights * np.bincount(np.arange(n)[rows], minlength=n) for rows in pair]
-        )
-    return pairs
-
-
-def _fold(labels: Labels, train_weights: np.ndarray, test_weights: np.ndarray) -> Fold:
-    rows = np.flatnonzero(test_weights)
-    return Fold(labels.reweighted(train_weights), rows, test_weights[rows])
-
-
-def _usable(folds: list[Fold]) -> list[Fold]:
-    """Scores can be judged only where every class trains, and at least two are held out."""
-    folds = [fold for fold in folds if len(fold.test_rows) and fold.train.counts.all()]
-    held_out = [fold.train.codes[fold.test_rows] for fold in folds]
-    return folds if folds and np.ptp(np.concatenate(held_out)) else []
+def _equalise(
+    training: np.ndarray, codes: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
+) -> None:
+    """Take one unit of a class out of each row of `training` that has more than the fewest."""
+    units = np.arange(len(codes)) if groups is None else groups
+    first = np.unique(units, return_index=True)[1]
+    if (codes[first][units] != codes).any():
+        return
+    for code in range(codes.max() + 1):
+        members = training[:, first] * (codes[first] == code)
+        for fold in np.flatnonzero(members.sum(axis=1) > members.sum(axis=1).min()):
+            training[fold, units == rng.choice(np.flatnonzero(members[fold]))] = 0

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-_Z = 1.959963984540054
+_Z = 1.959963984540054  # the normal quantile for 95%
 # Folds share training samples, so their mistakes are not independent, and the final model is
 # not quite any fold's model. Wilson's interval is stretched by this much to cover both.
-_STRETCH = 1.3
+_STRETCH = 1.3  # set by benchmarks/interval_coverage.py
+_PRIOR_GROUPS = 5  # the weight, in groups, of the prior that a group's samples all err together
 
 
 def wilson(rate: float, n: float) -> tuple[float, float]:
@@ -42,5 +43,5 @@ def effective_size(mistakes: np.ndarray, weights: np.ndarray, groups: np.ndarray
     # Few groups, or few mistakes, say little about the correlation: then assume the worst.
     rate = weights @ mistakes
     evidence = 4 * rate * (1 - rate) / together
-    correlation = (evidence * correlation + 5) / (evidence + 5)
+    correlation = (evidence * correlation + _PRIOR_GROUPS) / (evidence + _PRIOR_GROUPS)
     return float(1 / (alone + correlation * (together - alone)))

@@ -8,7 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from widelda.core.blocks import Blocks
 from widelda.core.calibration import calibrate, held_out_labels
-from widelda.core.folds import Samples
+from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 from widelda.core.memory import fits_in_memory
 from widelda.core.moments import ClassMoments, class_moments, reciprocal
@@ -16,11 +16,12 @@ from widelda.core.penalties import Penalty
 from widelda.core.reduction import decomposition_bytes
 from widelda.core.shrinkage import ShrinkageChoice
 from widelda.core.spectrum import Blend, unbiased_trace
+from widelda.core.study import Study
 
-_LARGEST_DECOMPOSITION = 10_000
+_LARGEST_DECOMPOSITION = 10_000  # minutes, and several gigabytes
 _LARGEST_SPARSE_SOLVE = 1000  # beyond it, one sparse solve is quicker by iteration
-_LEAST_SHRINKAGE = 1e-6
-_MOST_STEPS = 2000
+_LEAST_SHRINKAGE = 1e-6  # keeps the system positive definite
+_MOST_STEPS = 2000  # far more than any shrinkage in the grid needs
 _GRID = np.array([1.0, 0.999, 0.99, 0.95, 0.8, 0.5, 0.2, 0.05, 0.01, 0.001])
 _N_PROBES = 2  # a random trace estimate errs by about 1 / √(n · probes)
 
@@ -111,13 +112,15 @@ class IterativeReduction:
         return solution
 
 
-def choose_shrinkage_by_iteration(samples: Samples, penalty: Penalty) -> ShrinkageChoice:
+def choose_shrinkage_by_iteration(
+    study: Study, folds: list[Fold], penalty: Penalty
+) -> ShrinkageChoice:
     """Weaken the penalty step by step, until the held-out log loss has risen twice."""
-    labels, folds = samples.labels, samples.folds
+    labels = study.labels
     grid = _GRID[penalty.matrix is not None :]
     if not folds:
         return ShrinkageChoice(0.5, None, grid[:0], grid[:0])
-    solvers = [IterativeReduction.of(samples.X, fold.train, penalty) for fold in folds]
+    solvers = [IterativeReduction.of(study.X, fold.train, penalty) for fold in folds]
     held_out, fits = held_out_labels(labels, folds), []
     for shrinkage in grid:
         scores = []
@@ -129,7 +132,7 @@ def choose_shrinkage_by_iteration(samples: Samples, penalty: Penalty) -> Shrinka
             intercepts = solver.mean_noise_offsets(blend, fold.train) - np.einsum(
                 "kj,jk->k", midpoints, directions
             )
-            scores.append(samples.X.product(directions)[fold.test_rows] + intercepts)
+            scores.append(study.X.product(directions)[fold.test_rows] + intercepts)
         fits.append(calibrate(np.concatenate(scores)[None], held_out, labels.shares))
         losses = np.concatenate([fit.mean_loss for fit in fits])
         best = int(losses.argmin())

@@ -10,7 +10,7 @@ import numpy as np
 class Labels:
     """Each row's class (0 to K − 1) and frequency. A row of weight 0 takes no part in a fit.
 
-    With `copies_are_one`, a row of weight 2 is one observation given twice the say,
+    With `copies_are_one`, a row of weight 2 is one observation that counts double,
     and not two independent observations that happen to agree.
     """
 

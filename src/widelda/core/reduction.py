@@ -174,8 +174,8 @@ class WideReduction(Reduction):
             inverse, basis = self.spectrum.inverse_eigenvalues(blend), self.spectrum.basis
             duals = basis @ (inverse[:, :, None] * (basis.T @ cross))
         duals = np.hstack(list(blend.scatter[:, None, None] * duals))
-        spent = residual_product(self.X, self.labels, duals, self.dtype, self.moments.origin)
-        left = (right[:, None] - spent.reshape(len(right), -1, right.shape[1])) / blend.ridge[
+        in_span = residual_product(self.X, self.labels, duals, self.dtype, self.moments.origin)
+        left = (right[:, None] - in_span.reshape(len(right), -1, right.shape[1])) / blend.ridge[
             :, None
         ]
         solved = self.penalty.inverse_times(self.moments, left.reshape(len(right), -1))

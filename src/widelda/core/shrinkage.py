@@ -9,11 +9,11 @@ from widelda.core.calibration import (
     best_feature_p_value,
     calibrate,
     held_out_labels,
-    signal_probability,
 )
-from widelda.core.folds import Samples
+from widelda.core.folds import Fold
 from widelda.core.reduction import Reduction, WideReduction
 from widelda.core.spectrum import Blend, leave_one_out_scores
+from widelda.core.study import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +60,10 @@ def shrinkage_grid(reduction: Reduction) -> np.ndarray:
 
 
 def choose_shrinkage(
-    reduction: Reduction, samples: Samples, leave_one_out: bool
+    reduction: Reduction, study: Study, folds: list[Fold], leave_one_out: bool
 ) -> ShrinkageChoice:
     """The λ of least calibrated log loss on held-out samples; of equals, the strongest."""
-    labels, folds = samples.labels, samples.folds
+    labels = study.labels
     grid = shrinkage_grid(reduction)
     if not folds:
         return ShrinkageChoice(0.5, None, grid[:0], grid[:0])
@@ -78,7 +78,7 @@ def choose_shrinkage(
         scores = leave_one_out_scores(reduction.rough_spectrum, blend, labels)[:, rows]
         held_out = labels.take(rows)
     else:
-        spectra = reduction.fold_spectra(samples.X, labels, folds)
+        spectra = reduction.fold_spectra(study.X, labels, folds)
         scores = np.concatenate(
             [
                 spectrum.scores(Blend.of(grid, fold.train.degrees_of_freedom), fold.train)
@@ -90,7 +90,7 @@ def choose_shrinkage(
     calibration = calibrate(scores, held_out, labels.shares)
     losses = calibration.mean_loss
     best = np.argmax(losses <= losses.min() + 1e-6)
-    inverse_temperature = calibration.inverse_temperature[best] * signal_probability(
-        losses, held_out, labels.shares, best_feature_p_value(samples, reduction.moments)
-    )
+    inverse_temperature = calibration.discounted(best_feature_p_value(study, reduction.moments))[
+        best
+    ]
     return ShrinkageChoice(float(grid[best]), float(inverse_temperature), grid, losses)

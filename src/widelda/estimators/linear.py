@@ -1,8 +1,9 @@
 """What the three LDA classifiers share: one linear rule, and its discriminant axes."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy.special import log_softmax
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
@@ -10,12 +11,13 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags
+from sklearn.utils import Tags, get_tags
 
 from widelda.core.blocks import Blocks, typical_range
 from widelda.core.discriminant import Discriminant
 from widelda.core.moments import ClassMoments
-from widelda.estimators.inputs import Study, check_matrix
+from widelda.core.study import Study
+from widelda.core.validation import check_matrix, checked_values
 
 
 class LinearDiscriminant(
@@ -23,15 +25,25 @@ class LinearDiscriminant(
 ):
     """A fitted rule is `coef_` and `intercept_`; as in scikit-learn, two classes need one row."""
 
+    def fit_study(self, study: Study) -> Self:
+        """As `fit`, for samples that have been validated already."""
+        X = check_matrix(study.X, self, reset=True)
+        if not get_tags(self).input_tags.allow_nan:
+            X = checked_values(X, allow_nan=False)
+        return self._fit(study.with_values(X))
+
+    def _fit(self, study: Study) -> Self:
+        return self.fit(study.X, study.y, groups=study.groups)
+
     def _set_rule(
-        self, training: Study, moments: ClassMoments, rule: Discriminant, priors: np.ndarray
+        self, study: Study, moments: ClassMoments, rule: Discriminant, priors: np.ndarray
     ) -> None:
         directions = rule.directions.T
         intercepts = rule.intercepts + np.log(priors)
         if len(priors) == 2:
             directions, intercepts = np.diff(directions, axis=0), np.diff(intercepts)
-        dtype = training.X.dtype
-        self.classes_ = training.classes
+        dtype = study.X.dtype
+        self.classes_ = study.classes
         self.priors_ = priors
         self.coef_ = np.ascontiguousarray(directions, dtype=dtype)
         self.intercept_ = (intercepts - self.coef_ @ rule.centre).astype(dtype)
@@ -40,7 +52,7 @@ class LinearDiscriminant(
         self.explained_variance_ratio_ = rule.shares
         spread = np.sqrt(np.einsum("kj,kj->j", directions, directions) * moments.total_variances)
         self.feature_importances_ = spread / (spread.sum() or 1.0)
-        self.typical_range_ = typical_range(training.X)
+        self.typical_range_ = typical_range(study.X)
 
     def _inputs(self, X: Any) -> Blocks:
         """The values that the linear rule acts on."""
@@ -68,8 +80,7 @@ class LinearDiscriminant(
         scores = self.decision_function(X)
         if scores.ndim == 1:
             scores = np.column_stack([np.zeros_like(scores), scores])
-        scores -= scores.max(axis=1, keepdims=True)
-        return scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+        return log_softmax(scores, axis=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each class's probability, samples × classes."""

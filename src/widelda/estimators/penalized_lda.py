@@ -1,6 +1,5 @@
 """Penalised linear discriminant analysis (Hastie, Buja and Tibshirani, 1995)."""
 
-from dataclasses import asdict
 from numbers import Real
 from typing import Any, Self
 
@@ -9,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from widelda.core.calibration import cautious_inverse_temperature
 from widelda.core.discriminant import discriminant
-from widelda.core.folds import tuning_samples
+from widelda.core.folds import tuning_folds
 from widelda.core.iteration import IterativeReduction, choose_shrinkage_by_iteration, should_iterate
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
@@ -17,8 +16,8 @@ from widelda.core.penalties import Penalty, make_penalty
 from widelda.core.reduction import Reduction, TallReduction, reduce_data
 from widelda.core.shrinkage import choose_shrinkage, shrinkage_for_df
 from widelda.core.spectrum import Blend
-from widelda.estimators.inputs import (
-    Study,
+from widelda.core.study import Study
+from widelda.core.validation import (
     check_batch,
     check_count,
     check_priors,
@@ -27,38 +26,59 @@ from widelda.estimators.inputs import (
 )
 from widelda.estimators.linear import LinearDiscriminant
 
+_MOMENTS = "counts", "origin", "offsets", "scatter"  # the keys of `moments_`, in a model file
+
 
 class PenalizedLDA(LinearDiscriminant):
     """LDA with the covariance (1 − λ)·Ĉ + λ·Ω, for any number of features.
 
     Parameters
     ----------
-    shrinkage : "auto" or float
+    shrinkage : "auto" or float, default="auto"
         λ, from 0 (Fisher's LDA) to 1. "auto" chooses it on held-out samples, corrects the
         intercepts for unequal classes and calibrates the probabilities.
-    penalty : "diagonal", "identity", "smooth" or a p × p matrix
+    penalty : "diagonal", "identity", "smooth" or a p × p matrix, default="diagonal"
         Ω: the features' variances, their mean variance, second differences along the features
         (for spectra and curves), or your own dense or sparse semi-definite matrix.
-    df : float, optional
+    df : float, default=None
         Set λ by the effective degrees of freedom, tr[(T + cΩ)⁻¹T] with c = (n − K)·λ / (1 − λ).
-    priors : array of shape (n_classes,) or dict by class, optional
+    priors : array of shape (n_classes,) or dict by class, default=None
         By default, the classes' shares of the training samples.
-    n_components : int, optional
+    n_components : int, default=None
         Transform to, and predict from, only the first discriminant axes.
-    cv : int, splitter or list of (train, test), optional
+    cv : int, splitter or list of (train, test), default=None
         The folds for "auto". By default five, or leave-one-out where that has a closed form.
 
     Attributes
     ----------
     shrinkage_ : float
-    coef_, intercept_ : arrays
-        The linear rule, in the units of X.
-    scalings_, mean_, explained_variance_ratio_ : arrays
-        `transform(X)` is `(X - mean_) @ scalings_`; each axis's share of the separation.
-    feature_importances_ : array
+    classes_, priors_ : arrays of shape (n_classes,)
+        The sorted class names, and their prior probabilities.
+    coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
+        The weights of the linear rule on X.
+    intercept_ : array of shape (n_classes,), or (1,) for two classes
+    n_components_ : int
+        The number of discriminant axes.
+    scalings_ : array of shape (n_features, n_components_)
+        `transform(X)` is `(X - mean_) @ scalings_`.
+    mean_ : array of shape (n_features,)
+    explained_variance_ratio_ : array of shape (n_components_,)
+        Each axis's share of the separation.
+    feature_importances_ : array of shape (n_features,)
         The size of each feature's weights times its standard deviation, summing to 1.
-    shrinkage_grid_, held_out_loss_ : arrays
+    n_features_in_ : int
+    feature_names_in_ : array of shape (n_features,)
+        Only where X had names.
+    shrinkage_grid_, held_out_loss_ : arrays of shape (n_tried,)
         With "auto", the values tried and their held-out log loss.
+
+    See Also
+    --------
+    WideLDA : Also tunes the transform, the scaling and the features.
+
+    References
+    ----------
+    Hastie, Buja and Tibshirani (1995). Penalized discriminant analysis. Annals of Statistics 23.
 
     Examples
     --------
@@ -86,21 +106,38 @@ class PenalizedLDA(LinearDiscriminant):
         self.cv = cv
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to samples × features. Weights are frequencies; no fold splits a group."""
-        training = check_training(self, X, y, sample_weight, groups)
-        X, labels = training.X, training.labels
-        shrinkage, penalty = self._checked_settings(training)
+        """Fit the classifier.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+            Each sample's class.
+        sample_weight : array of shape (n_samples,), default=None
+            Frequencies: 2 means the row twice. Weights that sum to 1.5 or less are shares.
+        groups : array of shape (n_samples,), default=None
+            Each sample's subject. No tuning fold splits one.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(check_training(self, X, y, sample_weight, groups))
+
+    def _fit(self, study: Study) -> Self:
+        X, labels = study.X, study.labels
+        shrinkage, penalty = self._checked_settings(study)
         self.moments_: dict[str, np.ndarray] | None = None
         self.shrinkage_grid_ = self.held_out_loss_ = np.empty(0)
         iterates = self.df is None and should_iterate(X, labels, penalty, shrinkage)
         if shrinkage is None and self.df is None:
-            return self._fit_tuned(training, penalty, iterates)
+            return self._fit_tuned(study, penalty, iterates)
         if iterates and shrinkage is not None:
-            return self._solve(training, IterativeReduction.of(X, labels, penalty), shrinkage)
+            return self._solve(study, IterativeReduction.of(X, labels, penalty), shrinkage)
         # A weak penalty leans on the smallest eigenvalues, which need every digit.
         is_firm = shrinkage is not None and shrinkage >= 0.01
         reduction = reduce_data(X, labels, penalty, X.dtype if is_firm else np.float64, is_firm)
-        return self._fit_fixed(training, reduction, shrinkage)
+        return self._fit_fixed(study, reduction, shrinkage)
 
     def _can_stream(self) -> bool:
         if isinstance(self.shrinkage, str) and self.df is None:
@@ -116,6 +153,16 @@ class PenalizedLDA(LinearDiscriminant):
 
         It needs a fixed `shrinkage` or `df`, and holds a features × features matrix. Pass every
         class as `classes` with the first batch, unless that batch has them all.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As in `fit`.
+        classes : array of shape (n_classes,), default=None
+
+        Returns
+        -------
+        self
         """
         is_first = not hasattr(self, "coef_")
         if not is_first and self.moments_ is None:
@@ -131,8 +178,8 @@ class PenalizedLDA(LinearDiscriminant):
         p = batch.X.shape[1]
         require_memory(48 * p**2, f"partial_fit on {p:,} features", "Use fit, on a memory map.")
         moments = class_moments(batch.X, batch.labels, full=True, dtype=np.float64)
-        if not is_first:
-            moments = ClassMoments(**(self.moments_ or {})) + moments
+        if not is_first and (earlier := self.moments_):
+            moments = ClassMoments(*(earlier[name] for name in _MOMENTS)) + moments
         # A class yet to be seen sits at the centre, where its vanishing prior decides.
         moments.offsets[moments.counts == 0] = (
             moments.counts @ moments.offsets / moments.counts.sum()
@@ -140,10 +187,10 @@ class PenalizedLDA(LinearDiscriminant):
         self.shrinkage_grid_ = self.held_out_loss_ = np.empty(0)
         return self._fit_fixed(batch, TallReduction(moments, penalty), shrinkage)
 
-    def _checked_settings(self, training: Study) -> tuple[float | None, Penalty]:
+    def _checked_settings(self, study: Study) -> tuple[float | None, Penalty]:
         shrinkage = check_shrinkage(self.shrinkage)
-        penalty = make_penalty(self.penalty, training.X.shape[1])
-        check_priors(self.priors, training.classes, np.ones(len(training.classes)))
+        penalty = make_penalty(self.penalty, study.X.shape[1])
+        check_priors(self.priors, study.classes, np.ones(len(study.classes)))
         if shrinkage == 1 and penalty.kind == "smooth":
             raise ValueError("penalty='smooth' is singular, so shrinkage must be below 1.")
         if self.df is not None:
@@ -152,49 +199,49 @@ class PenalizedLDA(LinearDiscriminant):
             least = 2 if penalty.kind == "smooth" else 0  # straight lines are never penalised
             if not isinstance(self.df, Real) or not self.df > least:
                 raise ValueError(f"df must be a number above {least}, not {self.df!r}.")
-        most = min(len(training.classes) - 1, training.X.shape[1])
+        most = min(len(study.classes) - 1, study.X.shape[1])
         if self.n_components is not None and check_count("n_components", self.n_components) > most:
             raise ValueError(
-                f"n_components={self.n_components} is too many: {len(training.classes)} classes "
-                f"and {training.X.shape[1]} features have at most {most} discriminant axes."
+                f"n_components={self.n_components} is too many: {len(study.classes)} classes "
+                f"and {study.X.shape[1]} features have at most {most} discriminant axes."
             )
         return shrinkage, penalty
 
-    def _fit_fixed(self, training: Study, reduction: Reduction, shrinkage: float | None) -> Self:
+    def _fit_fixed(self, study: Study, reduction: Reduction, shrinkage: float | None) -> Self:
         if isinstance(reduction, TallReduction):
-            self.moments_ = asdict(reduction.moments)
+            found = reduction.moments
+            arrays = found.counts, found.origin, found.offsets, found.scatter
+            self.moments_ = dict(zip(_MOMENTS, arrays, strict=True))
         if shrinkage is None:
             shrinkage = shrinkage_for_df(reduction, float(self.df or 0))
-        return self._solve(training, reduction, shrinkage)
+        return self._solve(study, reduction, shrinkage)
 
-    def _fit_tuned(self, training: Study, penalty: Penalty, iterates: bool) -> Self:
-        samples = tuning_samples(training.X, training.labels, cv=self.cv, groups=training.groups)
+    def _fit_tuned(self, study: Study, penalty: Penalty, iterates: bool) -> Self:
+        distinct, folds = tuning_folds(study, self.cv)
         reduction: Reduction | IterativeReduction
         if iterates:
-            reduction = IterativeReduction.of(samples.X, samples.labels, penalty)
-            choice = choose_shrinkage_by_iteration(samples, penalty)
+            reduction = IterativeReduction.of(distinct.X, distinct.labels, penalty)
+            choice = choose_shrinkage_by_iteration(distinct, folds, penalty)
         else:
-            reduction = reduce_data(samples.X, samples.labels, penalty, quick=True)
+            reduction = reduce_data(distinct.X, distinct.labels, penalty, quick=True)
             choice = choose_shrinkage(
-                reduction, samples, self.cv is None and training.groups is None
+                reduction, distinct, folds, self.cv is None and study.groups is None
             )
         self.shrinkage_grid_, self.held_out_loss_ = choice.grid, choice.losses
-        blend = Blend.of(np.array([choice.shrinkage]), samples.labels.degrees_of_freedom)
-        offsets = reduction.mean_noise_offsets(blend, samples.labels)
-        return self._solve(
-            training, reduction, choice.shrinkage, offsets, choice.inverse_temperature
-        )
+        blend = Blend.of(np.array([choice.shrinkage]), distinct.labels.degrees_of_freedom)
+        offsets = reduction.mean_noise_offsets(blend, distinct.labels)
+        return self._solve(study, reduction, choice.shrinkage, offsets, choice.inverse_temperature)
 
     def _solve(
         self,
-        training: Study,
+        study: Study,
         reduction: Reduction | IterativeReduction,
         shrinkage: float,
         offsets: np.ndarray | float = 0.0,
         inverse_temperature: float | None = 1.0,
     ) -> Self:
         moments = reduction.moments
-        priors = check_priors(self.priors, training.classes, moments.counts.clip(1e-300))
+        priors = check_priors(self.priors, study.classes, moments.counts.clip(1e-300))
         priors = np.where(moments.counts > 0, priors, 1e-300)
         directions = reduction.directions(
             Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
@@ -211,5 +258,5 @@ class PenalizedLDA(LinearDiscriminant):
         )
         self.shrinkage_ = shrinkage
         self.n_components_ = rule.axes.shape[1]
-        self._set_rule(training, moments, rule, priors)
+        self._set_rule(study, moments, rule, priors)
         return self

@@ -15,7 +15,7 @@ from widelda.core.copies import copies_and_groups
 from widelda.core.folds import assign_folds
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
-from widelda.estimators.inputs import (
+from widelda.core.validation import (
     check_count,
     check_matrix,
     check_priors,

@@ -9,7 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.moments import class_moments
-from widelda.estimators.inputs import Study, check_count, check_matrix, check_shrinkage, seed_of
+from widelda.core.study import Study
+from widelda.core.validation import check_count, check_matrix, check_shrinkage, seed_of
 from widelda.estimators.view_inputs import check_dimensions, check_view_training
 from widelda.methods.pursuit.frames import oriented, orthonormalised
 from widelda.methods.pursuit.measures import check_power

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.discriminant import discriminant
 from widelda.core.memory import require_memory
-from widelda.estimators.inputs import check_count, check_priors, check_training, seed_of
+from widelda.core.validation import check_count, check_priors, check_training, seed_of
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.methods.projection.calibration import held_out_inverse_temperature, intercept_offsets
 from widelda.methods.projection.draws import DISTRIBUTIONS, Projections

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from widelda.core.labels import Labels
-from widelda.estimators.inputs import (
-    Study,
+from widelda.core.study import Study
+from widelda.core.validation import (
     check_count,
     check_matrix,
     check_shrinkage,

@@ -1,6 +1,5 @@
 """The self-tuning classifier for wide data."""
 
-from dataclasses import asdict, replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,21 +7,16 @@ from sklearn.utils import Tags, check_random_state
 
 from widelda.core.blocks import Blocks
 from widelda.core.discriminant import discriminant
-from widelda.core.folds import tuning_samples
+from widelda.core.folds import tuning_folds
 from widelda.core.reduction import require_room_to_decompose
+from widelda.core.study import Study
 from widelda.core.threads import limited_threads
-from widelda.estimators.inputs import (
-    check_count,
-    check_matrix,
-    check_priors,
-    check_training,
-    seed_of,
-)
+from widelda.core.validation import check_count, check_matrix, check_priors, check_training, seed_of
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.methods.self_tuning.ensemble import tune
 from widelda.preprocessing.caps import Caps
-from widelda.preprocessing.preparation import Preparation
-from widelda.preprocessing.survey import survey
+from widelda.preprocessing.choice import choose_preprocessing
+from widelda.preprocessing.mean_fill import MeanFill
 
 
 class WideLDA(LinearDiscriminant):
@@ -33,32 +27,55 @@ class WideLDA(LinearDiscriminant):
 
     Parameters
     ----------
-    max_features : int, optional
+    max_features : int, default=None
         Use no more features than this. For counts, a quarter of them are reference features,
         whose sum stands in for each sample's total.
-    normalize : "auto", "none" or "total"
+    normalize : "auto", "none" or "total", default="auto"
         Whether to normalise each sample for its total. "auto" does so for plain counts.
-    priors : array of shape (n_classes,) or dict by class, optional
+    priors : array of shape (n_classes,) or dict by class, default=None
         By default, the classes' shares of the training samples.
-    cv : int, splitter or list of (train, test), optional
-        The folds that weigh the candidate rules. By default five, dealt twice up to 150 samples.
-    n_jobs : int, optional
+    cv : int, splitter or list of (train, test), default=None
+        The folds that weigh the candidate rules. By default five, repeated twice up to 150 samples.
+    n_jobs : int, default=None
         The most threads to use. By default, as many as BLAS has.
-    random_state : int
+    random_state : int, default=0
         Seeds the folds, which do not depend on the order of the rows.
 
     Attributes
     ----------
-    coef_, intercept_ : arrays
-        The linear rule on `preprocess(X)`.
+    classes_, priors_ : arrays of shape (n_classes,)
+        The sorted class names, and their prior probabilities.
+    coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
+        The weights of the linear rule on `preprocess(X)`.
+    intercept_ : array of shape (n_classes,), or (1,) for two classes
+    n_components_ : int
+        The number of discriminant axes.
+    scalings_ : array of shape (n_features, n_components_)
+        `transform(X)` is `(preprocess(X) - mean_) @ scalings_`.
+    mean_ : array of shape (n_features,)
+    explained_variance_ratio_ : array of shape (n_components_,)
+        Each axis's share of the separation.
+    feature_importances_ : array of shape (n_features,)
+        The size of each feature's weights times its standard deviation, summing to 1.
+    n_features_in_ : int
+    feature_names_in_ : array of shape (n_features,)
+        Only where X had names.
     preprocessing_ : str
-        That transform, in words.
-    subset_sizes_, subset_weights_ : arrays
+        The transform, in words.
+    required_features_ : boolean array of shape (n_features,)
+        The features that a prediction needs.
+    subset_sizes_, subset_weights_ : arrays of shape (n_subsets,)
         How much of the rule rests on each number of best features.
     shrinkage_ : float
         The typical λ of the rules that were averaged.
-    scalings_, mean_, explained_variance_ratio_, feature_importances_ : arrays
-        As in `PenalizedLDA`, on `preprocess(X)`.
+
+    See Also
+    --------
+    PenalizedLDA : One stated penalty, on the values as they are.
+
+    References
+    ----------
+    Hastie, Buja and Tibshirani (1995). Penalized discriminant analysis. Annals of Statistics 23.
 
     Examples
     --------
@@ -88,68 +105,65 @@ class WideLDA(LinearDiscriminant):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to samples × features. Weights are frequencies; no fold splits a group."""
-        training = check_training(self, X, y, sample_weight, groups, allow_nan=True)
-        priors = check_priors(self.priors, training.classes, training.labels.counts)
-        budget = None
-        if (
-            self.max_features is not None
-            and check_count("max_features", self.max_features) < training.X.shape[1]
-        ):
-            budget = int(self.max_features)
-        require_room_to_decompose(training.X, training.labels, copies=3)
+        """Fit the classifier.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+            Each sample's class.
+        sample_weight : array of shape (n_samples,), default=None
+            Frequencies: 2 means the row twice. Weights that sum to 1.5 or less are shares.
+        groups : array of shape (n_samples,), default=None
+            Each sample's subject. No tuning fold splits one.
+
+        Returns
+        -------
+        self
+        """
+        return self._fit(check_training(self, X, y, sample_weight, groups, allow_nan=True))
+
+    def _fit(self, study: Study) -> Self:
+        priors = check_priors(self.priors, study.classes, study.labels.counts)
+        budget = n_reference = None
+        limit = self.max_features
+        if limit is not None and check_count("max_features", limit) < study.X.shape[1]:
+            budget = int(limit)
+            n_reference = min((budget + 2) // 4, budget - 1)
+        require_room_to_decompose(study.X, study.labels, copies=3)
         seed = check_random_state(seed_of(self.random_state)).randint(2**31 - 1)
         with limited_threads(self.n_jobs):
-            samples = tuning_samples(
-                training.X,
-                training.labels,
-                cv=self.cv,
-                groups=training.groups,
-                repeats=2,
-                seed=seed,
-            )
-            n_reference = None if budget is None else min((budget + 2) // 4, budget - 1)
-            found = survey(
-                samples.X,
-                samples.labels,
-                self.normalize,
-                order=samples.order,
-                n_reference=n_reference,
-            )
-            if budget is not None and found.linear.reference is not None:
-                budget -= len(found.linear.reference)
-            tuned = tune(samples, found, budget, self.cv is None and training.groups is None)
-        self.preparation_ = asdict(replace(tuned.preparation, fill=tuned.moments.centre))
-        self.caps_ = asdict(Caps.of(tuned.moments))
+            distinct, folds = tuning_folds(study, self.cv, repeats=2, seed=seed)
+            choice = choose_preprocessing(distinct, self.normalize, n_reference)
+            if budget and n_reference and choice.normalisation:
+                budget -= n_reference
+            tuned = tune(distinct, folds, choice, budget, self.cv is None and study.groups is None)
+        steps = tuned.steps
+        if steps.find(MeanFill) is None:
+            steps = steps.then(MeanFill(tuned.moments.centre, had_gaps=False))
+        self.steps_ = steps.then(Caps.fit(tuned.moments))
         self.shrinkage_ = tuned.shrinkage
         self.subset_sizes_ = np.array(list(tuned.subset_weights))
         self.subset_weights_ = np.array(list(tuned.subset_weights.values()))
         rule = discriminant(tuned.moments, tuned.directions, priors, offsets=tuned.offsets)
         self.n_components_ = rule.axes.shape[1]
-        self._set_rule(training, tuned.moments, rule, priors)
+        self._set_rule(study, tuned.moments, rule, priors)
         return self
 
     @property
     def preprocessing_(self) -> str:
-        steps = Preparation(**self.preparation_).describe(), Caps(**self.caps_).describe()
-        return "; ".join(filter(None, steps))
+        return self.steps_.describe()
 
     @property
     def required_features_(self) -> np.ndarray:
-        """Which features a prediction needs: those with weight, and those in a sample's total."""
-        required = np.asarray(self.coef_.any(axis=0))
-        if self.preparation_["total"] is not None:
-            reference = self.preparation_["reference"]
-            required[slice(None) if reference is None else reference] = True
-        return required
+        return self.steps_.inputs_of(np.asarray(self.coef_.any(axis=0)))
 
     def preprocess(self, X: Any) -> np.ndarray:
         """The transformed and filled-in values on which the rule is linear, as a dense array."""
         return np.array(self._fitted_inputs(X).dense())
 
     def _inputs(self, X: Any) -> Blocks:
-        prepared = Preparation(**self.preparation_).apply(check_matrix(X, self, allow_nan=True))
-        return Caps(**self.caps_).apply(prepared)
+        return self.steps_.apply(check_matrix(X, self, allow_nan=True))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

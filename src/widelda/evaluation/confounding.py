@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats.contingency import association, crosstab
 
-from widelda.evaluation.splits import Split
+from widelda.core.folds import Split
+from widelda.core.study import Study
+from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.units import Units
-from widelda.preprocessing.survey import totals_differ
+from widelda.preprocessing.counts import totals_differ
 
 
 @dataclass(frozen=True)
@@ -39,36 +41,28 @@ def totals_error(
         wrong.append(
             present[abs(logs[split.test, None] - medians).argmin(axis=1)] != codes[split.test]
         )
-    error = balanced_mean(np.concatenate(wrong), codes[np.concatenate([s.test for s in splits])])
+    held = codes[np.concatenate([split.test for split in splits])]
+    error = float(np.average(np.concatenate(wrong), weights=1 / np.bincount(held)[held]))
     return error if error < 0.8 * (1 - 1 / len(classes)) else None
 
 
-def batch_splits(batches: np.ndarray, codes: np.ndarray, groups: np.ndarray | None) -> list[Split]:
+def batch_splits(study: Study) -> list[Split]:
     """Hold out each batch in turn; none if that ever leaves fewer than two classes."""
-    splits = []
-    for batch in range(batches.max() + 1):
+    splits, batches, groups = [], study.batches, study.groups
+    for batch in range(0 if batches is None else batches.max() + 1):
         held = batches == batch
         barred = held if groups is None else np.isin(groups, groups[held])
-        if len(np.unique(codes[~barred])) < 2:
+        if len(np.unique(study.labels.codes[~barred])) < 2:
             return []
         splits.append(Split(np.flatnonzero(~barred), np.flatnonzero(held)))
     return splits
 
 
-def batch_check(batches: np.ndarray, codes: np.ndarray, wrong: np.ndarray | None) -> BatchCheck:
-    """`wrong` marks each sample's leave-one-batch-out mistakes, where there could be any."""
-    table = crosstab(batches, codes).count
+def batch_check(study: Study, by_batch: HeldOut | None) -> BatchCheck | None:
+    if study.batches is None:
+        return None
+    table = crosstab(study.batches, study.labels.codes).count
     strength = float(association(table)) if len(table) > 1 else 0.0
-    if wrong is None:
+    if by_batch is None:
         return BatchCheck(len(table), strength, None, None)
-    return BatchCheck(len(table), strength, float(wrong.mean()), balanced_mean(wrong, codes))
-
-
-def balanced_weights(codes: np.ndarray) -> np.ndarray:
-    """Sample weights that sum to 1 and give every class the same say."""
-    counts = np.bincount(codes)
-    return 1 / (counts[codes] * np.count_nonzero(counts))
-
-
-def balanced_mean(values: np.ndarray, codes: np.ndarray) -> float:
-    return float(balanced_weights(codes) @ values)
+    return BatchCheck(len(table), strength, by_batch.error().value, by_batch.error(True).value)

@@ -8,6 +8,7 @@ from scipy.stats import false_discovery_control
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments, reciprocal
+from widelda.core.study import Study
 from widelda.evaluation.units import Units
 
 N_LEADING = 20  # a feature counts as chosen in a fold when it is among this many
@@ -24,13 +25,9 @@ def leading(importances: np.ndarray) -> np.ndarray:
 
 
 def feature_table(
-    X: Blocks,
-    labels: Labels,
-    groups: np.ndarray | None,
+    study: Study,
     robust_p_values: np.ndarray | None,
-    *,
     names: np.ndarray,
-    classes: np.ndarray,
     importance: np.ndarray,
     stability: np.ndarray,
 ) -> pd.DataFrame:
@@ -38,6 +35,7 @@ def feature_table(
 
     A discovery must pass both the plain F test and the permutation test's robust one.
     """
+    X, labels, classes, groups = study.X, study.labels, study.classes, study.groups
     moments = class_moments(X, labels)
     if groups is None:
         f_values = moments.f_statistics

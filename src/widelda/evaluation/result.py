@@ -6,9 +6,9 @@ from html import escape
 import numpy as np
 import pandas as pd
 
+from widelda.core.folds import Split
 from widelda.evaluation.confounding import BatchCheck
 from widelda.evaluation.permutation import N_SHUFFLES, PermutationTest
-from widelda.evaluation.splits import Split
 
 _HEADLINES = {
     "predictive": "The classes can be told apart.",

@@ -7,7 +7,6 @@ from scipy.stats import rankdata
 
 from widelda.core.blocks import Blocks
 from widelda.evaluation.units import Units
-from widelda.preprocessing.preparation import scattered
 
 _SUSPICIOUS = 0.2  # a p-value: needless thinning costs a little power, and none costs the level
 
@@ -32,7 +31,7 @@ def deep_enough(totals: np.ndarray, codes: np.ndarray) -> np.ndarray:
 def rarefied(X: Blocks, totals: np.ndarray, seed: int) -> Blocks:
     """log(1 + counts thinned at random to the least depth), with no trace of a sample's own."""
     depth = totals[totals > 0].min()
-    kept = scattered(depth / np.maximum(totals, depth), X.rows, X.data.shape[0])
+    kept = X.by_row(depth / np.maximum(totals, depth))
 
     def thinned(block: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
         first = columns.start or 0 if isinstance(columns, slice) else columns[0]

@@ -6,9 +6,10 @@ import numpy as np
 
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
+from widelda.core.views import held_out_view
 from widelda.evaluation.result import Evaluation
 from widelda.evaluation.subsample import Subsample
-from widelda.methods.pursuit.frames import align_view, oriented
+from widelda.methods.pursuit.frames import oriented
 from widelda.methods.pursuit.span import Decomposition, centred_product, scaling_penalty
 
 _MOST_AXES = 5
@@ -64,19 +65,12 @@ def classifier_view(
 
 
 def _held_out(full: np.ndarray, evaluation: Evaluation) -> np.ndarray:
-    """Each fold's first two axes are lined up with the full view's, and its further axes apart.
-
-    Lining up all axes at once would let the full model, which has seen every label, choose the
-    plane. Among 40 classes of pure noise, that alone separates the held-out points.
-    """
-    held_out = np.empty_like(full)
+    folds = []
     for split, fold in zip(evaluation.splits, evaluation.fold_coordinates, strict=False):
         own = np.zeros_like(full)
         own[:, : fold.shape[1]] = fold[:, : full.shape[1]]
-        for axes in filter(len, np.split(np.arange(full.shape[1]), [2])):
-            test, train = np.ix_(split.test, axes), np.ix_(split.train, axes)
-            held_out[test] = align_view(own[test], own[train], full[train])
-    return held_out
+        folds.append((split, own[split.train], own[split.test]))
+    return held_out_view(full, folds, n_leading=2)
 
 
 def _principal_components(

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from widelda.core.blocks import Blocks
-from widelda.estimators.inputs import check_matrix
+from widelda.core.validation import check_matrix
 from widelda.io.dataset import Dataset
 from widelda.io.name_lists import as_array, distinct
 

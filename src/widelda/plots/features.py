@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from sklearn.utils.validation import check_is_fitted
 
-from widelda.estimators.inputs import check_count, check_matrix
+from widelda.core.validation import check_count, check_matrix
 from widelda.evaluation.result import Evaluation
 from widelda.plots import style
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
 from widelda.core.intervals import wilson
-from widelda.estimators.inputs import check_count
+from widelda.core.validation import check_count
 from widelda.evaluation.result import Evaluation
 from widelda.plots import style
 

@@ -6,9 +6,10 @@ import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
-from widelda.core.missing import mean_filled
-from widelda.estimators.inputs import check_matrix
+from widelda.core.study import Study
+from widelda.core.validation import check_matrix
 from widelda.plots import style
+from widelda.preprocessing.mean_fill import MeanFill
 
 
 class TourAnimation(FuncAnimation):
@@ -43,7 +44,8 @@ def tour(
     >>> animation.coordinates.shape, "<img" in animation.to_jshtml()
     ((2, 150, 2), True)
     """
-    view, frames = mean_filled(check_matrix(X, allow_nan=True)), np.asarray(frames, dtype=float)
+    view, frames = check_matrix(X, allow_nan=True), np.asarray(frames, dtype=float)
+    view = MeanFill.fit(Study.unlabelled(view)).apply(view)
     n, p = view.shape
     if frames.ndim != 3 or frames.shape[1] != p or not frames.size:
         raise ValueError(f"A tour of X is frames × {p} features × axes, not {frames.shape}.")

@@ -13,13 +13,13 @@ import numpy as np
 
 from widelda.core.blocks import Blocks
 from widelda.core.moments import ClassMoments
-from widelda.preprocessing.preparation import scattered
+from widelda.preprocessing.step import Step
 
 _FEWEST_DEVIATIONS = 10  # so that ordinary values pass, however few the training samples
 
 
 @dataclass(frozen=True, eq=False)
-class Caps:
+class Caps(Step):
     """Each feature's training mean, less and plus this many standard `deviations`."""
 
     deviations: int
@@ -27,16 +27,14 @@ class Caps:
     high: np.ndarray
 
     @classmethod
-    def of(cls, moments: ClassMoments) -> "Caps":
+    def fit(cls, moments: ClassMoments) -> "Caps":
         deviations = max(math.ceil(math.sqrt(moments.counts.sum())), _FEWEST_DEVIATIONS)
         reach = deviations * np.sqrt(moments.total_variances)
         return cls(deviations, moments.centre - reach, moments.centre + reach)
 
     def apply(self, X: Blocks) -> Blocks:
-        """A lazy view of the capped values."""
         low, high = (
-            scattered(each, X.columns, X.data.shape[1]).astype(X.dtype, copy=False)
-            for each in (self.low, self.high)
+            X.by_column(each).astype(X.dtype, copy=False) for each in (self.low, self.high)
         )
 
         def capped(block: np.ndarray, _: Any, columns: Any) -> np.ndarray:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from widelda.plots.style import shortened
-from widelda.report.findings import DISCOVERY_RATE, Analysis
+from widelda.report.findings import DISCOVERY_RATE, Findings
 
 _MOST_ROWS = 60_000
 _MOST_BYTES = 700_000
@@ -26,7 +26,7 @@ class FeatureList:
     n_packed: int
 
 
-def feature_list(analysis: Analysis, n_first: int = 10) -> FeatureList:
+def feature_list(analysis: Findings, n_first: int = 10) -> FeatureList:
     table, classes = analysis.evaluation.features.head(_MOST_ROWS), analysis.evaluation.classes
     effects = table[[f"effect_{name}" for name in classes.tolist()]].to_numpy()
     class_names = np.array([shortened(name, 30) for name in classes], dtype=object)

@@ -16,7 +16,7 @@ from widelda import plots
 from widelda.core.blocks import Blocks
 from widelda.plots.features import numeric_names
 from widelda.plots.style import FEW_CLASSES
-from widelda.report.findings import Analysis
+from widelda.report.findings import Findings
 
 _MOST_POINTS = 3000
 _FEWEST_OF_A_CLASS = 20
@@ -41,7 +41,7 @@ class Picture:
     is_wide: bool
 
 
-def shown_rows(analysis: Analysis) -> np.ndarray:
+def shown_rows(analysis: Findings) -> np.ndarray:
     """The samples that get a point in the classifier's view."""
     order = np.random.default_rng(0).permutation(len(analysis.probabilities))
     labels = pd.Series(np.asarray(analysis.dataset.y)[order])
@@ -49,7 +49,7 @@ def shown_rows(analysis: Analysis) -> np.ndarray:
     return np.union1d(order[:_MOST_POINTS], order[is_early])
 
 
-def view_picture(analysis: Analysis) -> Picture:
+def view_picture(analysis: Findings) -> Picture:
     view, rows = analysis.view, shown_rows(analysis)
     labels = np.asarray(analysis.dataset.y)[rows]
     return _picture(
@@ -62,7 +62,7 @@ def view_picture(analysis: Analysis) -> Picture:
     )
 
 
-def pictures(analysis: Analysis) -> dict[str, Picture]:
+def pictures(analysis: Findings) -> dict[str, Picture]:
     """Every picture that this analysis can honestly show, by name."""
     evaluation, path, forecast = analysis.evaluation, analysis.path, analysis.forecast
     n_classes = len(evaluation.classes)
@@ -95,7 +95,7 @@ def pictures(analysis: Analysis) -> dict[str, Picture]:
     return found | (_feature_pictures(analysis) if analysis.top_features else {})
 
 
-def _feature_pictures(analysis: Analysis) -> dict[str, Picture]:
+def _feature_pictures(analysis: Findings) -> dict[str, Picture]:
     data, n_classes = analysis.dataset, len(analysis.evaluation.classes)
     is_map = n_classes > FEW_CLASSES
     columns = analysis.leading_features(

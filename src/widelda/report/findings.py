@@ -1,9 +1,7 @@
-"""What `analyze` returns: its tables, its sentences and its files."""
+"""What an analysis found: the tables and sentences that the terminal and the report share."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from html import escape
-from pathlib import Path
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -18,11 +16,7 @@ from widelda.evaluation.view import View
 from widelda.io.dataset import Dataset
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.pursuit.path import PenaltyPath
-from widelda.storage.model_file import save
-from widelda.storage.own_files import check_results
-from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
 
-FILES = ("report.html", "model.widelda", "features.csv", "samples.csv")
 DISCOVERY_RATE = 0.05
 SUSPECT_ODDS = 9  # of one other class against the sample's label, when it is held out
 
@@ -38,26 +32,8 @@ class Exploration(Generic[Result]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
-    """The result of `analyze`.
-
-    Attributes
-    ----------
-    dataset : Dataset
-    evaluation : Evaluation
-        Held-out performance, on the labelled samples in their order.
-    model : WideLDA
-        Fitted to all labelled samples.
-    probabilities : array, samples × classes
-        That model's. They flatter a labelled sample; `samples` has the held-out ones.
-    view : View
-        The training and held-out coordinates of all samples.
-    path, forecast : PenaltyPath and Forecast
-        Of the preprocessed values; of a random part of very large data. None if that part holds
-        too little of every class but one.
-    features, samples : DataFrames
-        The contents of features.csv and samples.csv.
-    """
+class Findings:
+    """The plain results of an analysis. `workflows.analyze.Analysis` documents them."""
 
     dataset: Dataset
     evaluation: Evaluation
@@ -175,8 +151,7 @@ class Analysis:
         return remarks
 
     def about_preprocessing(self) -> str:
-        filled = "; missing values filled in with training means" * (self.dataset.n_missing > 0)
-        return f"Preprocessing: {self.model.preprocessing_}{filled}."
+        return f"Preprocessing: {self.model.preprocessing_}."
 
     def about_forecast(self) -> str:
         if (found := self.forecast) is None:
@@ -212,42 +187,8 @@ class Analysis:
         leading = f" Leading the model: {listed(names)}." if len(names) else ""
         return [self.about_features() + leading, *self.remarks()]
 
-    def to_html(self, *, title: str | None = None, command: str | None = None) -> str:
-        """The report as one self-contained page.
-
-        `title` is by default the data file's name, and `command` is quoted as the way to repeat it.
-        """
-        from widelda.report.page import render
-
-        return render(self, title, command)
-
-    def report(self, path: PathLike, **wording: str | None) -> Path:
-        """Write the report, and return its path. The keywords are those of `to_html`."""
-        with atomic_file(path, self.dataset.files) as temporary:
-            temporary.write_text(self.to_html(**wording), encoding="utf-8", newline="")
-        return Path(path)
-
-    def save(self, folder: PathLike, **wording: str | None) -> list[Path]:
-        """Write report.html, model.widelda, features.csv and samples.csv: all of them or none."""
-        check_results(folder, FILES, self.dataset.files)
-        with publishing(folder, self.dataset.files) as staged:
-            report, model, features, samples = (staged / name for name in FILES)
-            self.report(report, **wording)
-            save(self.model, model, label=self.dataset.label)
-            write_csv(self.features, features)
-            write_csv(self.samples, samples)
-        return [Path(folder, name) for name in FILES]
-
     def __repr__(self) -> str:
         return self.summary()
-
-    def _repr_html_(self) -> str:
-        from widelda.report.figures import view_picture
-
-        lines = "".join(f"<p>{escape(text)}</p>" for text in self._beyond_the_verdict())
-        picture = view_picture(self)
-        image = f'<img src="{picture.source}" alt="{picture.description}" style="max-width:100%">'
-        return self.evaluation._repr_html_() + lines + image
 
 
 def _refutes(best: np.ndarray, of_label: np.ndarray) -> np.ndarray:

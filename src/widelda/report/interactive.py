@@ -12,7 +12,7 @@ from bokeh.resources import Resources
 from widelda.plots import style
 from widelda.plots.curves import shrinkage_text
 from widelda.report.figures import shown_rows
-from widelda.report.findings import Analysis
+from widelda.report.findings import Findings
 from widelda.tours import grand_tour
 
 models: Any = bokeh.models  # its type stubs lack models and arguments that it documents
@@ -37,7 +37,7 @@ def library() -> str:
     return Resources(mode="inline", components=["bokeh"], minified=True).js_raw[0]
 
 
-def scenes(analysis: Analysis) -> dict[str, Any]:
+def scenes(analysis: Findings) -> dict[str, Any]:
     """The classifier's view with its tour, and the views along the penalty path."""
     found = {"view": _classifier_scene(analysis)}
     if analysis.path is not None:
@@ -45,7 +45,7 @@ def scenes(analysis: Analysis) -> dict[str, Any]:
     return found
 
 
-def _classifier_scene(analysis: Analysis) -> dict[str, Any]:
+def _classifier_scene(analysis: Findings) -> dict[str, Any]:
     view, rows = analysis.view, shown_rows(analysis)
     pair = _with_second_axis(np.array([view.coordinates[rows], view.held_out[rows]]))
     n_axes, start = pair.shape[2], np.eye(pair.shape[2], 2)
@@ -60,7 +60,7 @@ def _classifier_scene(analysis: Analysis) -> dict[str, Any]:
     }
 
 
-def _penalty_scene(analysis: Analysis) -> dict[str, Any]:
+def _penalty_scene(analysis: Findings) -> dict[str, Any]:
     path = analysis.path
     assert path is not None
     rows = np.flatnonzero(analysis.dataset.is_labelled)[analysis.path_run.part.rows]
@@ -94,7 +94,7 @@ def _packed(pair: np.ndarray) -> str:
     return base64.b64encode(whole.tobytes()).decode()
 
 
-def _plots(analysis: Analysis, rows: np.ndarray, axis_names: list[str]) -> dict[str, Any]:
+def _plots(analysis: Findings, rows: np.ndarray, axis_names: list[str]) -> dict[str, Any]:
     """Two plots of one source, so that hovering over a sample marks it in both."""
     samples = analysis.samples.iloc[rows]
     codes = np.full(len(analysis.probabilities), -1)

@@ -9,10 +9,10 @@ import sklearn
 import widelda
 from widelda.core.phrases import counted
 from widelda.evaluation.permutation import N_SHUFFLES
-from widelda.report.findings import Analysis
+from widelda.report.findings import Findings
 
 
-def methods_paragraph(analysis: Analysis) -> str:
+def methods_paragraph(analysis: Findings) -> str:
     evaluation, model, p = analysis.evaluation, analysis.model, analysis.dataset.X.shape[1]
     repeats, groups = evaluation.repeats, evaluation.n_groups
     sentences = [
@@ -21,8 +21,6 @@ def methods_paragraph(analysis: Analysis) -> str:
         f"{widelda.__version__}, by penalised linear discriminant analysis whose transform, "
         "scaling, feature subset and shrinkage were tuned by inner cross-validation.",
         f"The final model's preprocessing was: {model.preprocessing_}.",
-        "Missing values were filled in with the training samples' means."
-        * (analysis.dataset.n_missing > 0),
         f"The final model gives weight to {counted(len(analysis.used_features), 'feature')}"
         + ("." if model.max_features is None else f", of at most {model.max_features:,} allowed."),
         f"Performance was estimated by stratified {len(evaluation.splits) // repeats}-fold "
@@ -46,7 +44,7 @@ def methods_paragraph(analysis: Analysis) -> str:
     return " ".join(filter(None, sentences))
 
 
-def python_call(analysis: Analysis) -> str:
+def python_call(analysis: Findings) -> str:
     data, model = analysis.dataset, analysis.model
     arguments = ["data"] if data.files else ["X", "y"]
     if not data.files:

@@ -16,12 +16,12 @@ from widelda.core.phrases import counted
 from widelda.plots import style
 from widelda.report import figures, interactive
 from widelda.report.feature_list import feature_list
-from widelda.report.findings import SUSPECT_ODDS, Analysis
+from widelda.report.findings import SUSPECT_ODDS, Findings
 from widelda.report.methods import methods_paragraph, python_call
 from widelda.storage.writing import printable
 
 
-def render(analysis: Analysis, title: str | None, command: str | None) -> str:
+def render(analysis: Findings, title: str | None, command: str | None) -> str:
     environment = Environment(
         autoescape=True,
         undefined=StrictUndefined,
@@ -75,7 +75,7 @@ def _content_policy(scripts: list[str]) -> str:
     )
 
 
-def _legend(analysis: Analysis) -> list[dict[str, Any]]:
+def _legend(analysis: Findings) -> list[dict[str, Any]]:
     """An entry a class, and last, where a code of −1 finds it, one for unlabelled samples."""
     names = dict(enumerate(analysis.evaluation.classes))
     if not analysis.dataset.is_labelled.all():
@@ -89,7 +89,7 @@ def _legend(analysis: Analysis) -> list[dict[str, Any]]:
     ]
 
 
-def _loadings(analysis: Analysis) -> list[list[tuple[str, float]]]:
+def _loadings(analysis: Findings) -> list[list[tuple[str, float]]]:
     """For the discriminant axes in view: their largest weights on the standardised features."""
     rows = np.flatnonzero(analysis.dataset.is_labelled)
     moments = class_moments(

@@ -1,9 +1,7 @@
 """Save and load a fitted estimator, as arrays and a description in one safetensors file."""
 
 import hashlib
-import inspect
 import json
-import re
 import warnings
 from pathlib import Path
 from typing import Any
@@ -14,20 +12,12 @@ import safetensors.numpy
 
 import widelda
 from widelda.io.limits import check_shape
+from widelda.storage.fitted_state import FITTED_STATE, FORMAT_VERSION
+from widelda.storage.migrations import migrated
 from widelda.storage.plain_data import Arrays, NotPlain, decode, encode, encode_or_name
 from widelda.storage.writing import PathLike, atomic_file
 
-FORMAT_VERSION = 1
-ESTIMATORS = (
-    "WideLDA",
-    "PenalizedLDA",
-    "RandomProjectionLDA",
-    "ProjectionPursuit",
-    "PPTree",
-    "PPForest",
-)
-_STATE_NAME = re.compile(r"[a-z]\w*_|_[a-z]\w*")
-_ONLY_FOR_FITTING = ("_metadata_request",)
+ESTIMATORS = tuple(FITTED_STATE)
 
 
 def save(model: Any, path: PathLike, *, label: str | None = None) -> None:
@@ -59,11 +49,7 @@ def save(model: Any, path: PathLike, *, label: str | None = None) -> None:
         raise ValueError(f"This {name} is not fitted yet; call fit before save.")
     arrays: Arrays = {}
     parameters = model.get_params(deep=False)
-    state = {
-        key: value
-        for key, value in vars(model).items()
-        if _is_state(type(model), key) and key not in _ONLY_FOR_FITTING
-    }
+    state = {key: value for key, value in vars(model).items() if key in FITTED_STATE[name]}
     if label is not None:
         state["label_name_"] = str(label)
     description: dict[str, Any] = {
@@ -150,18 +136,13 @@ def _rebuilt(description: dict[str, Any], arrays: Arrays) -> Any:
         raise ValueError(f"unknown estimator {description['estimator']!r}")
     kind = getattr(widelda, description["estimator"])
     model = kind(**{key: decode(node, arrays) for key, node in description["parameters"].items()})
-    for key, node in description["state"].items():
-        if not _is_state(kind, key):
-            raise ValueError(f"{key!r} is not a fitted attribute")
-        setattr(model, key, decode(node, arrays))
+    state = {key: decode(node, arrays) for key, node in description["state"].items()}
+    state = migrated(kind.__name__, state, description["format_version"])
+    if unknown := state.keys() - FITTED_STATE[kind.__name__]:
+        raise ValueError(f"{unknown.pop()!r} is not a fitted attribute")
+    vars(model).update(state)
     _try_out(model)
     return model
-
-
-def _is_state(kind: type, name: str) -> bool:
-    """Whether a name can be a fitted attribute, and so can replace no method or parameter."""
-    is_free = not hasattr(kind, name) and name not in inspect.signature(kind).parameters
-    return is_free and bool(_STATE_NAME.fullmatch(name))
 
 
 def _try_out(model: Any) -> None:

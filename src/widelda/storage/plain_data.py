@@ -11,7 +11,9 @@ import pandas as pd
 from scipy import sparse
 from sklearn import model_selection
 
-from widelda.estimators.inputs import is_named
+from widelda.core.validation import is_named
+from widelda.preprocessing.step import Step
+from widelda.storage.steps import make_step, step_state
 
 Arrays = dict[str, np.ndarray]
 
@@ -70,6 +72,8 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"pairs": encode([list(pair) for pair in value.items()], arrays)}
     if isinstance(value, np.ndarray | pd.Series | pd.DataFrame):
         return _encode_array(np.asarray(value), arrays)
+    if isinstance(value, Step):
+        return {"step": encode(list(step_state(value)), arrays)}
     if sparse.issparse(value):
         rows = sparse.csr_array(value)
         return {"sparse": encode([rows.data, rows.indices, rows.indptr, rows.shape], arrays)}
@@ -138,6 +142,8 @@ def decode(node: Any, arrays: Arrays) -> Any:
             return legacy
         case "splitter":
             return _member(model_selection, content[0], _SPLITTERS)(**decode(content[1], arrays))
+        case "step":
+            return make_step(*decode(content, arrays))
         case "unsaved":
             return Unsaved(str(content))
     raise ValueError(f"unknown kind of value {kind!r}")

@@ -1,30 +1,89 @@
 """The main job: evaluate the self-tuning classifier, fit it, and explore the data."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
 
-from widelda.core.blocks import Blocks
+from widelda.core.study import Study
 from widelda.core.threads import limited_threads
-from widelda.estimators.inputs import check_matrix, seed_of
+from widelda.core.validation import seed_of
 from widelda.estimators.wide_lda import WideLDA
-from widelda.evaluation.evaluate import evaluate
+from widelda.evaluation.evaluate import evaluate_study
 from widelda.evaluation.subsample import Subsample
 from widelda.evaluation.view import classifier_view
-from widelda.io.dataset import Dataset
 from widelda.io.in_memory import as_dataset
-from widelda.preprocessing.preparation import Preparation
-from widelda.report.findings import Analysis, Exploration
+from widelda.preprocessing.choice import preprocessed
+from widelda.report.findings import Exploration, Findings
+from widelda.storage.model_file import save
+from widelda.storage.own_files import check_results
+from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
 from widelda.tours import penalty_path
 from widelda.workflows.forecast import forecast
+from widelda.workflows.study import labelled_study
 
-__all__ = ["Analysis", "analyze"]
+FILES = ("report.html", "model.widelda", "features.csv", "samples.csv")
+_ROWS_TO_EXPLORE = 2000  # more points than this only overlap in a picture
+_ROWS_TO_FORECAST = 20_000  # and more than this no longer change a forecast
 
-_ROWS_TO_EXPLORE = 2000
-_ROWS_TO_FORECAST = 20_000
+
+class Analysis(Findings):
+    """The result of `analyze`.
+
+    Attributes
+    ----------
+    dataset : Dataset
+    evaluation : Evaluation
+        Held-out performance, on the labelled samples in their order.
+    model : WideLDA
+        Fitted to all labelled samples.
+    probabilities : array, samples × classes
+        That model's. They flatter a labelled sample; `samples` has the held-out ones.
+    view : View
+        The training and held-out coordinates of all samples.
+    path, forecast : PenaltyPath and Forecast
+        Of the preprocessed values; of a random part of very large data. None if that part holds
+        too little of every class but one.
+    features, samples : DataFrames
+        The contents of features.csv and samples.csv.
+    """
+
+    def to_html(self, *, title: str | None = None, command: str | None = None) -> str:
+        """The report as one self-contained page.
+
+        `title` is by default the data file's name, and `command` is quoted as the way to repeat it.
+        """
+        from widelda.report.page import render
+
+        return render(self, title, command)
+
+    def report(self, path: PathLike, **wording: str | None) -> Path:
+        """Write the report, and return its path. The keywords are those of `to_html`."""
+        with atomic_file(path, self.dataset.files) as temporary:
+            temporary.write_text(self.to_html(**wording), encoding="utf-8", newline="")
+        return Path(path)
+
+    def save(self, folder: PathLike, **wording: str | None) -> list[Path]:
+        """Write report.html, model.widelda, features.csv and samples.csv: all of them or none."""
+        check_results(folder, FILES, self.dataset.files)
+        with publishing(folder, self.dataset.files) as staged:
+            report, model, features, samples = (staged / name for name in FILES)
+            self.report(report, **wording)
+            save(self.model, model, label=self.dataset.label)
+            write_csv(self.features, features)
+            write_csv(self.samples, samples)
+        return [Path(folder, name) for name in FILES]
+
+    def _repr_html_(self) -> str:
+        from widelda.report.figures import view_picture
+
+        lines = "".join(f"<p>{escape(text)}</p>" for text in self._beyond_the_verdict())
+        picture = view_picture(self)
+        image = f'<img src="{picture.source}" alt="{picture.description}" style="max-width:100%">'
+        return self.evaluation._repr_html_() + lines + image
 
 
 def analyze(
@@ -77,68 +136,43 @@ def analyze(
     )
     seed, stage = seed_of(random_state), progress or (lambda _: None)
     model = WideLDA(max_features=max_features, normalize=normalize, random_state=seed)
-    everything = check_matrix(dataset.X, allow_nan=True)
-    study = _Labelled.of(dataset)
-    is_cheap = study.is_all or everything.is_sparse  # dense rows are viewed, and never copied
-    training = dataset.labelled().X if is_cheap else everything.take(study.rows)
+    study, everything, rows = labelled_study(dataset)
     with limited_threads(n_jobs), config_context(transform_output="default"):
         stage("Cross-validating")
-        evaluation = evaluate(
+        evaluation = evaluate_study(
             model,
-            training,
-            study.y,
-            groups=study.groups,
-            batches=None if dataset.batches is None else dataset.batches[study.rows],
-            feature_names=dataset.feature_names.tolist(),
+            study,
+            dataset.feature_names,
             n_jobs=n_jobs,
-            random_state=seed,
+            seed=seed,
             progress=lambda done, total: stage(f"Cross-validating: fold {done} of {total}"),
         )
         stage("Fitting the final model")
-        model.fit(training, study.y, groups=study.groups)
-        probabilities = model.predict_proba(everything)
+        probabilities = model.fit_study(study).predict_proba(everything)
 
         stage("Finding views")
         # All features, not those that the model chose: held-out points must not know their labels.
-        prepared = Preparation(**model.preparation_).apply(everything)
-        labelled = prepared if study.is_all else prepared.take(study.rows)
-        part = Subsample.draw(labelled.shape, _ROWS_TO_EXPLORE, seed)
-        view = classifier_view(model.transform(everything), evaluation, prepared, study.rows, part)
-        n_axes = min(2, labelled.shape[1])
-        path = study.explore(penalty_path, labelled, part, n_components=n_axes, random_state=seed)
+        prepared = preprocessed(study, normalize)
+        values = prepared.apply(everything)
+        part = Subsample.draw(study.X.shape, _ROWS_TO_EXPLORE, seed)
+        view = classifier_view(model.transform(everything), evaluation, values, rows, part)
+        n_axes = min(2, study.X.shape[1])
+        path = _explored(penalty_path, prepared.study, part, n_components=n_axes, random_state=seed)
 
         stage("Forecasting")
-        part = Subsample.draw(labelled.shape, _ROWS_TO_FORECAST, seed)
-        outlook = study.explore(forecast, labelled, part, random_state=seed)
+        part = Subsample.draw(study.X.shape, _ROWS_TO_FORECAST, seed)
+        outlook = _explored(forecast, prepared.study, part, random_state=seed)
     if dataset.names_features or dataset.files:
         model.feature_names_in_ = dataset.feature_names
         model.names_are_positions_ = not dataset.names_features  # so `predict` ignores them
-    return Analysis(dataset, evaluation, model, probabilities, view, prepared, path, outlook)
+    return Analysis(dataset, evaluation, model, probabilities, view, values, path, outlook)
 
 
-@dataclass(frozen=True, eq=False)
-class _Labelled:
-    """The positions, classes and groups of the samples that have a class."""
-
-    rows: np.ndarray
-    y: np.ndarray
-    groups: np.ndarray | None
-    is_all: bool
-
-    @classmethod
-    def of(cls, dataset: Dataset) -> "_Labelled":
-        rows = np.flatnonzero(dataset.is_labelled)
-        if not len(rows):
-            dataset.labelled()  # raises, and says how to name the labels
-        y = np.array(np.asarray(dataset.y)[rows].tolist())  # numbers stay numbers
-        groups = None if dataset.groups is None else dataset.groups[rows]
-        return cls(rows, y, groups, len(rows) == dataset.X.shape[0])
-
-    def explore(self, method: Callable, X: Blocks, part: Subsample, **options: Any) -> Exploration:
-        """Run an optional method on the part, if that still holds two classes to test."""
-        y = self.y[part.rows]
-        groups = None if self.groups is None else self.groups[part.rows]
-        units = part.rows if groups is None else groups
-        if sum(len(set(units[y == name])) > 1 for name in np.unique(y)) < 2:
-            return Exploration(None, part)
-        return Exploration(method(part.of(X), y, groups=groups, **options), part)
+def _explored(method: Callable, study: Study, part: Subsample, **options: Any) -> Exploration:
+    """Run an optional method on the part, if that still holds two classes to test."""
+    y = study.y[part.rows]
+    groups = None if study.groups is None else study.groups[part.rows]
+    units = part.rows if groups is None else groups
+    if sum(len(set(units[y == name])) > 1 for name in np.unique(y)) < 2:
+        return Exploration(None, part)
+    return Exploration(method(part.of(study.X), y, groups=groups, **options), part)

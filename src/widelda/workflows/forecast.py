@@ -2,11 +2,14 @@
 
 from typing import Any
 
-from widelda.estimators.inputs import check_priors, check_training, seed_of
+from widelda.core.validation import check_priors, check_training, seed_of
+from widelda.io.dataset import Dataset
 from widelda.methods.projection.forecast import make_forecast
 from widelda.methods.projection.forecast_result import Forecast, LearningCurve
 from widelda.methods.projection.reduced import reduce_study
+from widelda.preprocessing.choice import preprocessed
 from widelda.theory.known_statistics import check_sizes
+from widelda.workflows.study import labelled_study
 
 __all__ = ["Forecast", "LearningCurve", "forecast"]
 
@@ -56,3 +59,10 @@ def forecast(
     shares = check_priors(priors, training.classes, training.labels.counts)
     study = reduce_study(training.X, training.labels, shares, training.groups)
     return make_forecast(study, sizes, seed_of(random_state))
+
+
+def forecast_dataset(dataset: Dataset, dimensions: Any = None) -> tuple[Forecast, str]:
+    """The forecast on the values that `analyze` would use, and that preprocessing in words."""
+    prepared = preprocessed(labelled_study(dataset)[0])
+    study = prepared.study
+    return forecast(study.X, study.y, dimensions, groups=study.groups), prepared.steps.describe()

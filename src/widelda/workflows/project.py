@@ -6,11 +6,15 @@ import numpy as np
 from sklearn.base import clone
 
 from widelda.core.blocks import Blocks
-from widelda.core.missing import mean_filled
-from widelda.estimators.inputs import check_training
+from widelda.core.study import Study
+from widelda.core.validation import check_matrix
+from widelda.core.views import held_out_view
 from widelda.estimators.projection_pursuit import ProjectionPursuit
-from widelda.methods.pursuit.frames import align_view
+from widelda.io.dataset import Dataset
 from widelda.methods.pursuit.path import held_out_separation, view_folds
+from widelda.methods.pursuit.search import LABELLED_INDICES
+from widelda.preprocessing.choice import preprocessed
+from widelda.workflows.study import labelled_study
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +26,7 @@ class ProjectedSamples:
     """
 
     view: ProjectionPursuit
+    preprocessing: str
     coordinates: np.ndarray
     n_chosen_axes: int
     held_out: np.ndarray | None = None
@@ -29,50 +34,29 @@ class ProjectedSamples:
     held_out_separation: float | None = None
 
 
-def project_unlabelled(view: ProjectionPursuit, X: Blocks, has_missing: bool) -> ProjectedSamples:
-    """Fit a view that needs no labels to all samples."""
-    values = mean_filled(X) if has_missing else X
-    return ProjectedSamples(view, view.fit(values).transform(values), view.n_components)
-
-
-def project_labelled(
-    view: ProjectionPursuit,
-    X: Blocks,
-    has_missing: bool,
-    rows: np.ndarray,
-    y: np.ndarray,
-    groups: np.ndarray | None,
-) -> ProjectedSamples:
-    """Fit the view to the labelled `rows`, and again, tuning and filling included, in five folds.
-
-    `y` and `groups` are those of `rows`.
-    """
-
-    def filled(train: np.ndarray | slice) -> Blocks:
-        return mean_filled(X, rows[train]) if has_missing else X
-
-    def fitted(model: ProjectionPursuit, values: Blocks, train: np.ndarray | slice) -> np.ndarray:
-        model.fit(values.take(rows[train]), y[train], None if groups is None else groups[train])
-        return model.transform(values).astype(np.float64)
-
-    values = filled(slice(None))
-    training = check_training(None, values.take(rows), y, groups=groups)
-    coordinates = fitted(view, values, slice(None))
-    n_axes = view.n_components_
-    n_separating = n_axes if view.index == "lr" else min(n_axes, len(training.classes) - 1)
+def project_dataset(view: ProjectionPursuit, dataset: Dataset) -> ProjectedSamples:
+    """Fit the view and, where labels choose it, fit it again in five folds, preprocessing too."""
+    if view.index not in LABELLED_INDICES:
+        X = check_matrix(dataset.X, allow_nan=True)
+        coordinates, preprocessing = _fitted(view, Study.unlabelled(X), X)
+        return ProjectedSamples(view, preprocessing, coordinates, view.n_components)
+    study, everything, rows = labelled_study(dataset)
+    coordinates, preprocessing = _fitted(view, study, everything)
+    n_axes, folds = view.n_components_, []
+    n_separating = n_axes if view.index == "lr" else min(n_axes, len(study.classes) - 1)
+    for fold in view_folds(study.X, study.labels, study.groups, seed=0):
+        if len((split := fold.split).train) > n_axes:
+            own = _fitted(clone(view), study.take(split.train), study.X)[0]
+            folds.append((split, own[split.train], own[split.test]))
     held_out = np.full_like(coordinates, np.nan)
-    for fold in view_folds(training.X, training.labels, training.groups, seed=0):
-        train, test = np.flatnonzero(fold.train.weights), rows[fold.test_rows]
-        if len(train) <= n_axes:
-            continue
-        refit = fitted(clone(view), filled(train), train)
-        for part in filter(len, np.split(np.arange(n_axes), [n_separating])):
-            own, full = refit[:, part], coordinates[:, part]
-            held_out[np.ix_(test, part)] = align_view(
-                own[test], own[rows[train]], full[rows[train]]
-            )
+    held_out[rows] = held_out_view(coordinates[rows], folds, n_separating)
     seen, unseen = coordinates[rows, :n_separating], held_out[rows, :n_separating]
-    separations = (
-        float(held_out_separation(each, seen, training.labels)) for each in (seen, unseen)
-    )
-    return ProjectedSamples(view, coordinates, n_separating, held_out, *separations)
+    separations = (float(held_out_separation(each, seen, study.labels)) for each in (seen, unseen))
+    return ProjectedSamples(view, preprocessing, coordinates, n_separating, held_out, *separations)
+
+
+def _fitted(view: ProjectionPursuit, study: Study, X: Blocks) -> tuple[np.ndarray, str]:
+    """The coordinates of X in the view of the study, and the preprocessing in words."""
+    prepared = preprocessed(study)
+    view.fit(prepared.X, study.y, study.groups)
+    return view.transform(prepared.apply(X)).astype(np.float64), prepared.steps.describe()

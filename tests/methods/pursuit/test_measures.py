@@ -6,8 +6,8 @@ from scipy.optimize import approx_fprime
 from support import gaussian_classes
 
 from widelda.core.labels import Labels
+from widelda.core.views import align_view
 from widelda.methods.pursuit import measures
-from widelda.methods.pursuit.frames import align_view
 
 Z, Y = gaussian_classes(20, 2, 3)
 LABELS = Labels.unweighted(Y)

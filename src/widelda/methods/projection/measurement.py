@@ -13,7 +13,7 @@ from itertools import chain, pairwise
 import numpy as np
 from scipy.linalg.blas import dtrsm
 
-from widelda.core.calibration import calibrate, signal_probability
+from widelda.core.calibration import calibrate
 from widelda.core.folds import Fold, assign_folds
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
@@ -192,13 +192,9 @@ def fit_inverse_temperature(
     rows = np.concatenate([rows for rows, _ in trials])
     scores = np.concatenate([scores for _, scores in trials], axis=1)
     labels = study.labels.take(rows)
-    labels = labels.reweighted(_prior_weights(study, labels.codes))
-    n_samples = len(np.unique(rows))
-    fit = calibrate(scores, labels, study.priors, n_samples)
-    if not doubts:
-        return fit.inverse_temperature
-    counted = labels.reweighted(labels.weights * n_samples)
-    return fit.inverse_temperature * signal_probability(fit.mean_loss, counted, study.priors)
+    weights = _prior_weights(study, labels.codes) * len(np.unique(rows))
+    fit = calibrate(scores, labels.reweighted(weights), study.priors, len(np.unique(rows)))
+    return fit.discounted() if doubts else fit.inverse_temperature
 
 
 def full_size_mistakes(study: ReducedStudy, seed: int) -> tuple[np.ndarray, np.ndarray]:

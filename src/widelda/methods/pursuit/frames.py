@@ -1,9 +1,11 @@
-"""Frames (matrices with orthonormal columns), and the maps that line one view up with another.
+"""Frames (matrices with orthonormal columns).
 
 Leading axes of an argument are a stack of independent problems.
 """
 
 import numpy as np
+
+from widelda.core.views import nearest_rotation
 
 
 def orthonormalised(vectors: np.ndarray) -> np.ndarray:
@@ -21,12 +23,6 @@ def oriented(frame: np.ndarray, marks: np.ndarray) -> np.ndarray:
     return frame * np.where(np.take_along_axis(marks, first, axis=-2) > 0, -1.0, 1.0)
 
 
-def nearest_rotation(matrix: np.ndarray) -> np.ndarray:
-    """The closest orthogonal matrix. That of A'B turns A as near to B as it can get."""
-    left, _, right = np.linalg.svd(matrix, full_matrices=False)
-    return left @ right
-
-
 def without_spin(frames: np.ndarray) -> np.ndarray:
     """Turn each frame of a sequence within its own plane, to lie nearest the one before."""
     turns = np.empty((len(frames), frames.shape[2], frames.shape[2]))
@@ -34,26 +30,3 @@ def without_spin(frames: np.ndarray) -> np.ndarray:
     for at, step in enumerate(nearest_rotation(frames[1:].mT @ frames[:-1])):
         turns[at + 1] = step @ turns[at]
     return frames @ turns
-
-
-def align_view(points: np.ndarray, fold_train: np.ndarray, full_train: np.ndarray) -> np.ndarray:
-    """Carry `points` from a fold's view into the full view. All are samples × axes.
-
-    `fold_train` and `full_train` are the fold's training samples in the two views. Of the affine
-    maps that give them the full view's mean and covariance, this one matches them best. So the
-    axes' signs, order and lengths do not matter, and no held-out sample shapes the map.
-    """
-    fold_centre, full_centre = (v.mean(axis=-2, keepdims=True) for v in (fold_train, full_train))
-    source, target = fold_train - fold_centre, full_train - full_centre
-    sphere_source, _ = _sphering(source)
-    sphere_target, unsphere_target = _sphering(target)
-    turn = nearest_rotation(sphere_source.mT @ (source.mT @ target) @ sphere_target)
-    return (points - fold_centre) @ (sphere_source @ turn @ unsphere_target) + full_centre
-
-
-def _sphering(centred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The map to unit scatter, and the map back. A direction with no spread goes to 0."""
-    squares, axes = np.linalg.eigh(centred.mT @ centred)
-    varies = squares > 1e-14 * squares[..., -1:]
-    lengths = np.sqrt(np.where(varies, squares, 1.0))
-    return axes * (varies / lengths)[..., None, :], (axes * (varies * lengths)[..., None, :]).mT

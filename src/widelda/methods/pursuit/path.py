@@ -7,11 +7,13 @@ import numpy as np
 
 from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.copies import copies_and_groups
-from widelda.core.folds import Fold, tuning_samples
+from widelda.core.folds import Fold, tuning_folds
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments, reciprocal
-from widelda.methods.pursuit.frames import align_view, without_spin
+from widelda.core.study import Study
+from widelda.core.views import align_view
+from widelda.methods.pursuit.frames import without_spin
 from widelda.methods.pursuit.measures import determinant_index, scatters
 from widelda.methods.pursuit.optimum import PdaIndex, filled_frames, separating_axes
 from widelda.methods.pursuit.span import Decomposition, Span
@@ -55,13 +57,14 @@ class PenaltyPath:
 
 def view_folds(X: Blocks, labels: Labels, groups: np.ndarray | None, seed: int) -> list[Fold]:
     """Five folds that hold out every row of X once, keeping groups and copies together."""
-    samples = tuning_samples(X, labels, cv=5, groups=groups, seed=seed)
-    if samples.X.shape == X.shape:
-        return samples.folds
-    # Copies were merged, but each needs its own place in the view: deal row numbers instead.
+    study = Study(X, labels, np.arange(labels.n_classes), groups)
+    distinct, folds = tuning_folds(study, 5, seed=seed)
+    if distinct.X.shape == X.shape:
+        return folds
+    # Copies were merged, but each needs its own place in the view: assign row numbers instead.
     numbers = as_blocks(np.arange(X.shape[0])[:, None])
     units = copies_and_groups(X, labels, groups)
-    return tuning_samples(numbers, labels, cv=5, groups=units, seed=seed).folds
+    return tuning_folds(Study(numbers, labels, study.classes, units), 5, seed=seed)[1]
 
 
 def shrinkage_range(span: Span, index: PdaIndex, count: int = 50) -> np.ndarray:

@@ -12,13 +12,14 @@ import numpy as np
 from widelda.core.blocks import Blocks
 from widelda.core.calibration import cautious_inverse_temperature
 from widelda.core.discriminant import canonical_axes
-from widelda.core.folds import tuning_samples
+from widelda.core.folds import tuning_folds
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import Reduction, reduce_data
 from widelda.core.shrinkage import choose_shrinkage
 from widelda.core.spectrum import Blend
+from widelda.core.study import Study
 
 _WITHIN = Penalty("diagonal")
 
@@ -65,11 +66,11 @@ def fixed_axis(X: Blocks, labels: Labels, shrinkage: float) -> Axis:
 
 def tuned_axis(X: Blocks, labels: Labels, groups: np.ndarray | None) -> Axis:
     """The axis at the λ with the best held-out scores."""
-    samples = tuning_samples(X, labels, groups=groups)
-    reduction = reduce_data(samples.X, samples.labels, _WITHIN, np.float64)
-    choice = choose_shrinkage(reduction, samples, leave_one_out=False)
-    blend = Blend.of(np.array([choice.shrinkage]), samples.labels.degrees_of_freedom)
-    offsets = reduction.mean_noise_offsets(blend, samples.labels)
+    study, folds = tuning_folds(Study(X, labels, np.arange(labels.n_classes), groups))
+    reduction = reduce_data(study.X, study.labels, _WITHIN, np.float64)
+    choice = choose_shrinkage(reduction, study, folds, leave_one_out=False)
+    blend = Blend.of(np.array([choice.shrinkage]), study.labels.degrees_of_freedom)
+    offsets = reduction.mean_noise_offsets(blend, study.labels)
     axis = _axis(reduction, choice.shrinkage)
     optimism = 2 * offsets / (np.ptp(axis.means) or np.inf)
     sharpness = choice.inverse_temperature

@@ -76,8 +76,8 @@ class RidgePath:
         means = moments.centred_means.T
         if self.columns is not None:
             X, means = X.select(self.columns), means[self.columns]
-        spent = residual_product(X, self.labels, duals, np.float64)
-        return self.scales[:, None] ** 2 * (weights.sum() * means - spent), offsets
+        in_span = residual_product(X, self.labels, duals, np.float64)
+        return self.scales[:, None] ** 2 * (weights.sum() * means - in_span), offsets
 
 
 def scaled_gram(

@@ -7,21 +7,22 @@ import numpy as np
 from scipy.special import softmax
 
 from widelda.core.calibration import (
+    Calibration,
     best_feature_p_value,
     calibrate,
     cautious_inverse_temperature,
     held_out_labels,
     recalibrate,
-    signal_probability,
 )
-from widelda.core.folds import Samples
+from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
+from widelda.core.study import Study
 from widelda.methods.self_tuning.candidates import DENSE_RIDGES, SCREENED_RIDGES, RidgePath
 from widelda.methods.self_tuning.search import SCREENS, Search
 from widelda.methods.self_tuning.stacking import stacked_shares
-from widelda.preprocessing.preparation import Preparation
-from widelda.preprocessing.survey import Survey
+from widelda.preprocessing.choice import Choice
+from widelda.preprocessing.step import Preprocessing
 
 # Weights follow the held-out likelihood to this power. Below 1, it hedges against the noise
 # of choosing among many candidates on few samples.
@@ -30,8 +31,9 @@ _TEMPERING = 1 / 3
 # It is not needed under leave-one-out, where dense rules have more samples to train on.
 _DENSE_PRIOR = 1.5
 _LOG_WEIGHT_CUTOFF = 12  # a candidate this far behind in log weight is out of the running
-_NEGLIGIBLE_SHARE = 0.003
-_SUBSET_RATIO = 3
+_NEGLIGIBLE_SHARE = 0.003  # of the largest; such a candidate is not worth fitting to all samples
+_SUBSET_RATIO = 3  # the average fills in between the sizes, so finer steps gain nothing
+_STACKING_STARTS = 0.9  # the posterior probability of a signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +43,7 @@ class TunedRule:
     `subset_weights` says how much of the average rests on each number of features.
     """
 
-    preparation: Preparation
+    steps: Preprocessing
     moments: ClassMoments
     directions: np.ndarray
     offsets: np.ndarray
@@ -49,67 +51,57 @@ class TunedRule:
     subset_weights: dict[int, float]
 
 
-@dataclass(frozen=True, eq=False)
-class _Scored:
-    """Candidates' held-out scores, the factors that calibrate them, and their losses."""
-
-    scores: np.ndarray
-    inverse_temperature: np.ndarray
-    losses: np.ndarray
-    mean_losses: np.ndarray
-    log_weights: np.ndarray
-
-    def followed_by(self, other: "_Scored", log_prior: float) -> "_Scored":
-        other = replace(other, log_weights=other.log_weights + log_prior)
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return _Scored(*map(np.concatenate, pairs))
-
-
-def tune(samples: Samples, survey: Survey, budget: int | None, leave_one_out: bool) -> TunedRule:
+def tune(
+    study: Study, folds: list[Fold], choice: Choice, budget: int | None, leave_one_out: bool
+) -> TunedRule:
     """Choose the transform, and average the rules on it, within a `budget` of features."""
-    labels, preparation = samples.labels, survey.compressed or survey.linear
-    search = Search(survey.prepared(preparation), labels, samples.folds, leave_one_out)
-    if not samples.folds:
-        return _untuned(search, preparation, budget)
-    held_out, dense = _held_out(samples), None
-    if budget is None or survey.is_doubtful:
-        dense = _scored(search.dense_scores(), held_out, labels)
-    if dense is not None and survey.is_doubtful:
-        plain = Search(survey.prepared(survey.linear), labels, samples.folds, leave_one_out)
-        plain_dense = _scored(plain.dense_scores(), held_out, labels)
-        if _is_clearly_better(plain_dense, dense, held_out):
-            preparation, search, dense = survey.linear, plain, plain_dense
+    labels, prepared = study.labels, choice.preferred.filled()
+    search = Search(prepared.X, labels, folds, leave_one_out)
+    if not folds:
+        return _untuned(search, prepared.steps, budget)
+    held_out, dense = _held_out(study, folds), None
+    if budget is None or choice.alternative:
+        dense = _calibrated(search.dense_scores(), held_out, labels)
+    if dense is not None and choice.alternative:
+        other = choice.alternative.filled()
+        other_search = Search(other.X, labels, folds, leave_one_out)
+        other_dense = _calibrated(other_search.dense_scores(), held_out, labels)
+        if _is_clearly_better(other_dense, dense):
+            prepared, search, dense = other, other_search, other_dense
 
     varying = max(int(np.count_nonzero(search.scalings[0])), 1)
     sizes = _subset_sizes(varying / _SUBSET_RATIO if budget is None else min(budget, varying))
-    found = _scored(search.screened_scores(sizes), held_out, labels)
+    found = _calibrated(search.screened_scores(sizes), held_out, labels)
+    log_weights = _log_weights(found)
     if dense is not None and budget is None:
-        found = found.followed_by(dense, 0.0 if search.leave_one_out else _DENSE_PRIOR)
-    p_value = best_feature_p_value(samples, search.whole.moments)
-    posterior = signal_probability(found.mean_losses, held_out, labels.shares, p_value)
-    # Stacking makes the most of a lucky draw, so it waits until the signal is beyond doubt.
-    trusted = held_out.reweighted(held_out.weights * np.interp(posterior, [0.9, 1], [0, 1]))
-    shares = _shares(found, trusted, labels, one_screen=budget is not None)
+        log_prior = 0.0 if search.leave_one_out else _DENSE_PRIOR
+        found, log_weights = found + dense, np.r_[log_weights, _log_weights(dense) + log_prior]
+    if budget is not None:
+        log_weights = _of_the_best_screen(log_weights)
+    posterior = found.signal_probability(best_feature_p_value(study, search.whole.moments))
+    shares = _shares(found, log_weights, posterior)
     factors = shares * found.inverse_temperature
-    inverse_temperature, biases = recalibrate(
-        np.tensordot(factors, found.scores, 1), held_out, labels.shares
-    )
-    paths = _refitted(
-        search, sizes, np.column_stack([shares, posterior * inverse_temperature * factors])
-    )
-    return _summed(search, preparation, paths, posterior * biases)
+    factor, biases = recalibrate(np.tensordot(factors, found.scores, 1), held_out, labels.shares)
+    paths = _refitted(search, sizes, np.column_stack([shares, posterior * factor * factors]))
+    return _summed(search, prepared.steps, paths, posterior * biases)
 
 
-def _shares(found: _Scored, held_out: Labels, labels: Labels, one_screen: bool) -> np.ndarray:
-    """Each candidate's share of the average. Two screens use more features than either does."""
-    log_weights, shares = found.log_weights, np.zeros(len(found.log_weights))
-    if one_screen:
-        by_screen = softmax(log_weights).reshape(len(SCREENS), -1)
-        is_chosen = np.arange(len(SCREENS)) == by_screen.sum(axis=1).argmax()
-        log_weights = np.where(is_chosen.repeat(by_screen.shape[1]), log_weights, -np.inf)
+def _of_the_best_screen(log_weights: np.ndarray) -> np.ndarray:
+    """Rule out the other screen: two together use more features than either does."""
+    by_screen = softmax(log_weights).reshape(len(SCREENS), -1)
+    is_chosen = np.arange(len(SCREENS)) == by_screen.sum(axis=1).argmax()
+    return np.where(is_chosen.repeat(by_screen.shape[1]), log_weights, -np.inf)
+
+
+def _shares(found: Calibration, log_weights: np.ndarray, posterior: float) -> np.ndarray:
+    """Each candidate's share of the average."""
+    # Stacking makes the most of a lucky draw, so it waits until the signal is all but certain.
+    trust = np.interp(posterior, [_STACKING_STARTS, 1], [0, 1])
+    held_out = found.held_out.reweighted(found.held_out.weights * trust)
     near = np.flatnonzero(log_weights > log_weights.max() - _LOG_WEIGHT_CUTOFF)
     scores = found.scores[near] * found.inverse_temperature[near, None, None]
-    shares[near] = stacked_shares(log_weights[near], scores, held_out, labels.shares)
+    shares = np.zeros(len(log_weights))
+    shares[near] = stacked_shares(log_weights[near], scores, held_out, found.priors)
     # Lowering every share, and not cutting some off, keeps the rule continuous in the data.
     shares = np.maximum(shares - _NEGLIGIBLE_SHARE * shares.max(), 0)
     return shares / shares.sum()
@@ -130,29 +122,31 @@ def _refitted(
             yield search.dense_path(scaling, search.whole), amount
 
 
-def _held_out(samples: Samples) -> Labels:
+def _held_out(study: Study, folds: list[Fold]) -> Labels:
     """The folds' held-out labels, with weights that sum to the number of independent samples."""
-    labels = held_out_labels(samples.labels, samples.folds)
-    rows = np.unique(np.concatenate([fold.test_rows for fold in samples.folds]))
-    count = len(rows) if labels.copies_are_one else samples.labels.weights[rows].sum()
-    if samples.groups is not None:
-        count = np.sqrt(count * len(np.unique(samples.groups[rows])))
+    labels = held_out_labels(study.labels, folds)
+    rows = np.unique(np.concatenate([fold.test_rows for fold in folds]))
+    count = len(rows) if labels.copies_are_one else study.labels.weights[rows].sum()
+    if study.groups is not None:
+        count = np.sqrt(count * len(np.unique(study.groups[rows])))
     return labels.reweighted(labels.weights * count / labels.weights.sum())
 
 
-def _scored(scores: np.ndarray, held_out: Labels, labels: Labels) -> _Scored:
-    evidence = _TEMPERING * held_out.weights.sum()
-    fit = calibrate(scores, held_out, labels.shares, cutoff=_LOG_WEIGHT_CUTOFF / evidence)
-    return _Scored(
-        scores, fit.inverse_temperature, fit.losses, fit.mean_loss, -evidence * fit.mean_loss
-    )
+def _calibrated(scores: np.ndarray, held_out: Labels, labels: Labels) -> Calibration:
+    cutoff = _LOG_WEIGHT_CUTOFF / (_TEMPERING * held_out.weights.sum())
+    return calibrate(scores, held_out, labels.shares, cutoff=cutoff)
 
 
-def _is_clearly_better(challenger: _Scored, holder: _Scored, held_out: Labels) -> bool:
+def _log_weights(found: Calibration) -> np.ndarray:
+    return -_TEMPERING * found.held_out.weights.sum() * found.mean_loss
+
+
+def _is_clearly_better(challenger: Calibration, holder: Calibration) -> bool:
     """Whether the held-out loss falls by more than its standard error."""
+    held_out = holder.held_out
     gains = (
-        softmax(holder.log_weights) @ holder.losses
-        - softmax(challenger.log_weights) @ challenger.losses
+        softmax(_log_weights(holder)) @ holder.losses
+        - softmax(_log_weights(challenger)) @ challenger.losses
     )
     gain = np.average(gains, weights=held_out.weights)
     variance = np.average((gains - gain) ** 2, weights=held_out.weights)
@@ -164,19 +158,19 @@ def _subset_sizes(largest: float) -> list[int]:
     return sorted({1, *np.round(largest / _SUBSET_RATIO**steps).clip(1).astype(int).tolist()})
 
 
-def _untuned(search: Search, preparation: Preparation, budget: int | None) -> TunedRule:
+def _untuned(search: Search, steps: Preprocessing, budget: int | None) -> TunedRule:
     """With nothing to hold out, a middling ridge."""
     size = budget or search.X.shape[1]
     (path,) = search.screened_paths("marginal", search.whole, [size])
     amount = np.tile(np.arange(len(SCREENED_RIDGES)) == 2, (2, 1)).T.astype(float)
-    rule = _summed(search, preparation, [(path, amount)], np.zeros(search.labels.n_classes))
+    rule = _summed(search, steps, [(path, amount)], np.zeros(search.labels.n_classes))
     factor = cautious_inverse_temperature(rule.moments.centred_means, rule.directions)
     return replace(rule, directions=factor * rule.directions, offsets=factor * rule.offsets)
 
 
 def _summed(
     search: Search,
-    preparation: Preparation,
+    steps: Preprocessing,
     paths: Iterable[tuple[RidgePath, np.ndarray]],
     biases: np.ndarray,
 ) -> TunedRule:
@@ -197,5 +191,5 @@ def _summed(
         )
     shrinkage = float(1 / (1 + np.exp(-log_odds)))
     return TunedRule(
-        preparation, moments, directions, offsets, shrinkage, dict(sorted(subset_weights.items()))
+        steps, moments, directions, offsets, shrinkage, dict(sorted(subset_weights.items()))
     )

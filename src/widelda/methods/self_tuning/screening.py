@@ -10,6 +10,10 @@ from widelda.core.moments import ClassMoments, reciprocal
 from widelda.core.reduction import residual_product
 from widelda.methods.self_tuning.candidates import sample_gram
 
+# The share of a typical variance that is added to each feature's own. It halves the weight of a
+# feature that is several times quieter than usual, and leaves ordinary ones nearly alone.
+_MODERATION = 1 / 5
+
 
 @dataclass(frozen=True, eq=False)
 class Screen:
@@ -22,7 +26,7 @@ class Screen:
 def moderated_scales(variances: np.ndarray, varies: np.ndarray) -> np.ndarray:
     """1 / √(v + median v / 5): a feature that is quiet by chance is not blown up."""
     typical = np.median(variances[varies]) if varies.any() else 0.0
-    return np.sqrt(reciprocal(variances + typical / 5)) * varies
+    return np.sqrt(reciprocal(variances + _MODERATION * typical)) * varies
 
 
 def dense_scalings(moments: ClassMoments) -> list[np.ndarray]:
@@ -62,7 +66,7 @@ def joint_screen(
         duals = _ridge_solve(fold.residuals, fold.cross, rank)
         weights = means - standardising[:, None] * residual_product(X, train, duals, X.dtype)
     # A feature with little spread within classes weighs more than its total spread suggests.
-    variances = moments.within_variances + moments.total_variances / 5
+    variances = moments.within_variances + _MODERATION * moments.total_variances
     scales = np.sqrt(reciprocal(variances))
     merit = weights**2 @ moments.counts * moments.total_variances * scales**2
     return Screen(scales, _best(merit, count))

@@ -22,7 +22,7 @@ from widelda.methods.self_tuning.candidates import (
 )
 from widelda.methods.self_tuning.screening import dense_scalings, joint_screen, marginal_screen
 
-_DOUBLE_PRECISION_WORK = 2e9
+_DOUBLE_PRECISION_WORK = 2e9  # multiplications; below it, float64 costs no time that shows
 SCREENS = ("marginal", "joint")
 
 

@@ -11,8 +11,8 @@ from scipy.special import log_softmax, softmax
 
 from widelda.core.labels import Labels
 
-_TRUST = 0.5
-_MOST_STEPS = 40
+_TRUST = 0.5  # folds share their training samples, so each held-out sample counts as half
+_MOST_STEPS = 40  # mirror descent has all but converged by then
 _ENOUGH = 1e-3  # nats
 
 

@@ -1,6 +1,6 @@
 """Check what users pass to an estimator, and turn it into the core's terms."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -10,18 +10,9 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from widelda.core.blocks import Blocks, as_blocks, is_distributed, row_is_finite
+from widelda.core.blocks import Blocks, as_blocks, has_missing, is_distributed, row_is_finite
 from widelda.core.labels import Labels
-
-
-@dataclass(frozen=True, eq=False)
-class Study:
-    """Checked training data. `groups` are codes from 0, and `classes` name the label codes."""
-
-    X: Blocks
-    labels: Labels
-    classes: np.ndarray
-    groups: np.ndarray | None
+from widelda.core.study import Study
 
 
 def check_matrix(
@@ -39,7 +30,7 @@ def check_matrix(
             raise ValueError(f"X must be samples × features, but its shape is {X.shape}.")
         view = as_blocks(X)
         if not isinstance(X, Blocks):
-            _require_finite(view, allow_nan)
+            view = checked_values(view, allow_nan)
         if estimator is not None:
             _match_features(estimator, view, reset)
         return view
@@ -48,8 +39,10 @@ def check_matrix(
         "ensure_all_finite": "allow-nan" if allow_nan else True,
     }
     if estimator is None:
-        return as_blocks(check_array(X, input_name="X", **options))
-    return as_blocks(validate_data(estimator, X, reset=reset, **options))
+        view = as_blocks(check_array(X, input_name="X", **options))
+    else:
+        view = as_blocks(validate_data(estimator, X, reset=reset, **options))
+    return replace(view, may_have_gaps=allow_nan and has_missing(view))
 
 
 def check_training(
@@ -66,15 +59,14 @@ def check_training(
     weights = check_weights(sample_weight, len(codes))
     if weights.sum() <= 1.5:  # shares, not frequencies
         weights = weights * max(1.0, np.count_nonzero(weights) / weights.sum())
-    present = np.bincount(codes, weights) > 0
-    if present.sum() < 2:
+    labels = Labels(codes, weights, len(classes))
+    study = Study(view, labels, classes, encode_groups(groups, codes)).without_absent_classes()
+    if len(study.classes) < 2:
         raise ValueError(
-            f"The data holds only one class, {classes[present].tolist()[0]!r} "
+            f"The data holds only one class, {study.classes.tolist()[0]!r} "
             f"(n_samples={len(codes)}); telling classes apart needs at least two."
         )
-    if not present.all():
-        classes, codes = classes[present], np.maximum(np.cumsum(present) - 1, 0)[codes]
-    return Study(view, Labels(codes, weights, len(classes)), classes, encode_groups(groups, codes))
+    return study
 
 
 def check_batch(
@@ -210,10 +202,10 @@ def _match_features(estimator: Any, view: Blocks, reset: bool) -> None:
         validate_data(estimator, np.empty((0, view.shape[1])), reset=False, skip_check_array=True)
 
 
-def _require_finite(view: Blocks, allow_nan: bool) -> None:
-    rows = np.flatnonzero(~row_is_finite(view))
-    if not len(rows):
-        return
+def checked_values(view: Blocks, allow_nan: bool) -> Blocks:
+    """The view, marked if it has no gaps. Infinity, or a gap that is not allowed, is an error."""
+    if not view.may_have_gaps or not len(rows := np.flatnonzero(~row_is_finite(view))):
+        return replace(view, may_have_gaps=False)
 
     def first_bad(block: np.ndarray, span: slice) -> tuple:
         bad = np.argwhere(np.isinf(block) if allow_nan else ~np.isfinite(block))[:1]
@@ -227,3 +219,4 @@ def _require_finite(view: Blocks, allow_nan: bool) -> None:
             f"Input X contains NaN, {where}. "
             "Fill in missing values first, or use WideLDA, which does."
         )
+    return view

@@ -1,0 +1,26 @@
+"""The fitted attributes that a model file holds. A change here is a change of format."""
+
+FORMAT_VERSION = 2
+
+_INPUT = "n_features_in_ feature_names_in_ names_are_positions_ label_name_"
+_CLASSIFIER = f"{_INPUT} classes_ feature_importances_ typical_range_"
+_LDA = (
+    f"{_CLASSIFIER} priors_ coef_ intercept_ mean_ scalings_ explained_variance_ratio_ "
+    "n_components_"
+)
+
+# An attribute that a fit does not set, such as names for an array's features, is left out.
+FITTED_STATE = {
+    estimator: names.split()
+    for estimator, names in {
+        "WideLDA": f"{_LDA} steps_ shrinkage_ subset_sizes_ subset_weights_",
+        "PenalizedLDA": f"{_LDA} moments_ shrinkage_ shrinkage_grid_ held_out_loss_",
+        "RandomProjectionLDA": f"{_LDA} projection_recipe_ projection_fingerprint_ members_ "
+        "forecast_fields_",
+        "ProjectionPursuit": f"{_INPUT} components_ mean_ scale_ index_ shrinkage_ shrinkage_grid_ "
+        "held_out_separation_ n_principal_components_",
+        "PPTree": f"{_CLASSIFIER} sides_ coef_ cutoffs_ slopes_ indices_ shrinkage_ scale_",
+        "PPForest": f"{_CLASSIFIER} priors_ splits_ sharpness_ intercept_ oob_decision_function_ "
+        "oob_error_",
+    }.items()
+}
