@@ -16,6 +16,21 @@ def make_needle(
 
     The Bayes error is Φ(−shift): 1.4% by default.
 
+    Parameters
+    ----------
+    n_samples : int, default=100
+    n_features : int, default=1000
+    shift : float, default=2.2
+        The last feature's mean in class 0. In class 1 it is −shift.
+    random_state : int, generator or None, default=None
+        Seeds the draws.
+
+    Returns
+    -------
+    X : array of shape (n_samples, n_features)
+    y : array of shape (n_samples,)
+        0 for the first half of the samples, and 1 for the rest.
+
     Examples
     --------
     >>> X, y = make_needle(random_state=0)
@@ -38,6 +53,32 @@ def make_correlated(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The model of Elkhalil et al.: class means 0 and distance / √p, covariance correlation^|i−j|.
 
+    Parameters
+    ----------
+    n_samples : int, default=1000
+    n_features : int, default=800
+    distance : float, default=3.0
+        The Euclidean distance between the class means.
+    correlation : float, default=0.4
+        Of neighbouring features.
+    random_state : int, generator or None, default=None
+        Seeds the draws.
+
+    Returns
+    -------
+    X : array of shape (n_samples, n_features)
+    y : array of shape (n_samples,)
+        0 for the first half of the samples, and 1 for the rest.
+
+    See Also
+    --------
+    correlated_statistics : The model's true statistics.
+
+    References
+    ----------
+    Elkhalil, Kammoun, Calderbank, Al-Naffouri and Alouini, "Asymptotic performance of linear
+    discriminant analysis with random projections".
+
     Examples
     --------
     >>> make_correlated(10, random_state=0)[0].shape
@@ -55,6 +96,19 @@ def correlated_statistics(
     n_features: int = 800, *, distance: float = 3.0, correlation: float = 0.4
 ) -> tuple[np.ndarray, np.ndarray]:
     """The true mean difference (class 0 minus class 1) and covariance of `make_correlated`.
+
+    Parameters
+    ----------
+    n_features : int, default=800
+    distance : float, default=3.0
+        The Euclidean distance between the class means.
+    correlation : float, default=0.4
+        Of neighbouring features.
+
+    Returns
+    -------
+    mean_difference : array of shape (n_features,)
+    covariance : array of shape (n_features, n_features)
 
     Examples
     --------

@@ -20,7 +20,7 @@ from widelda.estimators.view_inputs import (
 from widelda.methods.pursuit import path, search
 from widelda.methods.pursuit.frames import orthonormalised, without_spin
 from widelda.methods.pursuit.geodesic import interpolated, require_tour_memory
-from widelda.methods.pursuit.measures import check_power
+from widelda.methods.pursuit.index_functions import check_power
 from widelda.methods.pursuit.optimum import PdaIndex, best_frames
 from widelda.methods.pursuit.path import PenaltyPath
 from widelda.methods.pursuit.span import Decomposition, feature_scales, scaling_penalty
@@ -41,6 +41,18 @@ __all__ = [
 def random_frame(n_features: int, n_components: int = 2, *, random_state: Any = None) -> np.ndarray:
     """A frame drawn uniformly, features × axes.
 
+    Parameters
+    ----------
+    n_features : int
+    n_components : int, default=2
+        The view's dimension.
+    random_state : int, generator or None, default=None
+        Seeds the draws.
+
+    Returns
+    -------
+    array of shape (n_features, n_components)
+
     Examples
     --------
     >>> random_frame(5, random_state=0).shape
@@ -55,6 +67,21 @@ def geodesic(start: Any, end: Any, *, step: float = 0.05) -> np.ndarray:
     Frames are at most `step` radians apart. The view never spins within its plane, so the last
     frame shows the picture of `end`, perhaps turned or mirrored.
 
+    Parameters
+    ----------
+    start, end : arrays of shape (n_features, n_components)
+        Frames.
+    step : float, default=0.05
+        The largest angle between consecutive frames, in radians.
+
+    Returns
+    -------
+    array of shape (n_frames, n_features, n_components)
+
+    References
+    ----------
+    Buja, Cook, Asimov and Hurley (2005), for geodesic paths between planes.
+
     Examples
     --------
     >>> geodesic([1, 0], [0, 1], step=np.pi / 4)[:, :, 0].round(3)
@@ -67,6 +94,16 @@ def geodesic(start: Any, end: Any, *, step: float = 0.05) -> np.ndarray:
 
 def planned_tour(frames: Any, *, step: float = 0.05) -> np.ndarray:
     """Start at the first of `frames`, and follow geodesics through the planes of the others.
+
+    Parameters
+    ----------
+    frames : sequence of arrays of shape (n_features, n_components)
+    step : float, default=0.05
+        The largest angle between consecutive frames, in radians.
+
+    Returns
+    -------
+    array of shape (n_frames, n_features, n_components)
 
     Examples
     --------
@@ -90,6 +127,23 @@ def grand_tour(
     random_state: Any = None,
 ) -> np.ndarray:
     """Wander from `start`, or a random frame, through `n_targets` random planes.
+
+    Parameters
+    ----------
+    n_features : int
+    n_components : int, default=2
+        The view's dimension.
+    n_targets : int, default=10
+    start : array of shape (n_features, n_components), default=None
+        The first frame.
+    step : float, default=0.05
+        The largest angle between consecutive frames, in radians.
+    random_state : int, generator or None, default=None
+        Seeds the draws.
+
+    Returns
+    -------
+    array of shape (n_frames, n_features, n_components)
 
     Examples
     --------
@@ -118,8 +172,35 @@ def guided_tour(
 ) -> np.ndarray:
     """Climb an index from `start`, or a random view of the data, to a local maximum.
 
-    `index`, `shrinkage`, `r` and `standardize` are as in `ProjectionPursuit`. The search keeps to
-    the same principal components, and the tour's first leg takes `start` into them.
+    The search keeps to the principal components that `ProjectionPursuit` would search, and the
+    tour's first leg takes `start` into them.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+        The samples.
+    y : array of shape (n_samples,), default=None
+        Each sample's class. Holes and central mass need none.
+    index : str or callable, default="pda"
+        As in `ProjectionPursuit`.
+    n_components : int, default=2
+        The view's dimension.
+    shrinkage : float, default=0.5
+        λ of the PDA index.
+    r : float, default=1
+        The power of the Lr index.
+    standardize : bool, default=True
+        Divide each feature by its standard deviation first.
+    start : array of shape (n_features, n_components), default=None
+        The first frame.
+    step : float, default=0.05
+        The largest angle between consecutive frames, in radians.
+    random_state : int, generator or None, default=None
+        Seeds the draws.
+
+    Returns
+    -------
+    array of shape (n_frames, n_features, n_components)
 
     Examples
     --------
@@ -137,18 +218,16 @@ def guided_tour(
     data = Decomposition.of(training.X, training.labels, scaling_penalty(standardize), n_axes)
     scale = feature_scales(data.moments, standardize)[:, None]
     rng = np.random.default_rng(seed_of(random_state))
-    terrain = search.Search(index, n_axes, y=y, shrinkage=weight, r=check_power(r)).landscape(
-        data.span, rng
-    )
-    dimension = terrain.basis.shape[1]
+    objective = search.Search(index, n_axes, y, weight, check_power(r)).objective(data.span, rng)
+    dimension = objective.basis.shape[1]
     if start is None:
         first = rng.standard_normal((dimension, n_axes))
     else:
         start = _checked_start(start, (len(scale), n_axes))
-        first = data.span_axes(start / scale)[:dimension] / np.diagonal(terrain.basis)[:, None]
-    visited = _spaced(search.climb(terrain, orthonormalised(first)), step)
+        first = data.span_axes(start / scale)[:dimension] / np.diagonal(objective.basis)[:, None]
+    visited = _spaced(search.climb(objective, orthonormalised(first)), step)
     require_tour_memory(len(visited), len(scale), n_axes)
-    planes = orthonormalised(data.feature_weights(terrain.basis @ visited) * scale)
+    planes = orthonormalised(data.feature_weights(objective.basis @ visited) * scale)
     return interpolated(planes if start is None else np.concatenate([[start], planes]), step)
 
 
@@ -170,21 +249,38 @@ def penalty_path(
 
     Parameters
     ----------
-    X, y : arrays
-        Samples × features, and labels.
-    shrinkages : array, optional
-        By default 50 values, from 0 up to where the view stops changing.
-    n_components, variant, standardize, random_state
-        As in `ProjectionPursuit`. With `variant="within"` the axes are orthonormal on features
-        scaled by their within-class standard deviations.
-    max_features : int, optional
+    X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+        The samples.
+    y : array of shape (n_samples,)
+        Each sample's class.
+    shrinkages : array of shape (n_views,), default=None
+        The values of λ. By default 50, from 0 up to where the view stops changing.
+    n_components : int, default=2
+        The view's dimension.
+    variant : {"total", "within"}, default="total"
+        Which PDA index; see `indices.pda_index`. With "within" the axes are orthonormal on
+        features scaled by their within-class standard deviations.
+    standardize : bool, default=True
+        Divide each feature by its standard deviation first.
+    max_features : int, default=None
         Use this many features, which each fold chooses for itself.
-    groups : array, optional
-        No fold splits a group.
+    groups : array of shape (n_samples,), default=None
+        Each sample's subject. No fold splits a subject.
+    random_state : int, generator or None, default=0
+        Seeds the folds.
 
     Returns
     -------
     PenaltyPath
+
+    See Also
+    --------
+    penalty_tour : The frames of these views.
+
+    References
+    ----------
+    Lee and Cook (2010), "A projection pursuit index for large p small n data", Statistics and
+    Computing 20, 381–392.
 
     Examples
     --------
@@ -197,7 +293,7 @@ def penalty_path(
     view, labels = training.X, training.labels
     n_axes = check_dimensions(n_components, view.shape, max_features)
     index, grid = PdaIndex(variant, standardize), check_shrinkages(shrinkages)
-    folds = path.view_folds(view, labels, training.groups, seed_of(random_state))
+    folds = path.view_folds(training, seed_of(random_state))
     if max_features is None:
         data = Decomposition.of(view, labels, index.penalty, n_axes)
         return path.penalty_path(data, index, folds, grid)
@@ -216,7 +312,27 @@ def penalty_tour(
 ) -> np.ndarray:
     """The best PDA view as λ changes: the frames behind `penalty_path`.
 
-    There is one frame for each λ, or, with `step`, geodesics between them.
+    Parameters
+    ----------
+    X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+        The samples.
+    y : array of shape (n_samples,)
+        Each sample's class.
+    shrinkages : array of shape (n_views,), default=None
+        The values of λ. By default 50, from 0 up to where the view stops changing.
+    n_components : int, default=2
+        The view's dimension.
+    variant : {"total", "within"}, default="total"
+        Which PDA index; see `indices.pda_index`. With "within" the axes are orthonormal on
+        features scaled by their within-class standard deviations.
+    standardize : bool, default=True
+        Divide each feature by its standard deviation first.
+    step : float, default=None
+        Join the views by geodesics with this angle between frames. By default, one frame a λ.
+
+    Returns
+    -------
+    array of shape (n_frames, n_features, n_components)
 
     Examples
     --------
@@ -233,14 +349,25 @@ def penalty_tour(
     frames = best_frames(data, index, grid)[0]
     if step is not None:
         return interpolated(frames, _checked_step(step))
-    parts = np.split(frames, [training.labels.n_classes - 1], axis=2)
-    return np.concatenate([without_spin(part) for part in parts if part.size], axis=2)
+    return without_spin(frames, training.labels.n_classes - 1)
 
 
 def radial_tour(frame: Any, feature: int, *, step: float = 0.05) -> np.ndarray:
     """Turn one feature, by position, out of a view and back, to show what it contributes.
 
     The middle frame gives the feature no weight, and the first and last are `frame`.
+
+    Parameters
+    ----------
+    frame : array of shape (n_features, n_components)
+    feature : int
+        The feature's position.
+    step : float, default=0.05
+        The largest angle between consecutive frames, in radians.
+
+    Returns
+    -------
+    array of shape (n_frames, n_features, n_components)
 
     Examples
     --------

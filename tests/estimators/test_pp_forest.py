@@ -16,7 +16,7 @@ def test_a_published_tree_is_a_pptree_on_its_bootstrap(rule):
     (X, y), (new, _) = (gaussian_classes(48, 70, 4, seed=seed) for seed in (0, 1))
     labels = Labels.unweighted(y)
     grown = forest.grow_tree(
-        as_blocks(X), labels, None, forest.Growth(70, 0.1, rule, False, False), 5
+        as_blocks(X), labels, None, forest.TreeSettings(70, 0.1, rule, False, False), 5
     )
     counts = forest.bootstrap(labels, None, np.random.default_rng(5)).astype(int)
     assert np.bincount(y, counts).tolist() == [12] * 4
@@ -24,7 +24,7 @@ def test_a_published_tree_is_a_pptree_on_its_bootstrap(rule):
     np.testing.assert_array_equal(
         grown.splits.scores(as_blocks(new), True), np.eye(4)[model.predict(new)]
     )
-    np.testing.assert_array_equal(grown.unseen_scores.argmax(axis=1), model.predict(X[counts == 0]))
+    np.testing.assert_array_equal(grown.oob_scores.argmax(axis=1), model.predict(X[counts == 0]))
 
 
 def test_the_forest_finds_the_needle():

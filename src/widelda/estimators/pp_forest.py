@@ -1,6 +1,5 @@
 """A forest of projection pursuit trees."""
 
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -12,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import typical_range
 from widelda.core.copies import copies_and_groups
-from widelda.core.folds import assign_folds
+from widelda.core.folds import Folds
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.validation import (
@@ -25,8 +24,8 @@ from widelda.core.validation import (
 from widelda.estimators.view_inputs import check_tree_settings
 from widelda.methods.pursuit.forest import (
     GrownTree,
-    Growth,
     Splits,
+    TreeSettings,
     calibration,
     grow_tree,
     probabilities,
@@ -35,40 +34,70 @@ from widelda.methods.pursuit.tree import varying_columns
 
 
 class PPForest(ClassifierMixin, BaseEstimator):
-    """Projection pursuit trees on bootstraps of all the samples, with random features a split.
+    """Projection pursuit trees on bootstraps of the samples, with random features at each split.
 
     `PPForest(shrinkage=0.1, screening=False, robust=False)` is the forest as published.
 
     Parameters
     ----------
-    n_estimators : int
-    max_features : "auto", "sqrt", "log2", int, float or None
+    n_estimators : int, default=100
+        The number of trees.
+    max_features : {"auto", "sqrt", "log2"}, int, float or None, default="auto"
         The features drawn at each split: a number, a share, or None for all. "auto" is three
         quarters, and at least 20. Constant features are never drawn, and do not count.
-    index, rule
-        As in `PPTree`.
-    shrinkage : "auto" or float
+    index : {"pda", "lda"}, default="pda"
+        The index that each split maximises.
+    shrinkage : "auto" or float, default="auto"
         With "auto", each split draws its own λ, and probabilities are calibrated on out-of-bag
         samples. With a number, or the LDA index, they are shares of the trees' votes.
-    screening : bool
+    rule : int, default=1
+        The cut-off rule, from 1 to 8, as in `PPTree`.
+    screening : bool, default=True
         Each split keeps a random number of its drawn features: the 10 to 2,000 that best
         separate its classes. So the forest mixes sparse and dense splits.
-    robust : bool
-        Each split draws in its features' tails, by asinh about their medians.
-    priors : array of shape (n_classes,) or dict by class, optional
+    robust : bool, default=True
+        Each split compresses its features' tails, by asinh about their medians.
+    priors : array of shape (n_classes,) or dict by class, default=None
         By default, the classes' shares of the training samples.
-    n_jobs : int, optional
+    n_jobs : int, default=None
         Processes that grow trees. The result does not depend on it.
-    random_state : int, optional
+    random_state : int, generator or None, default=None
+        Seeds the bootstraps and the draws of features.
 
     Attributes
     ----------
     oob_error_ : float
-        The error on samples, or whole groups, judged by the trees that did not see them.
+        The error on samples, or whole groups, predicted by the trees that did not see them.
+    oob_score_ : float
+        1 − `oob_error_`.
     oob_decision_function_ : array of shape (n_samples, n_classes)
         Their probabilities; NaN for a sample that every tree saw.
     feature_importances_ : array of shape (n_features,)
         Shares of the splits' squared weights on standardised features, summing to 1.
+    splits_ : dict of arrays
+        Every tree's splits, n_classes − 1 to a tree.
+    inverse_temperature_ : float or None
+        The factor on the mean leaf scores; None where the trees vote.
+    intercept_ : array of shape (n_classes,)
+        What calibration and the priors add to each class's log probability.
+    classes_ : array of shape (n_classes,)
+        The class names, sorted.
+    priors_ : array of shape (n_classes,)
+        The priors in use.
+    typical_range_ : array of shape (3,)
+        The 1st, 50th and 99th percentiles of the training values.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : array of shape (n_features,)
+        Their names, where X had them.
+
+    See Also
+    --------
+    PPTree : One tree, which can be printed and read.
+
+    References
+    ----------
+    da Silva, Cook and Lee, the R package PPforest.
 
     Examples
     --------
@@ -104,33 +133,55 @@ class PPForest(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Grow the trees on samples × features. A bootstrap draws a group whole or not at all."""
+        """Grow the trees.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+        y : array of shape (n_samples,)
+            Each sample's class.
+        groups : array of shape (n_samples,), default=None
+            Each sample's subject. A bootstrap draws a subject whole or not at all.
+
+        Returns
+        -------
+        self
+        """
         training = check_training(self, X, y, groups=groups)
         view, labels = training.X, training.labels
         shrinkage, rule = check_tree_settings(self.index, self.shrinkage, self.rule)
         n_trees = check_count("n_estimators", self.n_estimators)
         self.priors_ = check_priors(self.priors, training.classes, labels.counts)
         columns = varying_columns(view, labels)
-        growth = Growth(self._n_drawn(len(columns)), shrinkage, rule, self.screening, self.robust)
+        settings = TreeSettings(
+            self._n_drawn(len(columns)), shrinkage, rule, self.screening, self.robust
+        )
         require_memory(
-            n_trees * labels.n_classes * (80 * growth.most_features + 4 * view.shape[0]),
-            f"A forest of {n_trees:,} trees with {growth.most_features:,} features a split",
+            n_trees * labels.n_classes * (80 * settings.most_features + 4 * view.shape[0]),
+            f"A forest of {n_trees:,} trees with {settings.most_features:,} features a split",
             "Lower n_estimators or max_features.",
         )
         units = copies_and_groups(view, labels, training.groups)
         rng = np.random.default_rng(seed_of(self.random_state))
         trees = Parallel(self.n_jobs)(
-            delayed(grow_tree)(view.select(columns), labels, units, growth, seed)
+            delayed(grow_tree)(view.select(columns), labels, units, settings, seed)
             for seed in rng.integers(2**63, size=n_trees)
         )
-        splits = Splits.joined([tree.splits for tree in trees])
-        splits = replace(splits, features=columns[splits.features])
+        parts = [tree.splits for tree in trees]
+        self.splits_ = {
+            "sides": np.concatenate([part.sides for part in parts]),
+            "cutoffs": np.concatenate([part.cutoffs for part in parts]),
+            "sizes": np.concatenate([part.sizes for part in parts]),
+            "features": columns[np.concatenate([part.features for part in parts])],
+            "weights": np.concatenate([part.weights for part in parts]),
+            "tail_scales": np.hstack([part.tail_scales for part in parts]),
+        }
         weights = np.concatenate([tree.importance for tree in trees])
-        importance = np.bincount(splits.features, weights, view.shape[1])
-        self.typical_range_ = typical_range(view)
-        self.classes_, self.splits_ = training.classes, dict(vars(splits))
+        importance = np.bincount(self.splits_["features"], weights, view.shape[1])
+        self.classes_, self.typical_range_ = training.classes, typical_range(view)
         self.feature_importances_ = importance / (importance.sum() or 1.0)
-        self._judge_out_of_bag(trees, labels, units, shrinkage is None, rng)
+        self._score_out_of_bag(trees, labels, units, shrinkage is None, rng)
         return self
 
     @property
@@ -139,16 +190,36 @@ class PPForest(ClassifierMixin, BaseEstimator):
         return 1 - self.oob_error_
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's probability, samples × classes."""
+        """Each class's probability.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+        """
         check_is_fitted(self, "splits_")
         view = check_matrix(X, self)
-        scores = Splits(**self.splits_).scores(view, votes=self.sharpness_ is None)
-        return probabilities(scores, self.sharpness_, self.intercept_).astype(
-            view.dtype, copy=False
-        )
+        keys = "sides", "cutoffs", "sizes", "features", "weights", "tail_scales"
+        splits, factor = Splits(*(self.splits_[key] for key in keys)), self.inverse_temperature_
+        scores = splits.scores(view, votes=factor is None)
+        return probabilities(scores, factor, self.intercept_).astype(view.dtype)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each sample."""
+        """The most probable class of each sample.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
@@ -173,7 +244,7 @@ class PPForest(ClassifierMixin, BaseEstimator):
             )
         return min(max(int(count), 1), n_features)
 
-    def _judge_out_of_bag(
+    def _score_out_of_bag(
         self,
         trees: list[GrownTree],
         labels: Labels,
@@ -181,31 +252,29 @@ class PPForest(ClassifierMixin, BaseEstimator):
         calibrated: bool,
         rng: np.random.Generator,
     ) -> None:
-        totals, counts = (
-            np.zeros((len(labels.codes), labels.n_classes)),
-            np.zeros(len(labels.codes)),
-        )
+        totals = np.zeros((len(labels.codes), labels.n_classes))
+        counts = np.zeros(len(totals))
         for tree in trees:
-            totals[tree.unseen_rows] += tree.unseen_scores
-            counts[tree.unseen_rows] += 1
+            totals[tree.oob_rows] += tree.oob_scores
+            counts[tree.oob_rows] += 1
         rows = np.flatnonzero(counts)
-        scores, judged = totals[rows] / counts[rows, None], labels.take(rows)
+        scores, scored = totals[rows] / counts[rows, None], labels.take(rows)
         shift = np.log(self.priors_ / labels.shares)
-        self.sharpness_: float | None = None
+        self.inverse_temperature_: float | None = None
         self.intercept_ = shift
-        found = probabilities(scores, None, shift) if not calibrated else np.empty_like(scores)
         if calibrated:
-            self.sharpness_, intercepts = calibration(scores, judged, labels.shares)
+            self.inverse_temperature_, intercepts = calibration(scores, scored, labels.shares)
             self.intercept_ = intercepts + shift
-            # The calibration is learned too, so a sample's own is learned from the others.
-            folds = assign_folds(labels.codes, units, 5, rng)[rows]
-            for test in folds == np.unique(folds)[:, None]:
-                others = judged.take(np.flatnonzero(~test))
-                sharpness, intercepts = calibration(scores[~test], others, labels.shares)
-                found[test] = probabilities(scores[test], sharpness, intercepts + shift)
+        found = probabilities(scores, self.inverse_temperature_, self.intercept_)
+        # The calibration is learned too, so a sample's own is learned from the others.
+        for fold in Folds(random_state=rng).make(labels, units) if calibrated else ():
+            test = np.isin(rows, fold.test_rows)
+            others = scored.take(np.flatnonzero(~test))
+            factor, intercepts = calibration(scores[~test], others, labels.shares)
+            found[test] = probabilities(scores[test], factor, intercepts + shift)
         self.oob_decision_function_ = np.full_like(totals, np.nan)
         self.oob_decision_function_[rows] = found
-        wrong = found.argmax(axis=1) != judged.codes
+        wrong = found.argmax(axis=1) != scored.codes
         self.oob_error_ = float(wrong.mean()) if len(rows) else np.nan
 
     def __sklearn_tags__(self) -> Tags:

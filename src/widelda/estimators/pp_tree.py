@@ -22,28 +22,52 @@ class PPTree(ClassifierMixin, BaseEstimator):
 
     Parameters
     ----------
-    index : "pda" or "lda"
+    index : {"pda", "lda"}, default="pda"
         The index that each split maximises; the PDA index is the "within" variant.
-    shrinkage : "auto" or float
+    shrinkage : "auto" or float, default="auto"
         λ of the PDA index. With "auto", each split chooses it on held-out samples, corrects
         its cut for unequal sides, and calibrates its probabilities.
-    rule : int
+    rule : int, default=1
         Where to cut between the two sides' centres. Rules 1 to 4 use their means, and weigh them
         equally, by size, by standard deviation or by standard error. Rules 5 to 8 do the same
         with medians and interquartile ranges.
 
     Attributes
     ----------
-    coef_, cutoffs_ : arrays of shape (n_splits, n_features) and (n_splits,)
-        A sample goes left where `x @ coef_[split] < cutoffs_[split]`. Rows have length 1.
+    coef_ : array of shape (n_splits, n_features)
+        Each split's axis, of length 1. There are n_classes − 1 splits, and split 0 is the root.
+    cutoffs_ : array of shape (n_splits,)
+        A sample goes left where `x @ coef_[split] < cutoffs_[split]`.
     sides_ : array of shape (n_splits, n_classes)
         −1 for the classes that go left, +1 for right, and 0 for those that never get there.
     children_ : array of shape (n_splits, 2)
-        Left and right: the next split, or `~k` for the leaf of `classes_[k]`. Split 0 is the root.
-    indices_, shrinkage_, slopes_ : arrays of shape (n_splits,)
-        Each split's index, its λ, and its log odds per unit of distance from the cut.
-    scale_, feature_importances_ : arrays of shape (n_features,)
-        Standard deviations, and shares of the squared weights on standardised features.
+        Left and right: the next split, or `~k` for the leaf of `classes_[k]`.
+    indices_ : array of shape (n_splits,)
+        Each split's index.
+    shrinkage_ : array of shape (n_splits,)
+        Each split's λ.
+    slopes_ : array of shape (n_splits,)
+        Each split's log odds per unit of distance from the cut.
+    scale_ : array of shape (n_features,)
+        The features' standard deviations.
+    feature_importances_ : array of shape (n_features,)
+        Shares of the squared weights on standardised features.
+    classes_ : array of shape (n_classes,)
+        The class names, sorted.
+    typical_range_ : array of shape (3,)
+        The 1st, 50th and 99th percentiles of the training values.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : array of shape (n_features,)
+        Their names, where X had them.
+
+    See Also
+    --------
+    PPForest : Many such trees, on bootstraps.
+
+    References
+    ----------
+    Lee, Cook, Park and Lee (2013), in the form of R's PPtreeViz.
 
     Examples
     --------
@@ -68,7 +92,21 @@ class PPTree(ClassifierMixin, BaseEstimator):
         self.rule = rule
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Grow the tree on samples × features. No fold that chooses λ splits a group."""
+        """Grow the tree.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+        y : array of shape (n_samples,)
+            Each sample's class.
+        groups : array of shape (n_samples,), default=None
+            Each sample's subject. No fold that chooses λ splits a subject.
+
+        Returns
+        -------
+        self
+        """
         training = check_training(self, X, y, groups=groups)
         shrinkage, rule = check_tree_settings(self.index, self.shrinkage, self.rule)
         columns = tree.varying_columns(training.X, training.labels)
@@ -96,7 +134,7 @@ class PPTree(ClassifierMixin, BaseEstimator):
         self.coef_ = np.zeros((len(splits), training.X.shape[1]))
         self.coef_[:, columns] = weights / lengths[:, None]
         self.cutoffs_ = np.array([split.cutoff for split in splits]) / lengths
-        self.slopes_ = np.array([split.axis.sharpness * split.gap for split in splits]) * lengths
+        self.slopes_ = lengths * [split.axis.inverse_temperature * split.gap for split in splits]
         self.indices_ = np.array([split.axis.index for split in splits])
         self.shrinkage_ = np.array([split.axis.shrinkage for split in splits])
         shares = [tree.feature_shares(split.axis) for split in splits]
@@ -111,28 +149,77 @@ class PPTree(ClassifierMixin, BaseEstimator):
         return tree.children(self.sides_)
 
     def project(self, X: Any) -> np.ndarray:
-        """Each sample's position on each split's axis, samples × splits."""
+        """Each sample's position on each split's axis.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples, n_splits)
+        """
         check_is_fitted(self, "coef_")
         return check_matrix(X, self).product(self.coef_.T)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The class of the leaf that each sample reaches."""
+        """The class of the leaf that each sample reaches.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
         scores = self._scores(X)
         return self.classes_[scores.argmax(axis=1)]
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
-        """The logarithm of each class's probability."""
+        """The logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+        """
         single = getattr(X, "dtype", None) == np.float32
         return log_softmax(self._scores(X).astype(np.float32 if single else np.float64), axis=1)
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """Each class's probability, which falls with every cut that a sample is wrong side of."""
+        """Each class's probability, which falls with each cut between the sample and its leaf.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+        """
         return np.exp(self.predict_log_proba(X))
 
     def describe(self, feature_names: Any = None, *, max_terms: int = 4) -> str:
-        """The splits as nested rules, each with its `max_terms` weightiest features.
+        """The splits as nested rules. `print(model)` shows the same.
 
-        Names default to those of the fitted table. `print(model)` shows the same.
+        Parameters
+        ----------
+        feature_names : list of str, default=None
+            By default, those of the fitted table.
+        max_terms : int, default=4
+            How many features to show in a split, largest standardised weight first.
+
+        Returns
+        -------
+        str
         """
         check_is_fitted(self, "coef_")
         if feature_names is None:

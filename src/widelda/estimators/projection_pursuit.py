@@ -13,7 +13,7 @@ from widelda.core.study import Study
 from widelda.core.validation import check_count, check_matrix, check_shrinkage, seed_of
 from widelda.estimators.view_inputs import check_dimensions, check_view_training
 from widelda.methods.pursuit.frames import oriented, orthonormalised
-from widelda.methods.pursuit.measures import check_power
+from widelda.methods.pursuit.index_functions import check_power
 from widelda.methods.pursuit.optimum import PdaIndex, best_frames
 from widelda.methods.pursuit.path import penalty_path, ranked_features, selective_paths, view_folds
 from widelda.methods.pursuit.search import LABELLED_INDICES, UNLABELLED_INDICES, Search
@@ -32,45 +32,68 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     Parameters
     ----------
-    index : "pda", "lda", "lr", "holes", "central_mass" or a function
+    index : {"pda", "lda", "lr", "holes", "central_mass"} or callable, default="pda"
         The first three separate classes. "holes" finds clusters and "central_mass" outliers,
         without labels. A function takes the projected samples, as `f(Z)` or `f(Z, y)`, and
         returns the number to maximise; it needs no gradient.
-    n_components : int
+    n_components : int, default=2
         The view's dimension. K classes have K − 1 separating axes; for LDA and PDA any further
         ones are the directions of greatest remaining variance.
-    shrinkage : "auto" or float
+    shrinkage : "auto" or float, default="auto"
         λ of the PDA index, from 0 to 1. "auto" takes the best held-out separation.
-    variant : "total" or "within"
+    variant : {"total", "within"}, default="total"
         The PDA index of Lee and Cook, or that of R's PPtreeViz. See `indices.pda_index`.
-    standardize : bool
+    standardize : bool, default=True
         Divide each feature by its standard deviation first.
-    r : float
+    r : float, default=1
         The power of the Lr index, at least 1.
-    max_features : int, optional
+    max_features : int, default=None
         Use only the features with the largest F statistics, or without labels the largest
         loadings. With `shrinkage="auto"`, fewer are used if that separates held-out samples better.
-    n_principal_components : int, optional
+    n_principal_components : int, default=None
         Search among this many principal components. By default all of them; but for "lr", "holes"
         and "central_mass" with under five samples a feature, one for every ten samples.
-    n_starts : int, optional
+    n_starts : int, default=None
         Random starts of the search: by default 20, or 5 for a function.
-    random_state : int or None
+    random_state : int, generator or None, default=0
         Seeds the folds and the starts.
 
     Attributes
     ----------
     components_ : array of shape (n_components, n_features)
         Orthonormal rows. `transform(X)` is `((X - mean_) / scale_) @ components_.T`.
-    mean_, scale_ : arrays of shape (n_features,)
+    mean_ : array of shape (n_features,)
+        The features' means.
+    scale_ : array of shape (n_features,)
+        Their standard deviations, or ones without `standardize`.
+    n_components_ : int
+        The view's dimension.
     index_ : float
         The view's index on the training samples, sphered for holes and central mass.
     shrinkage_ : float or None
         The λ in use: 0 for "lda", and None for the searched indices.
-    shrinkage_grid_, held_out_separation_ : arrays
-        With "auto", the values tried and how well each separated held-out samples.
+    shrinkage_grid_ : array of shape (n_values,)
+        The values of λ that "auto" tried; otherwise empty.
+    held_out_separation_ : array of shape (n_values,)
+        The LDA index of held-out samples at each.
     n_principal_components_ : int
         The dimension of the space in which the view is the best.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : array of shape (n_features,)
+        Their names, where X had them.
+
+    See Also
+    --------
+    tours.penalty_path : The best view at every λ, with held-out samples.
+    indices.pda_index : The index of a given view.
+
+    References
+    ----------
+    Lee and Cook (2010), "A projection pursuit index for large p small n data", Statistics and
+    Computing 20, 381–392.
+
+    Cook, Buja and Cabrera (1993), for holes and central mass, in the form of R's tourr.
 
     Examples
     --------
@@ -107,7 +130,21 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        """Find the view of samples × features. No fold that chooses λ splits a group."""
+        """Find the view.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+        y : array of shape (n_samples,), default=None
+            Each sample's class. Holes and central mass need none.
+        groups : array of shape (n_samples,), default=None
+            Each sample's subject. No fold that chooses λ splits a subject.
+
+        Returns
+        -------
+        self
+        """
         training = check_view_training(self, X, y, groups, self.index)
         n_axes = check_dimensions(self.n_components, training.X.shape, self.max_features)
         pda, shrinkage = PdaIndex(self.variant, self.standardize), check_shrinkage(self.shrinkage)
@@ -119,10 +156,8 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         else:
             if self.index == "lda":
                 # Unscaled features get their own whitening, as the LDA index ignores units.
-                pda, shrinkage = (
-                    replace(pda, variant="total" if self.standardize else "within"),
-                    0.0,
-                )
+                pda = replace(pda, variant="total" if self.standardize else "within")
+                shrinkage = 0.0
             if shrinkage is None:
                 columns, data, shrinkage = self._tuned(training, pda, n_axes)
             else:
@@ -141,7 +176,17 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return self
 
     def transform(self, X: Any) -> np.ndarray:
-        """Each sample's coordinates in the view."""
+        """Each sample's coordinates in the view.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples, n_components)
+        """
         check_is_fitted(self, "components_")
         view = check_matrix(X, self)
         weights = (self.components_ / self.scale_).T
@@ -169,7 +214,7 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def _tuned(self, training: Study, pda: PdaIndex, n_axes: int) -> tuple[Any, Any, float]:
         X, labels = training.X, training.labels
-        folds = view_folds(X, labels, training.groups, seed_of(self.random_state))
+        folds = view_folds(training, seed_of(self.random_state))
         if self._selects(training):
             counts = [int(self.max_features or 0)]
             while folds and counts[0] > n_axes:

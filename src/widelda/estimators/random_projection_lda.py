@@ -1,7 +1,6 @@
 """LDA after a random projection (Elkhalil et al.), and ensembles of it."""
 
 import warnings
-from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
@@ -10,14 +9,15 @@ from sklearn.utils.validation import check_is_fitted
 from widelda.core.discriminant import discriminant
 from widelda.core.memory import require_memory
 from widelda.core.validation import check_count, check_priors, check_training, seed_of
+from widelda.estimators import projection_state as state
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.methods.projection.calibration import held_out_inverse_temperature, intercept_offsets
+from widelda.methods.projection.covariance_ridge import independent_residuals, is_saturated
 from widelda.methods.projection.draws import DISTRIBUTIONS, Projections
 from widelda.methods.projection.ensemble import fit_ensemble
 from widelda.methods.projection.forecast import make_forecast
 from widelda.methods.projection.forecast_result import Forecast
-from widelda.methods.projection.reduced import can_hold_out, reduce_study
-from widelda.methods.projection.regime import independent_residuals, is_saturated
+from widelda.methods.projection.reduced_study import can_hold_out, reduce_study
 from widelda.theory.known_statistics import check_target
 
 
@@ -26,35 +26,69 @@ class RandomProjectionLDA(LinearDiscriminant):
 
     Parameters
     ----------
-    n_components : "auto" or int
+    n_components : "auto" or int, default="auto"
         The projection's size d. "auto" takes the size of least forecast error, corrects the
         intercepts for unequal classes and calibrates the probabilities. A given size is plain LDA
         on the projected samples, up to n − K − 2. From there, where plain LDA would fail, a ridge
         is added and the rule is corrected and calibrated too.
-    target_error : float, optional
+    target_error : float, default=None
         With "auto", take the smallest size whose forecast reaches this. If none does, warn and
         take the best.
-    distribution : "gaussian", "bernoulli" or "sparse"
+    distribution : {"gaussian", "bernoulli", "sparse"}, default="gaussian"
         Of the projection's entries, which have variance 1/p. Two thirds of "sparse" ones are 0.
-    n_projections : int
+    n_projections : int, default=1
         Average this many members into one linear rule. Many tend to ridge LDA.
-    n_candidates : int
-        Each member is the best of this many projections (Cannings and Samworth).
-    priors : array of shape (n_classes,) or dict by class, optional
+    n_candidates : int, default=1
+        Each member is the best of this many projections.
+    priors : array of shape (n_classes,) or dict by class, default=None
         By default, the classes' shares of the training samples.
-    random_state : int, generator or None
+    random_state : int, generator or None, default=None
+        Seeds the projections.
 
     Attributes
     ----------
     n_components_ : int
-    projection_ : array of shape (d, p), or (n_projections, d, p) for an ensemble
+        The size d in use.
+    projection_ : array of shape (d, n_features), or (n_projections, d, n_features)
         Made from the seed when asked for. `project` applies it without holding it whole.
+    members_ : array of shape (n_projections,)
+        The number of each member's projection among the candidates.
     forecast_ : Forecast or None
         What "auto" chose the size from.
-    coef_, intercept_ : arrays
-        The linear rule, in the units of X.
-    scalings_, mean_, explained_variance_ratio_, feature_importances_ : arrays
-        As in `PenalizedLDA`.
+    coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
+        The linear rule's weights, in the units of X.
+    intercept_ : array of shape (n_classes,), or (1,) for two classes
+        Its intercepts, priors included.
+    scalings_ : array of shape (n_features, n_axes)
+        The discriminant axes: `transform(X)` is `(X - mean_) @ scalings_`.
+    mean_ : array of shape (n_features,)
+        The origin of those axes.
+    explained_variance_ratio_ : array of shape (n_axes,)
+        Each axis's share of the separation.
+    feature_importances_ : array of shape (n_features,)
+        Each feature's share of the weights, on standardised features.
+    classes_ : array of shape (n_classes,)
+        The class names, sorted.
+    priors_ : array of shape (n_classes,)
+        The priors in use.
+    typical_range_ : array of shape (3,)
+        The 1st, 50th and 99th percentiles of the training values.
+    n_features_in_ : int
+        The number of features seen in `fit`.
+    feature_names_in_ : array of shape (n_features,)
+        Their names, where X had them.
+
+    See Also
+    --------
+    forecast : This classifier's error at every size.
+    PenalizedLDA : The ridge rule that a large ensemble tends to.
+
+    References
+    ----------
+    Elkhalil, Kammoun, Calderbank, Al-Naffouri and Alouini, "Asymptotic performance of linear
+    discriminant analysis with random projections".
+
+    Cannings and Samworth (2017), "Random-projection ensemble classification".
 
     Examples
     --------
@@ -85,7 +119,21 @@ class RandomProjectionLDA(LinearDiscriminant):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit to samples × features. A group's samples are held out together when tuning."""
+        """Draw the projections and fit LDA in each.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+        y : array of shape (n_samples,)
+            Each sample's class.
+        groups : array of shape (n_samples,), default=None
+            Each sample's subject. A subject's samples are held out together when tuning.
+
+        Returns
+        -------
+        self
+        """
         size = self._checked_size()
         n_members = check_count("n_projections", self.n_projections)
         n_candidates = check_count("n_candidates", self.n_candidates)
@@ -94,15 +142,17 @@ class RandomProjectionLDA(LinearDiscriminant):
         view, labels = training.X, training.labels
         priors = check_priors(self.priors, training.classes, labels.counts)
 
-        study, forecast, freedom = None, None, independent_residuals(view, labels)
-        if size is None or is_saturated(size, freedom):
+        study, forecast, residual_df = None, None, independent_residuals(view, labels)
+        if size is None or is_saturated(size, residual_df):
             study = reduce_study(view, labels, priors, training.groups)
             if size is None:
                 forecast = make_forecast(study, None, seed, n_members)
                 size = self._chosen_size(forecast)
         assert size is not None
         projections = Projections(seed, self.distribution, size, view.shape[1])
-        ensemble = fit_ensemble(view, labels, freedom, priors, projections, n_members, n_candidates)
+        ensemble = fit_ensemble(
+            view, labels, residual_df, priors, projections, n_members, n_candidates
+        )
         offsets, inverse_temperature = np.zeros(len(priors)), 1.0
         varies = ensemble.moments.total_squares.any()
         if study is not None and varies and can_hold_out(labels, study.groups).any():
@@ -120,14 +170,24 @@ class RandomProjectionLDA(LinearDiscriminant):
         )
         self._set_rule(training, ensemble.moments, rule, priors)
         self.n_components_ = size
-        self.projection_recipe_ = asdict(projections)
+        self.projection_recipe_ = state.projections_state(projections)
         self.projection_fingerprint_ = projections.fingerprint
         self.members_ = ensemble.members
-        self.forecast_fields_ = None if forecast is None else asdict(forecast)
+        self.forecast_fields_ = None if forecast is None else state.forecast_state(forecast)
         return self
 
     def project(self, X: Any) -> np.ndarray:
-        """Compress samples to `X @ projection_.T`; an ensemble's members stand side by side."""
+        """Compress samples to `X @ projection_.T`; an ensemble's members stand side by side.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples, n_projections * n_components_)
+        """
         view = self._fitted_inputs(X)
         n, width = view.shape[0], len(self.members_) * self.n_components_
         require_memory(
@@ -152,10 +212,10 @@ class RandomProjectionLDA(LinearDiscriminant):
     @property
     def forecast_(self) -> Forecast | None:
         check_is_fitted(self)
-        return None if self.forecast_fields_ is None else Forecast(**self.forecast_fields_)
+        return state.restored_forecast(self.forecast_fields_) if self.forecast_fields_ else None
 
     def _projections(self) -> Projections:
-        projections = Projections(**self.projection_recipe_)
+        projections = state.restored_projections(self.projection_recipe_)
         if abs(projections.fingerprint - self.projection_fingerprint_) > 1e-9:
             raise ValueError(
                 "This NumPy draws other numbers from the model's seed than the one that fitted it, "

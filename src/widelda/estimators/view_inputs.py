@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.labels import Labels
 from widelda.core.study import Study
 from widelda.core.validation import (
     check_count,
@@ -23,7 +22,7 @@ def check_view_training(estimator: Any, X: Any, y: Any, groups: Any, index: Any)
     view = check_matrix(X, estimator, reset=True)
     if callable(index) and y is not None and len(y) != view.shape[0]:
         raise ValueError(f"X has {view.shape[0]} samples but y has {len(y)}.")
-    return Study(view, Labels.unweighted(np.zeros(view.shape[0], np.intp)), np.zeros(1), None)
+    return Study.unlabelled(view)
 
 
 def check_dimensions(

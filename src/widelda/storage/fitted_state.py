@@ -20,7 +20,7 @@ FITTED_STATE = {
         "ProjectionPursuit": f"{_INPUT} components_ mean_ scale_ index_ shrinkage_ shrinkage_grid_ "
         "held_out_separation_ n_principal_components_",
         "PPTree": f"{_CLASSIFIER} sides_ coef_ cutoffs_ slopes_ indices_ shrinkage_ scale_",
-        "PPForest": f"{_CLASSIFIER} priors_ splits_ sharpness_ intercept_ oob_decision_function_ "
-        "oob_error_",
+        "PPForest": f"{_CLASSIFIER} priors_ splits_ inverse_temperature_ intercept_ "
+        "oob_decision_function_ oob_error_",
     }.items()
 }

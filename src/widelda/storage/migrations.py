@@ -8,6 +8,9 @@ from widelda.storage.steps import make_step
 def migrated(estimator: str, state: dict[str, Any], version: int) -> dict[str, Any]:
     if version == 1 and estimator == "WideLDA":
         state["steps_"] = _steps_of_version_1(state.pop("preparation_"), state.pop("caps_"))
+    if version == 1 and estimator == "PPForest":
+        state["inverse_temperature_"] = state.pop("sharpness_")
+        state["splits_"]["tail_scales"] = state["splits_"].pop("softening")
     return state
 
 

@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-_INTEGRATION_POINTS = 2**13  # over all classes
+_INTEGRATION_POINTS = 2**13  # over all classes: errors to about two decimals, in milliseconds
 
 
 def known_errors(gaps: np.ndarray, priors: np.ndarray) -> np.ndarray:
@@ -50,12 +50,12 @@ def _errors(
     identity = np.eye(n_classes)
     centring = identity - 1 / n_classes
     covariance = centring @ (noise[:, None] * identity - gaps / 2) @ centring
-    wobble = symmetric_root(covariance / precision[:, None, None]) @ _normal_points(n_classes)
+    deviations = symmetric_root(covariance / precision[:, None, None]) @ _normal_points(n_classes)
     lead = np.einsum("lkk->lk", expected)[:, :, None] - expected
     errors = np.empty(noise.shape)
     for own in range(n_classes):
-        rivals = (wobble - lead[:, own, :, None]).max(axis=1)
-        errors[:, own] = (rivals > wobble[:, own]).mean(axis=1)
+        rivals = (deviations - lead[:, own, :, None]).max(axis=1)
+        errors[:, own] = (rivals > deviations[:, own]).mean(axis=1)
     return errors
 
 

@@ -29,8 +29,9 @@ def bayes_error(
         μ, the mean of class 0 minus that of class 1.
     covariance : array of shape (p, p)
         C, common to both classes. It may be singular.
-    priors : pair of floats
-    per_class : bool
+    priors : pair of floats, default=(0.5, 0.5)
+        The classes' shares among new samples.
+    per_class : bool, default=False
         Return the two classes' errors, and not their prior-weighted mean.
 
     Returns
@@ -58,9 +59,16 @@ def projected_error(
 
     Parameters
     ----------
-    mean_difference, covariance, priors, per_class
-        As in `bayes_error`.
+    mean_difference : array of shape (p,)
+        μ, the mean of class 0 minus that of class 1.
+    covariance : array of shape (p, p)
+        C, common to both classes. It may be singular.
     projection : array of shape (d, p)
+        P.
+    priors : pair of floats, default=(0.5, 0.5)
+        The classes' shares among new samples.
+    per_class : bool, default=False
+        Return the two classes' errors, and not their prior-weighted mean.
 
     Returns
     -------
@@ -96,17 +104,33 @@ def asymptotic_error(
 
     Parameters
     ----------
-    mean_difference, covariance, priors, per_class
-        As in `bayes_error`.
+    mean_difference : array of shape (p,)
+        μ, the mean of class 0 minus that of class 1.
+    covariance : array of shape (p, p)
+        C, common to both classes. It may be singular.
     d : int or array of ints
-    class_sizes : pair of numbers, optional
+        The projection's size.
+    priors : pair of floats, default=(0.5, 0.5)
+        The classes' shares among new samples.
+    class_sizes : pair of numbers, default=None
         The classifier is trained on this many samples of each class, and not given the true
         statistics. Use it to plan a study. d must be below their sum less 2.
+    per_class : bool, default=False
+        Return the two classes' errors, and not their prior-weighted mean.
 
     Returns
     -------
     float or array
         The shape of `d`, with a last axis of 2 for `per_class`.
+
+    See Also
+    --------
+    forecast : The same error, estimated from data.
+
+    References
+    ----------
+    Elkhalil, Kammoun, Calderbank, Al-Naffouri and Alouini, "Asymptotic performance of linear
+    discriminant analysis with random projections".
 
     Examples
     --------
@@ -143,6 +167,11 @@ def effective_ridge(covariance: ArrayLike, d: ArrayLike) -> Any:
     -------
     float, or array with the shape of `d`
 
+    References
+    ----------
+    Elkhalil, Kammoun, Calderbank, Al-Naffouri and Alouini, "Asymptotic performance of linear
+    discriminant analysis with random projections".
+
     Examples
     --------
     >>> round(effective_ridge(np.eye(100), 20), 9)
@@ -165,9 +194,14 @@ def minimum_dimension(
 
     Parameters
     ----------
-    mean_difference, covariance, priors
-        As in `bayes_error`.
+    mean_difference : array of shape (p,)
+        μ, the mean of class 0 minus that of class 1.
+    covariance : array of shape (p, p)
+        C, common to both classes. It may be singular.
     target_error : float
+        A share, such as 0.05.
+    priors : pair of floats, default=(0.5, 0.5)
+        The classes' shares among new samples.
 
     Returns
     -------

@@ -6,7 +6,7 @@ from widelda.core.validation import check_priors, check_training, seed_of
 from widelda.io.dataset import Dataset
 from widelda.methods.projection.forecast import make_forecast
 from widelda.methods.projection.forecast_result import Forecast, LearningCurve
-from widelda.methods.projection.reduced import reduce_study
+from widelda.methods.projection.reduced_study import reduce_study
 from widelda.preprocessing.choice import preprocessed
 from widelda.theory.known_statistics import check_sizes
 from widelda.workflows.study import labelled_study

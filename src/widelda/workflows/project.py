@@ -44,7 +44,7 @@ def project_dataset(view: ProjectionPursuit, dataset: Dataset) -> ProjectedSampl
     coordinates, preprocessing = _fitted(view, study, everything)
     n_axes, folds = view.n_components_, []
     n_separating = n_axes if view.index == "lr" else min(n_axes, len(study.classes) - 1)
-    for fold in view_folds(study.X, study.labels, study.groups, seed=0):
+    for fold in view_folds(study, seed=0):
         if len((split := fold.split).train) > n_axes:
             own = _fitted(clone(view), study.take(split.train), study.X)[0]
             folds.append((split, own[split.train], own[split.test]))

@@ -3,9 +3,10 @@ import pytest
 from support import gaussian_classes
 
 from widelda.core.blocks import as_blocks
+from widelda.core.folds import Folds
 from widelda.core.labels import Labels
-from widelda.methods.projection.measurement import LeftOutScorer, training_folds
-from widelda.methods.projection.reduced import reduce_study
+from widelda.methods.projection.measurement import LeftOutScorer
+from widelda.methods.projection.reduced_study import reduce_study
 
 
 def study_of(X, y, groups=None):
@@ -38,7 +39,7 @@ def test_a_fold_of_groups_equals_a_refit_and_splits_no_group():
     X, y = gaussian_classes(30, 50, 2)
     groups = np.arange(30) // 3
     study, draw = study_of(X, y, groups), np.random.default_rng(0).normal(size=(30, 9))
-    folds = training_folds(study, 20, np.random.default_rng(0))
+    folds = [(f.test_rows, f.train) for f in Folds(20).make(study.labels, study.groups)]
     assert len(folds) == 10
     for rows, train in folds:
         assert not np.isin(groups[train.weights > 0], groups[rows]).any()

@@ -8,18 +8,21 @@ import numpy as np
 from widelda.core.blocks import Blocks
 
 # Sparse is Achlioptas's. Sparser projections miss single features, and so the theory's limit.
-_FACES = {"bernoulli": np.array([1.0, -1.0]), "sparse": np.sqrt(3) * np.array([1, -1, 0, 0, 0, 0])}
-DISTRIBUTIONS = ("gaussian", *_FACES)
+_ENTRIES = {
+    "bernoulli": np.array([1.0, -1.0]),
+    "sparse": np.sqrt(3) * np.array([1, -1, 0, 0, 0, 0]),
+}
+DISTRIBUTIONS = ("gaussian", *_ENTRIES)
 
 # Each run of this many features in each projection has its own random stream.
 # A saved model holds only its seed, so a change here would change its projections.
 _CHUNK = 2048
-_SLAB_VALUES = 2**20
+_SLAB_VALUES = 2**20  # entries made at once, which bounds the memory
 
 
 @dataclass(frozen=True)
 class Projections:
-    """A numbered supply of size × n_features matrices, with entries of mean 0 and variance 1/p."""
+    """Numbered size × n_features matrices, with independent entries of mean 0 and variance 1/p."""
 
     seed: int
     distribution: str
@@ -76,9 +79,9 @@ class Projections:
             yield slice(start, start + slab.shape[2]), slab.reshape(height, -1)
 
     def _fill(self, rng: np.random.Generator, out: np.ndarray) -> None:
-        if self.distribution in _FACES:
-            faces = _FACES[self.distribution]
-            out[:] = faces[rng.integers(len(faces), size=out.shape, dtype=np.uint8)]
+        if self.distribution in _ENTRIES:
+            entries = _ENTRIES[self.distribution]
+            out[:] = entries[rng.integers(len(entries), size=out.shape, dtype=np.uint8)]
         elif out.flags.c_contiguous:
             rng.standard_normal(out=out)
         else:

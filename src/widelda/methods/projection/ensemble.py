@@ -11,12 +11,12 @@ from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.reduction import stacked_block
 from widelda.core.threads import threaded_map
+from widelda.methods.projection.covariance_ridge import is_saturated, ridge_floor, saturated_ridge
 from widelda.methods.projection.draws import Projections
-from widelda.methods.projection.regime import is_saturated, ridge_floor, saturated_ridge
 from widelda.theory.gaussian import pairwise_gaps, symmetric_root
 
 _BATCH_WIDTH = 512  # projected coordinates that share one pass over the data
-_BATCH_VALUES = 2**22
+_BATCH_VALUES = 2**22  # projected values held at once, which bounds the memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Ensemble:
 def fit_ensemble(
     X: Blocks,
     labels: Labels,
-    freedom: float,
+    residual_df: float,
     priors: np.ndarray,
     projections: Projections,
     n_members: int,
@@ -43,7 +43,7 @@ def fit_ensemble(
 ) -> Ensemble:
     """Each member is the best of its own `n_candidates` projections (Cannings and Samworth).
 
-    `freedom` counts the independent residuals.
+    `residual_df` counts the independent residuals.
     """
     (n, p), d = X.shape, projections.size
     # Once the projections are wider than tall data, its p × p scatter is the cheaper way in.
@@ -65,7 +65,7 @@ def fit_ensemble(
         if not by_scatter:
             stacked = stacked_block(stacked, labels)[1]
         stacked = stacked.reshape(len(stacked), len(numbers), d).transpose(1, 0, 2)
-        return _solve(stacked[:, :rows], stacked[:, rows:], labels, freedom)
+        return _solve(stacked[:, :rows], stacked[:, rows:], labels, residual_df)
 
     def estimated_errors(numbers: np.ndarray) -> np.ndarray:
         return _log_error_bound(solved(numbers)[1], priors)
@@ -92,12 +92,12 @@ def _batches(numbers: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def _solve(
-    residuals: np.ndarray, means: np.ndarray, labels: Labels, freedom: float
+    residuals: np.ndarray, means: np.ndarray, labels: Labels, residual_df: float
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """S⁻¹M', M·S⁻¹·M' and the effective dimension, for each of a stack of projected data sets."""
     m, (n_sets, rows, d) = labels.degrees_of_freedom, residuals.shape
     residuals, means = np.ascontiguousarray(residuals), np.ascontiguousarray(means)
-    saturated = is_saturated(d, freedom)
+    saturated = is_saturated(d, residual_df)
     dual = saturated and d > rows
     scatter = residuals @ residuals.mT if dual else residuals.mT @ residuals
     diagonal = np.einsum("ljj->lj", scatter)
@@ -105,7 +105,7 @@ def _solve(
     dimensions = np.full(n_sets, float(min(d, rows)))
     if saturated:
         found = np.array(
-            [saturated_ridge(values, freedom) for values in np.linalg.eigvalsh(scatter)]
+            [saturated_ridge(values, residual_df) for values in np.linalg.eigvalsh(scatter)]
         )
         ridges, dimensions = ridges + found[:, 0], found[:, 1]
     if not dual:
@@ -115,8 +115,8 @@ def _solve(
         # The push-through identity divides by the ridge, which must then stay well above rounding.
         ridges = np.maximum(ridges, 1e-9 * diagonal.sum(axis=1))
         diagonal += ridges[:, None]
-        spent = residuals.mT @ np.linalg.solve(scatter, residuals @ means.mT)
-        weights = (means.mT - spent) / ridges[:, None, None]
+        in_span = residuals.mT @ np.linalg.solve(scatter, residuals @ means.mT)
+        weights = (means.mT - in_span) / ridges[:, None, None]
     return m * weights, m * (means @ weights), dimensions
 
 

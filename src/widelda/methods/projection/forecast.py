@@ -4,21 +4,23 @@ import numpy as np
 
 from widelda.core.intervals import effective_size, wilson
 from widelda.core.labels import Labels
+from widelda.methods.projection.covariance_ridge import is_saturated
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.projection.formula import corrected_error, uncorrected_error
-from widelda.methods.projection.learning import Separation
+from widelda.methods.projection.learning_curve import Separation
 from widelda.methods.projection.measurement import Measurement, full_size_mistakes, measure
-from widelda.methods.projection.reduced import ReducedStudy, can_hold_out
-from widelda.methods.projection.regime import is_saturated
+from widelda.methods.projection.reduced_study import ReducedStudy, can_hold_out
 
 # Held-out samples share their training samples, so they count for less than independent ones.
 _SHARED_TRAINING = 1.2
 _NEGLIGIBLE = 1e-6  # errors below this tie at 0, and the smallest size wins
+# Standard errors between formula and measurement: set by benchmarks/forecast_accuracy.py.
+_AGREEMENT = 0.35
 
 
 def default_sizes(study: ReducedStudy) -> np.ndarray:
     """About 32 sizes, from 1 to the largest that plain LDA can use or that adds anything."""
-    top = int(max(1, min(study.rank, study.freedom - 2)))
+    top = int(max(1, min(study.rank, study.residual_df - 2)))
     if top <= 32:
         return np.arange(1, top + 1)
     sizes = np.concatenate([np.geomspace(1, top / 4, 20), np.linspace(top / 4, top, 16)])
@@ -47,7 +49,7 @@ def make_forecast(
     held_groups = None if groups is None else groups[found.rows]
     counts = np.array([effective_size(each, weights, held_groups) for each in found.mistakes])
 
-    covered = ~is_saturated(sizes, study.freedom) & (n_members == 1)
+    covered = ~is_saturated(sizes, study.residual_df) & (n_members == 1)
     formula = np.full(len(sizes), np.nan)
     if covered.any():
         formula[covered] = corrected_error(study, sizes[covered])
@@ -82,7 +84,7 @@ def make_forecast(
         class_sizes=labels.counts.astype(int),
         priors=study.priors,
         n_features=study.n_features,
-        separation=vars(Separation.of(study, largest)),
+        separation=Separation.of(study, largest),
     )
 
 
@@ -92,7 +94,9 @@ def _agree(
     """Both come from the same samples, so on Gaussian data they differ by less than either errs."""
     gaps, spread = abs(formula - found.error)[covered], np.sqrt(variance[covered])
     beyond_draws = gaps - 2 * np.sqrt(found.draw_variance[covered])
-    return bool(len(gaps) and (gaps / spread).mean() <= 0.35 and (beyond_draws <= spread).all())
+    return bool(
+        len(gaps) and (gaps / spread).mean() <= _AGREEMENT and (beyond_draws <= spread).all()
+    )
 
 
 def _differ_at_all(study: ReducedStudy, seed: int) -> bool:

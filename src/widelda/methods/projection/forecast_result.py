@@ -1,4 +1,4 @@
-"""What a forecast says."""
+"""The results of a forecast: the error by projection size, and by number of samples."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widelda.methods.projection.learning import Separation
+from widelda.methods.projection.learning_curve import Separation
 from widelda.theory.known_statistics import check_sizes, check_target
 
 _FURTHEST = 1000  # times the samples at hand: no extrapolation goes beyond this
+_GROWTH_MARGIN = 0.25  # on the exponent, at the band's edge: see benchmarks/forecast_accuracy.py
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,10 +21,13 @@ class LearningCurve:
 
     Attributes
     ----------
-    n_samples : array of ints
-    error, low, high : arrays
-        The error, and a band for the present error's uncertainty and for how the separation grows.
-    dimensions : array of ints
+    n_samples : array of shape (n_points,)
+        The numbers of training samples.
+    error : array of shape (n_points,)
+        The error at each.
+    low, high : arrays of shape (n_points,)
+        A band for the present error's uncertainty and for how the separation grows.
+    dimensions : array of shape (n_points,)
         The size that would have that error.
     """
 
@@ -49,22 +53,35 @@ class Forecast:
 
     Attributes
     ----------
-    dimensions : array of ints
-    error, low, high : arrays
-        The forecast, which is the mean over projections, and its 95% band.
-    method : "formula" or "measurement"
-        Which of the next two `error` follows; `reason` says why.
-    formula : array
+    dimensions : array of shape (n_sizes,)
+        The projection sizes.
+    error : array of shape (n_sizes,)
+        The forecast, which is the mean over projections.
+    low, high : arrays of shape (n_sizes,)
+        Its 95% band.
+    method : {"formula", "measurement"}
+        Which of those two curves `error` follows.
+    reason : str
+        Why, in a sentence.
+    formula : array of shape (n_sizes,)
         The corrected Gaussian formula. NaN where it does not apply: from size n − K − 1, and for
         ensembles. `error` is the measurement there.
-    measured : array
+    measured : array of shape (n_sizes,)
         The error on left-out samples or groups.
-    uncorrected : array
+    uncorrected : array of shape (n_sizes,)
         The published limit with the sample's statistics taken as true. It is far too low.
     chance_error : float
         The error of always naming the most probable class.
     classes_differ : bool
         Whether held-out samples show any difference between the classes.
+    class_sizes : array of shape (n_classes,)
+        The training samples in each class.
+    priors : array of shape (n_classes,)
+        The priors that weigh the classes' errors.
+    n_samples, n_features : int
+        The shape of the data.
+    separation : Separation
+        The distances between the classes, from which `learning_curve` extrapolates.
     """
 
     dimensions: np.ndarray
@@ -80,7 +97,7 @@ class Forecast:
     class_sizes: np.ndarray
     priors: np.ndarray
     n_features: int
-    separation: dict[str, Any]
+    separation: Separation
 
     @property
     def n_samples(self) -> int:
@@ -97,6 +114,7 @@ class Forecast:
 
     @property
     def best_error(self) -> float:
+        """The least error of any size."""
         return float(self.error.min())
 
     @property
@@ -106,24 +124,61 @@ class Forecast:
         return float(self.low[at]), float(self.high[at])
 
     def minimum_dimension(self, target_error: float) -> int | None:
-        """The smallest of `dimensions` whose error is at most the target, or None."""
+        """The smallest of `dimensions` whose error is at most the target.
+
+        Parameters
+        ----------
+        target_error : float
+            A share, such as 0.05.
+
+        Returns
+        -------
+        int, or None where no size reaches it
+        """
         enough = self.dimensions[self.error <= check_target(target_error)]
         return int(enough.min()) if len(enough) else None
 
     def samples_needed(self, target_error: float) -> int | None:
-        """An extrapolation: the training samples, in the same class shares, with which the best
-        size would reach the target. None where 1,000 times as many as now would not."""
+        """An extrapolation: the training samples with which the best size would reach the target.
+
+        Parameters
+        ----------
+        target_error : float
+            A share, such as 0.05.
+
+        Returns
+        -------
+        int, or None where 1,000 times as many as now would not do
+            The classes keep their present shares.
+        """
         return self._samples_needed(check_target(target_error), 0)
 
     def samples_needed_interval(self, target_error: float) -> tuple[int | None, int | None]:
-        """`samples_needed` at the hopeful and at the cautious edge of the learning curve's band."""
+        """`samples_needed` at the two edges of the learning curve's band.
+
+        Parameters
+        ----------
+        target_error : float
+            A share, such as 0.05.
+
+        Returns
+        -------
+        fewest, most : int or None
+        """
         target = check_target(target_error)
         return self._samples_needed(target, 1), self._samples_needed(target, 2)
 
     def learning_curve(self, n_samples: Any = None) -> LearningCurve:
         """Extrapolate the best error to other numbers of samples, in the same class shares.
 
-        By default they run from a quarter of the present number to 16 times it.
+        Parameters
+        ----------
+        n_samples : int or array of ints, default=None
+            By default, from a quarter of the present number to 16 times it.
+
+        Returns
+        -------
+        LearningCurve
         """
         if n_samples is None:
             wanted = np.rint(self.n_samples * 2 ** np.linspace(-2, 4, 13))
@@ -142,7 +197,17 @@ class Forecast:
         return pd.DataFrame({name: getattr(self, name) for name in names})
 
     def summary(self, target_error: float | None = None) -> str:
-        """The forecast in a few plain sentences, with the answer for a target if one is given."""
+        """The forecast in a few plain sentences.
+
+        Parameters
+        ----------
+        target_error : float, default=None
+            Also say what it takes to reach this error.
+
+        Returns
+        -------
+        str
+        """
         low, high = self.best_interval
         sentences = [
             f"A random projection of the {self.n_features:,} features does best at size "
@@ -199,9 +264,9 @@ class Forecast:
     @cached_property
     def _edges(self) -> list[tuple[Separation, float]]:
         """The forecast and its band's edges, each scaled to pass through today's best error."""
-        central = Separation(**self.separation)
-        hopeful = replace(central, growth=min(1.0, central.growth + 0.25))
-        cautious = replace(central, growth=0.0)
+        central = self.separation
+        optimistic = replace(central, growth=min(1.0, central.growth + _GROWTH_MARGIN))
+        pessimistic = replace(central, growth=0.0)
         # No mistakes among n samples do not show that the error is 0.
         modelled = central.best(self.class_sizes, self.priors, 1.0)[0]
         level = max(self.best_error, min(modelled, 0.25 / self.n_samples))
@@ -210,7 +275,7 @@ class Forecast:
             level = high = 1.0
         return [
             (separation, separation.scale_for(error, self.class_sizes, self.priors))
-            for separation, error in [(central, level), (hopeful, low), (cautious, high)]
+            for separation, error in [(central, level), (optimistic, low), (pessimistic, high)]
         ]
 
     def _best(self, total: float, edge: int) -> tuple[float, int]:

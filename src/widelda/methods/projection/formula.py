@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from widelda.methods.projection.reduced import ReducedStudy
+from widelda.methods.projection.reduced_study import ReducedStudy
 from widelda.theory.gaussian import known_errors, pairwise_gaps, trained_errors
 from widelda.theory.ridge import ridge_for_size
 

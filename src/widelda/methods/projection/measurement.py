@@ -13,26 +13,26 @@ from itertools import chain, pairwise
 import numpy as np
 from scipy.linalg.blas import dtrsm
 
-from widelda.core.calibration import calibrate
-from widelda.core.folds import Fold, assign_folds
+from widelda.core.calibration import Calibration, calibrate
+from widelda.core.folds import Fold, Folds, assign_folds
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
 from widelda.core.reduction import training_moments
 from widelda.core.spectrum import left_out_distances
 from widelda.core.threads import threaded_map
-from widelda.methods.projection.reduced import ReducedStudy, can_hold_out
-from widelda.methods.projection.regime import (
+from widelda.methods.projection.covariance_ridge import (
     is_saturated,
     noise_trace,
     ridge_floor,
     saturated_ridge,
 )
+from widelda.methods.projection.reduced_study import ReducedStudy, can_hold_out
 
-_ROWS_AT_ONCE = 1000
+_ROWS_AT_ONCE = 1000  # held-out rows that share a draw; larger studies get more draws
 _MOST_ROWS = 20_000  # more held-out samples than this no longer change a forecast
-_MOST_CALIBRATED = 2**14  # rows × classes, for each size
-_MOST_GROUP_FOLDS = 20
-_MOST_MEMBERS = 256
+_MOST_CALIBRATED = 2**14  # rows × classes: plenty to fit one temperature
+_MOST_GROUP_FOLDS = 20  # each keeps 95% of the groups, so more would change little
+_MOST_MEMBERS = 256  # by then an ensemble is close to its limit, ridge LDA
 _WORK = 3e8  # multiplications for the draws of one size, however small the data
 
 
@@ -61,7 +61,7 @@ class LeftOutScorer:
     moments: ClassMoments
     points: np.ndarray  # the samples' residuals, and then the centred class means
     in_turn: bool
-    freedom: float  # the independent residuals that each sample is scored by
+    residual_df: float  # the independent residuals that each sample is scored by
 
     @classmethod
     def of(
@@ -77,7 +77,7 @@ class LeftOutScorer:
         points[len(rows) :] = moments.centred_means
         in_turn, train = train is None, train or study.labels
         left = (train.degrees_of_freedom - in_turn) / study.labels.degrees_of_freedom
-        return cls(rows, codes, train, moments, points, in_turn, max(left * study.freedom, 1))
+        return cls(rows, codes, train, moments, points, in_turn, max(left * study.residual_df, 1))
 
     @cached_property
     def mean_noise(self) -> np.ndarray:
@@ -103,7 +103,7 @@ class LeftOutScorer:
         )
         dimensions = sizes
         if ridged:
-            extra, dimension = saturated_ridge(np.linalg.eigvalsh(scatter), self.freedom)
+            extra, dimension = saturated_ridge(np.linalg.eigvalsh(scatter), self.residual_df)
             ridge, dimensions = ridge + extra, np.array([dimension])
         scatter.flat[:: len(scatter) + 1] += ridge
         whitened = dtrsm(1.0, np.linalg.cholesky(scatter).T, projected.T, trans_a=1, overwrite_b=1)
@@ -138,7 +138,7 @@ def measure(study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int = 
     One projection is scored by plain LDA. An ensemble, and a saturated size, are scored as
     RandomProjectionLDA tunes them: with corrected intercepts and calibrated scores.
     """
-    saturated = is_saturated(sizes, study.freedom)
+    saturated = is_saturated(sizes, study.residual_df)
     runs = [sizes[~saturated]] if not saturated.all() else []
     runs += list(sizes[saturated, None])
     tuned = [n_members > 1 or bool(saturated[sizes == run[0]][0]) for run in runs]
@@ -151,7 +151,7 @@ def measure(study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int = 
         inverse_temperature = np.ones(len(run))
         if is_tuned:
             kept = list(trials)
-            trials, inverse_temperature = iter(kept), fit_inverse_temperature(study, kept)
+            trials, inverse_temperature = iter(kept), calibrated(study, kept).inverse_temperature
         for rows, scores in trials:
             at = slice(first, first + len(scores))
             mistakes = _mistakes(
@@ -177,24 +177,19 @@ def calibrated_inverse_temperature(
     study: ReducedStudy, size: int, seed: int, n_members: int
 ) -> float:
     """The factor on the corrected scores that makes their probabilities hold on new samples."""
-    # Other draws than those that chose the size, which were lucky at it.
-    trials = list(_trials(study, np.array([size]), seed + 1, n_members, True))
-    return float(fit_inverse_temperature(study, trials, doubts=n_members > 1)[0])
+    # Other draws than those that chose the size, whose error there is biased low.
+    fit = calibrated(study, list(_trials(study, np.array([size]), seed + 1, n_members, True)))
+    # An ensemble's trials share one sampling error, which does not average out.
+    return float((fit.discounted() if n_members > 1 else fit.inverse_temperature)[0])
 
 
-def fit_inverse_temperature(
-    study: ReducedStudy, trials: list[tuple[np.ndarray, np.ndarray]], doubts: bool = False
-) -> np.ndarray:
-    """One factor for each size, from (rows, scores) pairs.
-
-    Luck in the samples does not average out over an ensemble's trials, so `doubts` discounts it.
-    """
+def calibrated(study: ReducedStudy, trials: list[tuple[np.ndarray, np.ndarray]]) -> Calibration:
+    """Temperature scaling under the study's priors, from (rows, scores) pairs."""
     rows = np.concatenate([rows for rows, _ in trials])
     scores = np.concatenate([scores for _, scores in trials], axis=1)
     labels = study.labels.take(rows)
     weights = _prior_weights(study, labels.codes) * len(np.unique(rows))
-    fit = calibrate(scores, labels.reweighted(weights), study.priors, len(np.unique(rows)))
-    return fit.discounted() if doubts else fit.inverse_temperature
+    return calibrate(scores, labels.reweighted(weights), study.priors, len(np.unique(rows)))
 
 
 def full_size_mistakes(study: ReducedStudy, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -205,25 +200,6 @@ def full_size_mistakes(study: ReducedStudy, seed: int) -> tuple[np.ndarray, np.n
         held = LeftOutScorer.of(study, rows, train)
         found.append(held.scores(np.eye(q), np.array([q]), True, True)[0].argmax(1) != held.codes)
     return np.concatenate([rows for rows, _ in parts]), np.concatenate(found)
-
-
-def training_folds(
-    study: ReducedStudy, n_folds: int, rng: np.random.Generator
-) -> list[tuple[np.ndarray, Labels]]:
-    """Held-out rows and training labels, of folds that keep groups whole and classes present."""
-    labels, groups = study.labels, study.groups
-    folds = np.where(
-        can_hold_out(labels, groups), assign_folds(labels.codes, groups, n_folds, rng), -1
-    )
-    found = []
-    for fold in np.unique(folds[folds >= 0]):
-        held = folds == fold
-        lost = np.bincount(labels.codes, ~held, labels.n_classes)[labels.codes] == 0
-        if groups is not None:
-            held &= ~np.isin(groups, groups[lost])
-        if held.any():
-            found.append((np.flatnonzero(held), labels.reweighted(1.0 - held)))
-    return found
 
 
 def _prior_weights(study: ReducedStudy, codes: np.ndarray) -> np.ndarray:
@@ -249,7 +225,7 @@ def _trials(
     Small sizes vary most from draw to draw and cost least, so more trials reach only them.
     """
     labels, q = study.labels, study.X.shape[1]
-    n, m = len(labels.codes), study.freedom
+    n, m = len(labels.codes), study.residual_df
     ridged = bool(is_saturated(sizes[0], m))
     most_rows = min(_MOST_ROWS, max(2 * _ROWS_AT_ONCE, _MOST_CALIBRATED // labels.n_classes))
     parts = _parts(study, most_rows if tuned else _MOST_ROWS, np.random.default_rng(seed))
@@ -265,7 +241,7 @@ def _trials(
     def part_trials(number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         rows, train = parts[number]
         held = LeftOutScorer.of(study, rows, train)
-        used = widths if ridged else _matched(widths, m, held.freedom)
+        used = widths if ridged else _matched(widths, m, held.residual_df)
 
         plans = [
             ((seed, number, draw), used[repeats > draw // members])
@@ -303,8 +279,9 @@ def _parts(
     chance = np.maximum(most_rows / len(labels.codes), 100 / labels.counts)[labels.codes]
     chosen = rng.random(len(chance)) < chance
     if study.groups is not None:
-        folds = training_folds(study, _MOST_GROUP_FOLDS, rng)
-        return [(rows[chosen[rows]], train) for rows, train in folds if chosen[rows].any()]
+        folds = Folds(_MOST_GROUP_FOLDS, random_state=rng).make(labels, study.groups)
+        parts = [(fold.test_rows[chosen[fold.test_rows]], fold.train) for fold in folds]
+        return [(rows, train) for rows, train in parts if len(rows)]
     rows = np.flatnonzero(chosen & can_hold_out(labels, None))
     n_parts = -(-len(rows) // max(_ROWS_AT_ONCE, study.X.shape[1]))
     part = assign_folds(labels.codes[rows], None, n_parts, rng)
@@ -318,7 +295,7 @@ def _repeats(study: ReducedStudy, widths: np.ndarray, parts: list) -> np.ndarray
     work = widths * (q + widths) * (rows + q) + 1e3 * rows * study.labels.n_classes
     budget = max(_WORK, n * q * study.n_features / 4)
     draws = np.clip(budget / work, 8, np.clip(n / 6, 32, 256))
-    # A fold of a few groups says little, so each gets more than its share.
+    # A fold of a few groups is noisy, so each gets more than its share.
     return np.ceil(draws / (len(parts) if study.groups is None else 4)).astype(int)
 
 

@@ -15,16 +15,16 @@ from widelda.core.moments import class_moments
 from widelda.methods.pursuit import tree
 from widelda.methods.pursuit.path import ranked_features
 
-_FEWEST_KEPT, _MOST_KEPT = 10, 2000  # features, by a split that screens them
-_DRAWN_SHRINKAGE = (0.003, 0.9)
-_LINEAR_RANGE = 2.0  # typical deviations, beyond which a feature's tails are drawn in
-_ENOUGH_FOR_MEDIANS = 256  # samples
+_FEWEST_KEPT, _MOST_KEPT = 10, 2000  # screened features: from sparse splits to nearly dense ones
+_DRAWN_SHRINKAGE = (0.003, 0.9)  # from nearly plain LDA to nearly diagonal LDA
+_LINEAR_RANGE = 2.0  # typical deviations, beyond which a feature's tails are compressed
+_ENOUGH_FOR_MEDIANS = 256  # samples: their median is within a tenth of a standard deviation
 _SMALL_NODE = 2**22  # values, which are worth copying out once
 _LARGEST_MISS = 0.5  # of the gap between two sides: no tree counts more against a class
 
 
 @dataclass(frozen=True)
-class Growth:
+class TreeSettings:
     """How trees grow. With `shrinkage` None, each split draws its own."""
 
     n_drawn: int
@@ -42,8 +42,9 @@ class Growth:
 class Splits:
     """Splits in flat arrays, K − 1 to a tree. Split s owns the next `sizes[s]` of `features`.
 
-    Its margin is softened(x[features]) @ weights − cutoff: positive to the right, and in units
-    of the gap between the sides' means. `softening` (2 × features) is empty for linear splits.
+    Its margin is compressed(x[features]) @ weights − cutoff: positive to the right, and in units
+    of the gap between the sides' means. `tail_scales` (2 × features) holds the centres and spreads
+    for `compressed`, and is empty for linear splits.
     """
 
     sides: np.ndarray
@@ -51,13 +52,7 @@ class Splits:
     sizes: np.ndarray
     features: np.ndarray
     weights: np.ndarray
-    softening: np.ndarray
-
-    @classmethod
-    def joined(cls, parts: list["Splits"]) -> "Splits":
-        arrays = {name: [vars(part)[name] for part in parts] for name in vars(parts[0])}
-        softening = np.hstack(arrays.pop("softening"))
-        return cls(**{name: np.concatenate(a) for name, a in arrays.items()}, softening=softening)
+    tail_scales: np.ndarray
 
     def scores(self, X: Blocks, votes: bool) -> np.ndarray:
         """Samples × classes: the mean over trees of their votes, or of their leaf scores."""
@@ -68,7 +63,7 @@ class Splits:
             by_feature = np.ascontiguousarray(block.T)
             margins = np.empty((len(ends), len(block)))
             for split, span in enumerate(map(slice, ends - self.sizes, ends)):
-                values = softened(by_feature[positions[span]].T, self.softening[:, span])
+                values = compressed(by_feature[positions[span]].T, self.tail_scales[:, span])
                 margins[split] = values @ self.weights[span] - self.cutoffs[split]
             total = np.zeros((len(block), n_classes))
             for root in range(0, len(ends), n_classes - 1):
@@ -89,35 +84,35 @@ class GrownTree:
 
     splits: Splits
     importance: np.ndarray
-    unseen_rows: np.ndarray
-    unseen_scores: np.ndarray
+    oob_rows: np.ndarray
+    oob_scores: np.ndarray
 
 
 def grow_tree(
-    X: Blocks, labels: Labels, groups: np.ndarray | None, growth: Growth, seed: int
+    X: Blocks, labels: Labels, groups: np.ndarray | None, settings: TreeSettings, seed: int
 ) -> GrownTree:
     rng = np.random.default_rng(seed)
     drawn = bootstrap(labels, groups, rng)
     uses: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
 
     def split_node(rows: np.ndarray, node: Labels) -> tree.Split:
-        split, features, softening = _random_split(X.take(rows), node, growth, rng)
-        uses.append((features, softening, node.counts.sum() * tree.feature_shares(split.axis)))
+        split, features, tail_scales = _random_split(X.take(rows), node, settings, rng)
+        uses.append((features, tail_scales, node.counts.sum() * tree.feature_shares(split.axis)))
         return split
 
     sides, found = zip(*tree.grow(labels.reweighted(drawn), split_node), strict=True)
-    features, softening, importance = zip(*uses, strict=True)
+    features, tail_scales, importance = zip(*uses, strict=True)
     splits = Splits(
         np.array(sides),
         np.array([split.cutoff / (split.gap or np.inf) for split in found]),
         np.array([len(each) for each in features]),
         np.concatenate(features),
         np.concatenate([split.axis.weights / (split.gap or np.inf) for split in found]),
-        np.hstack(softening),
+        np.hstack(tail_scales),
     )
-    unseen = np.flatnonzero(drawn == 0)
-    scores = splits.scores(X.take(unseen), votes=growth.shrinkage is not None)
-    return GrownTree(splits, np.concatenate(importance), unseen, scores)
+    oob = np.flatnonzero(drawn == 0)
+    scores = splits.scores(X.take(oob), votes=settings.shrinkage is not None)
+    return GrownTree(splits, np.concatenate(importance), oob, scores)
 
 
 def bootstrap(labels: Labels, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
@@ -136,12 +131,12 @@ def bootstrap(labels: Labels, groups: np.ndarray | None, rng: np.random.Generato
     return counts[units]
 
 
-def softened(values: np.ndarray, softening: np.ndarray) -> np.ndarray:
+def compressed(values: np.ndarray, tail_scales: np.ndarray) -> np.ndarray:
     """asinh((x − centre) / spread): linear near the centre, and logarithmic in the tails."""
-    if not softening.size:
+    if not tail_scales.size:
         return values
-    scaled = values - softening[0]
-    scaled /= softening[1]
+    scaled = values - tail_scales[0]
+    scaled /= tail_scales[1]
     return np.arcsinh(scaled, out=scaled)
 
 
@@ -155,48 +150,48 @@ def calibration(scores: np.ndarray, labels: Labels, priors: np.ndarray) -> tuple
         # Some class was never out of bag: let unanimous trees mean about 90%.
         return np.log(10 * len(priors)) / _LARGEST_MISS, np.zeros(len(priors))
     centre = (labels.averaging @ scores).mean(axis=0)
-    sharpness = float(calibrate((scores - centre)[None], labels, priors).inverse_temperature[0])
-    return sharpness, np.log(priors) - sharpness * centre
+    factor = float(calibrate((scores - centre)[None], labels, priors).inverse_temperature[0])
+    return factor, np.log(priors) - factor * centre
 
 
 def probabilities(
-    scores: np.ndarray, sharpness: float | None, intercepts: np.ndarray
+    scores: np.ndarray, inverse_temperature: float | None, intercepts: np.ndarray
 ) -> np.ndarray:
-    """From mean leaf scores and their calibration, or from votes where there is no `sharpness`."""
-    if sharpness is not None:
-        return softmax(sharpness * scores + intercepts, axis=1)
+    """From mean leaf scores and their calibration, or from votes where there is no temperature."""
+    if inverse_temperature is not None:
+        return softmax(inverse_temperature * scores + intercepts, axis=1)
     weighted = scores * np.exp(intercepts)
     return weighted / weighted.sum(axis=1, keepdims=True)
 
 
 def _random_split(
-    X: Blocks, labels: Labels, growth: Growth, rng: np.random.Generator
+    X: Blocks, labels: Labels, settings: TreeSettings, rng: np.random.Generator
 ) -> tuple[tree.Split, np.ndarray, np.ndarray]:
-    """A split on some of a random draw of features, those features, and their softening."""
-    features = np.sort(rng.choice(X.shape[1], growth.n_drawn, replace=False))
+    """A split on some of a random draw of features, those features, and their tail_scales."""
+    features = np.sort(rng.choice(X.shape[1], settings.n_drawn, replace=False))
     n_kept, shrinkage = len(features), _log_uniform(*_DRAWN_SHRINKAGE, rng)
-    shrinkage = shrinkage if growth.shrinkage is None else growth.shrinkage
-    if growth.screening:
+    shrinkage = shrinkage if settings.shrinkage is None else settings.shrinkage
+    if settings.screening:
         features = features[_best_features(X.select(features), labels, _MOST_KEPT)]
         # The range runs past the last feature, so that a fair share of splits keep them all.
         n_kept = round(_log_uniform(_FEWEST_KEPT, max(4 * len(features), _FEWEST_KEPT), rng))
     X = X.select(features)
     if X.shape[0] * X.shape[1] <= _SMALL_NODE:
         X = as_blocks(X.dense(np.float64))
-    softening = _softening(X) if growth.robust else np.empty((2, 0))
+    tail_scales = _tail_scales(X) if settings.robust else np.empty((2, 0))
 
     def best_values(labels: Labels) -> tuple[np.ndarray, Blocks]:
         kept = _best_features(values, labels, n_kept)
         return kept, values.select(kept)
 
-    values = _softened_view(X, softening)
+    values = _compressed_view(X, tail_scales)
     left, sides = tree.two_sides(
         labels, lambda labels: tree.fixed_axis(best_values(labels)[1], labels, shrinkage)
     )
     kept, best = best_values(sides)
     axis = tree.fixed_axis(best, sides, shrinkage)
-    split = tree.Split(axis, tree.cutoff(best, sides, axis, growth.rule), left)
-    return split, features[kept], softening[:, kept] if growth.robust else softening
+    split = tree.Split(axis, tree.cutoff(best, sides, axis, settings.rule), left)
+    return split, features[kept], tail_scales[:, kept] if settings.robust else tail_scales
 
 
 def _best_features(X: Blocks, labels: Labels, count: int) -> np.ndarray:
@@ -205,7 +200,7 @@ def _best_features(X: Blocks, labels: Labels, count: int) -> np.ndarray:
     return np.sort(ranked_features(class_moments(X, labels, dtype=np.float64))[:count])
 
 
-def _softening(X: Blocks) -> np.ndarray:
+def _tail_scales(X: Blocks) -> np.ndarray:
     """Each feature's median, and a multiple of the median of its nonzero deviations from it."""
     n = min(X.shape[0], _ENOUGH_FOR_MEDIANS)
     sample = X if n == X.shape[0] else X.take(np.arange(n) * X.shape[0] // n)
@@ -222,14 +217,14 @@ def _softening(X: Blocks) -> np.ndarray:
     return np.array([centre, np.where(spread > 0, spread, 1)])
 
 
-def _softened_view(X: Blocks, softening: np.ndarray) -> Blocks:
+def _compressed_view(X: Blocks, tail_scales: np.ndarray) -> Blocks:
     if X.columns is None:
-        return as_blocks(softened(X.dense(), softening))
-    if not softening.size:
+        return as_blocks(compressed(X.dense(), tail_scales))
+    if not tail_scales.size:
         return X
     by_column = np.empty((2, X.data.shape[1]))
-    by_column[:, X.columns] = softening
-    return X.mapped(lambda block, _, columns: softened(block, by_column[:, columns]))
+    by_column[:, X.columns] = tail_scales
+    return X.mapped(lambda block, _, columns: compressed(block, by_column[:, columns]))
 
 
 def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:

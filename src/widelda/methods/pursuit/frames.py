@@ -23,8 +23,13 @@ def oriented(frame: np.ndarray, marks: np.ndarray) -> np.ndarray:
     return frame * np.where(np.take_along_axis(marks, first, axis=-2) > 0, -1.0, 1.0)
 
 
-def without_spin(frames: np.ndarray) -> np.ndarray:
-    """Turn each frame of a sequence within its own plane, to lie nearest the one before."""
+def without_spin(frames: np.ndarray, n_leading: int) -> np.ndarray:
+    """Turn each frame of a sequence within its own plane, to lie nearest the one before.
+
+    The first `n_leading` axes turn apart from the others, so that neither leaks into the other.
+    """
+    if n_leading < frames.shape[2]:
+        return np.dstack([without_spin(p, p.shape[2]) for p in np.dsplit(frames, [n_leading])])
     turns = np.empty((len(frames), frames.shape[2], frames.shape[2]))
     turns[0] = np.eye(frames.shape[2])
     for at, step in enumerate(nearest_rotation(frames[1:].mT @ frames[:-1])):

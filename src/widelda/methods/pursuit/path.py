@@ -1,24 +1,24 @@
 """The best view along a grid of penalties, with what each view does to samples it has not seen."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.copies import copies_and_groups
-from widelda.core.folds import Fold, tuning_folds
+from widelda.core.folds import Fold, Split, tuning_folds
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments, reciprocal
 from widelda.core.study import Study
-from widelda.core.views import align_view
+from widelda.core.views import held_out_view
 from widelda.methods.pursuit.frames import without_spin
-from widelda.methods.pursuit.measures import determinant_index, scatters
+from widelda.methods.pursuit.index_functions import determinant_index, scatters
 from widelda.methods.pursuit.optimum import PdaIndex, filled_frames, separating_axes
 from widelda.methods.pursuit.span import Decomposition, Span
 
-_ENOUGH_TO_ALIGN = 1000  # training samples
+_ENOUGH_TO_ALIGN = 1000  # training samples: plenty to fit a map of a few axes
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +55,15 @@ class PenaltyPath:
         return int(np.argmax(np.where(tied, self.shrinkages, -1)))
 
 
-def view_folds(X: Blocks, labels: Labels, groups: np.ndarray | None, seed: int) -> list[Fold]:
-    """Five folds that hold out every row of X once, keeping groups and copies together."""
-    study = Study(X, labels, np.arange(labels.n_classes), groups)
+def view_folds(study: Study, seed: int) -> list[Fold]:
+    """Five folds that hold out every row once, keeping groups and copies together."""
     distinct, folds = tuning_folds(study, 5, seed=seed)
-    if distinct.X.shape == X.shape:
+    if distinct.X.shape == study.X.shape:
         return folds
     # Copies were merged, but each needs its own place in the view: assign row numbers instead.
-    numbers = as_blocks(np.arange(X.shape[0])[:, None])
-    units = copies_and_groups(X, labels, groups)
-    return tuning_folds(Study(numbers, labels, study.classes, units), 5, seed=seed)[1]
+    numbers = as_blocks(np.arange(study.X.shape[0])[:, None])
+    units = copies_and_groups(study.X, study.labels, study.groups)
+    return tuning_folds(replace(study, X=numbers, groups=units), 5, seed=seed)[1]
 
 
 def shrinkage_range(span: Span, index: PdaIndex, count: int = 50) -> np.ndarray:
@@ -102,24 +101,19 @@ def penalty_path(
     frames, values = separating_axes(span, index, grid, data.n_axes)
     n_separating = max(frames.shape[2], 1)
     n_axes = data.n_axes if fill else n_separating
-    # Separating and further axes are lined up apart, so that neither leaks into the other.
-    parts = [slice(0, n_separating), slice(n_separating, n_axes)][: 1 + (n_axes > n_separating)]
-    frames = filled_frames(span, frames, n_axes)
-    coordinates = span.views(np.concatenate([without_spin(frames[..., p]) for p in parts], axis=2))
+    coordinates = span.views(without_spin(filled_frames(span, frames, n_axes), n_separating))
 
-    held_out = np.full_like(coordinates, np.nan)
-    for fold, trained in zip(folds, fold_spans or data.fold_spans(folds), strict=True):
+    def fold_view(fold: Fold, trained: Span) -> tuple[Split, np.ndarray, np.ndarray]:
         frames = filled_frames(trained, separating_axes(trained, index, grid, n_axes)[0], n_axes)
-        rows = np.flatnonzero(fold.train.weights)
-        if len(rows) > _ENOUGH_TO_ALIGN:
-            rows = np.sort(np.random.default_rng(0).choice(rows, _ENOUGH_TO_ALIGN, replace=False))
-        test, train = trained.views(frames, fold.test_rows), trained.views(frames, rows)
-        for part in parts:
-            views = test[..., part], train[..., part], coordinates[:, rows, part]
-            held_out[:, fold.test_rows, part] = align_view(*views)
-    separation = held_out_separation(
-        held_out[..., parts[0]], coordinates[..., parts[0]], data.labels
-    )
+        train, test = fold.split
+        if len(train) > _ENOUGH_TO_ALIGN:
+            train = np.sort(np.random.default_rng(0).choice(train, _ENOUGH_TO_ALIGN, replace=False))
+        return Split(train, test), trained.views(frames, train), trained.views(frames, test)
+
+    views = map(fold_view, folds, fold_spans or data.fold_spans(folds))
+    held_out = held_out_view(coordinates, views, n_separating)
+    leading = np.s_[..., :n_separating]
+    separation = held_out_separation(held_out[leading], coordinates[leading], data.labels)
     return PenaltyPath(grid, values, separation, coordinates, held_out)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.optimize import OptimizeResult, minimize
 
 from widelda.core.labels import Labels
-from widelda.methods.pursuit import measures
+from widelda.methods.pursuit import index_functions
 from widelda.methods.pursuit.frames import orthonormalised
 from widelda.methods.pursuit.span import Span
 
@@ -23,14 +23,14 @@ UNLABELLED_INDICES = ("holes", "central_mass")
 
 Measure = Callable[[np.ndarray], tuple[float, Any]]
 
-_ROUNDINGS = (0.1, 0.01, 1e-3, 1e-4)
+_ROUNDINGS = (0.1, 0.01, 1e-3, 1e-4)  # of the corners in Lr: each climb starts from the last
 _SAMPLES_PER_FEATURE = 5  # with fewer, a search of every direction finds structure in noise
-_SAMPLES_PER_COMPONENT = 10
-_ENOUGH_SAMPLES = 5000
+_SAMPLES_PER_COMPONENT = 10  # which keeps such a search well clear of that
+_ENOUGH_SAMPLES = 5000  # more slow the search, and hardly move its maximum
 
 
 @dataclass(frozen=True, eq=False)
-class Landscape:
+class Objective:
     """An index over the frames of d coordinates, which `basis` (r × d) gives in the span.
 
     `measure(frame)` returns the index, and its gradient in the frame or None. Where the index has
@@ -54,7 +54,7 @@ class Search:
     r: float = 1.0
     dimension: int | None = None
 
-    def landscape(self, span: Span, rng: np.random.Generator) -> Landscape:
+    def objective(self, span: Span, rng: np.random.Generator) -> Objective:
         """The index on the first principal components, sphered for holes and central mass."""
         basis = np.eye(len(span.squares), self._dimension(span))
         if self.index in UNLABELLED_INDICES:
@@ -64,7 +64,7 @@ class Search:
         scores = span.coordinates(basis, rows)
         if callable(self.index):
             y = None if self.y is None else np.asarray(self.y)
-            return Landscape(basis, _own_measure(self.index, scores, y), False)
+            return Objective(basis, _own_measure(self.index, scores, y), False)
         labels = span.labels if rows is None else span.labels.take(rows)
 
         def measure(rounding: float, frame: np.ndarray) -> tuple[float, np.ndarray]:
@@ -75,17 +75,17 @@ class Search:
 
         roundings = _ROUNDINGS if self.index == "lr" and self.r < 2 else (0.0,)
         first, *finer = (partial(measure, rounding) for rounding in roundings)
-        return Landscape(basis, first, True, tuple(finer))
+        return Objective(basis, first, True, tuple(finer))
 
     def best_axes(
         self, span: Span, n_starts: int, rng: np.random.Generator
     ) -> tuple[np.ndarray, float, int]:
         """The best view's axes in the span, its index, and the number of components searched."""
-        terrain = self.landscape(span, rng)
-        frame = best_of_starts(terrain, self.n_axes, n_starts, rng)
-        axes = terrain.basis @ frame
+        objective = self.objective(span, rng)
+        frame = best_of_starts(objective, self.n_axes, n_starts, rng)
+        axes = objective.basis @ frame
         if callable(self.index):
-            return axes, terrain.measure(frame)[0], len(frame)
+            return axes, objective.measure(frame)[0], len(frame)
         value = self._built_in(span.coordinates(axes), span.labels, 0.0)[0]
         if self.index in UNLABELLED_INDICES:
             # These indices do not change as the view spins, so fix its axes: widest first.
@@ -95,10 +95,12 @@ class Search:
 
     def _built_in(self, Z: np.ndarray, labels: Labels, rounding: float) -> tuple[float, np.ndarray]:
         if self.index == "lr":
-            return measures.lr(Z, labels, self.r, rounding)
+            return index_functions.lr(Z, labels, self.r, rounding)
         if self.index in LABELLED_INDICES:
-            return measures.pda(Z, labels, self.shrinkage if self.index == "pda" else 0.0)
-        return measures.holes(Z) if self.index == "holes" else measures.central_mass(Z)
+            return index_functions.pda(Z, labels, self.shrinkage if self.index == "pda" else 0.0)
+        return (
+            index_functions.holes(Z) if self.index == "holes" else index_functions.central_mass(Z)
+        )
 
     def _dimension(self, span: Span) -> int:
         n, wanted = span.X.shape[0], self.dimension or span.rank
@@ -118,40 +120,40 @@ def check_index(index: Any) -> None:
 
 
 def best_of_starts(
-    terrain: Landscape, n_axes: int, n_starts: int, rng: np.random.Generator
+    objective: Objective, n_axes: int, n_starts: int, rng: np.random.Generator
 ) -> np.ndarray:
     """The highest frame (d × q) that climbs from random starts reach."""
-    starts = orthonormalised(rng.standard_normal((n_starts, terrain.basis.shape[1], n_axes)))
-    summits = [_ascend(terrain, start, roughly=True)[-1] for start in starts]
-    heights = np.array([terrain.measure(summit)[0] for summit in summits])
-    # Of the climbs that reach one summit take the first, so that rounding does not choose.
-    highest = np.argmax(np.isclose(heights, heights.max(), rtol=1e-5, atol=0))
-    return climb(terrain, summits[highest])[-1]
+    starts = orthonormalised(rng.standard_normal((n_starts, objective.basis.shape[1], n_axes)))
+    maxima = [_ascend(objective, start, roughly=True)[-1] for start in starts]
+    values = np.array([objective.measure(maximum)[0] for maximum in maxima])
+    # Of the climbs that reach one maximum take the first, so that rounding does not choose.
+    best = np.argmax(np.isclose(values, values.max(), rtol=1e-5, atol=0))
+    return climb(objective, maxima[best])[-1]
 
 
-def climb(terrain: Landscape, start: np.ndarray) -> np.ndarray:
+def climb(objective: Objective, start: np.ndarray) -> np.ndarray:
     """The frames on the way from `start` up to a local maximum."""
-    legs = [_ascend(terrain, start)]
-    for measure in terrain.finer:
-        legs.append(_ascend(replace(terrain, measure=measure), legs[-1][-1]))
+    legs = [_ascend(objective, start)]
+    for measure in objective.finer:
+        legs.append(_ascend(replace(objective, measure=measure), legs[-1][-1]))
     return np.concatenate(legs)
 
 
-def _ascend(terrain: Landscape, start: np.ndarray, roughly: bool = False) -> np.ndarray:
+def _ascend(objective: Objective, start: np.ndarray, roughly: bool = False) -> np.ndarray:
     visited = [start]
-    tolerance = 1e-7 if roughly else 1e-15 if terrain.has_gradient else 1e-10
-    size = abs(terrain.measure(start)[0])
+    tolerance = 1e-7 if roughly else 1e-15 if objective.has_gradient else 1e-10
+    size = abs(objective.measure(start)[0])
     if size == np.inf:
         return start[None]
     size = size or 1.0  # the tolerances are then relative to the index
 
-    def depth(flat: np.ndarray) -> float:
-        return -terrain.measure(orthonormalised(flat.reshape(start.shape)))[0] / size
+    def loss(flat: np.ndarray) -> float:
+        return -objective.measure(orthonormalised(flat.reshape(start.shape)))[0] / size
 
-    def depth_and_slope(flat: np.ndarray) -> tuple[float, np.ndarray]:
+    def loss_and_gradient(flat: np.ndarray) -> tuple[float, np.ndarray]:
         vectors = flat.reshape(start.shape)
         frame = orthonormalised(vectors)
-        value, gradient = terrain.measure(frame)
+        value, gradient = objective.measure(frame)
         return -value / size, -_through_gram_schmidt(gradient, frame, vectors).ravel() / size
 
     def record(intermediate_result: OptimizeResult) -> None:
@@ -165,11 +167,11 @@ def _ascend(terrain: Landscape, start: np.ndarray, roughly: bool = False) -> np.
         "maxfun": 200_000,
         "maxcor": 30,
     }
-    if terrain.has_gradient:
-        run(depth_and_slope, jac=True, method="L-BFGS-B", options=options)
-    elif run(depth, method="L-BFGS-B", options=options).nit == 0:
+    if objective.has_gradient:
+        run(loss_and_gradient, jac=True, method="L-BFGS-B", options=options)
+    elif run(loss, method="L-BFGS-B", options=options).nit == 0:
         # A flat start: the index moves in steps, as a count or a rank does.
-        run(depth, method="Powell", options={"xtol": 1e-3, "ftol": 1e-6})
+        run(loss, method="Powell", options={"xtol": 1e-3, "ftol": 1e-6})
     return orthonormalised(np.array(visited))
 
 

@@ -29,7 +29,7 @@ class Axis:
     """The best 1-D view under the "within" index, scaled to a penalised variance of 1.
 
     `means` are the classes' centred means on it. A tuned axis also knows by how much each
-    overstates its distance from the others (`optimism`), and how far to trust it (`sharpness`).
+    overstates its distance from the others (`optimism`), and its scores' `inverse_temperature`.
     """
 
     weights: np.ndarray
@@ -38,7 +38,7 @@ class Axis:
     shrinkage: float
     variances: np.ndarray
     optimism: np.ndarray | float = 0.0
-    sharpness: float = 1.0
+    inverse_temperature: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,12 +73,12 @@ def tuned_axis(X: Blocks, labels: Labels, groups: np.ndarray | None) -> Axis:
     offsets = reduction.mean_noise_offsets(blend, study.labels)
     axis = _axis(reduction, choice.shrinkage)
     optimism = 2 * offsets / (np.ptp(axis.means) or np.inf)
-    sharpness = choice.inverse_temperature
-    if sharpness is None:
-        sharpness = cautious_inverse_temperature(
+    inverse_temperature = choice.inverse_temperature
+    if inverse_temperature is None:
+        inverse_temperature = cautious_inverse_temperature(
             reduction.moments.centred_means, reduction.directions(blend)[0]
         )
-    return replace(axis, optimism=optimism, sharpness=sharpness)
+    return replace(axis, optimism=optimism, inverse_temperature=inverse_temperature)
 
 
 def two_sides(labels: Labels, find_axis: Callable[[Labels], Axis]) -> tuple[np.ndarray, Labels]:

@@ -17,7 +17,7 @@ from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import WideReduction, reduce_data
 from widelda.core.spectrum import ScatterSpectrum, tall_spectrum
-from widelda.methods.projection.regime import ROUNDING, independent_residuals
+from widelda.methods.projection.covariance_ridge import ROUNDING, independent_residuals
 from widelda.theory.gaussian import symmetric_root
 
 
@@ -25,7 +25,7 @@ from widelda.theory.gaussian import symmetric_root
 class ReducedStudy:
     """The samples' coordinates and full moments.
 
-    `groups` are rows that are held out together, and `freedom` counts the independent residuals.
+    `groups` are rows that are held out together. `residual_df` is n − K, less any copied rows.
     """
 
     X: Blocks
@@ -34,7 +34,7 @@ class ReducedStudy:
     groups: np.ndarray | None
     moments: ClassMoments
     n_features: int
-    freedom: float
+    residual_df: float
 
     @cached_property
     def spectrum(self) -> ScatterSpectrum:
@@ -66,9 +66,9 @@ def reduce_study(
         "when it is given n_components.",
     )
     reduction = reduce_data(X, labels, Penalty("unit"), np.float64)
-    moments, freedom = reduction.moments, independent_residuals(X, labels)
-    if freedom < labels.degrees_of_freedom:
-        # Copies must not vouch for each other, unless they are all that a class has.
+    moments, residual_df = reduction.moments, independent_residuals(X, labels)
+    if residual_df < labels.degrees_of_freedom:
+        # Copies of a row are held out together, unless they are all that a class has.
         merged = copies_and_groups(X, labels, groups)
         before, after = (set(labels.codes[can_hold_out(labels, each)]) for each in (groups, merged))
         groups = merged if after == before else groups
@@ -81,7 +81,7 @@ def reduce_study(
         X, moments = X.select(varying), moments.select(varying)
     if groups is not None and groups.max() == n - 1:
         groups = None
-    return ReducedStudy(X, labels, priors, groups, moments, p, freedom)
+    return ReducedStudy(X, labels, priors, groups, moments, p, residual_df)
 
 
 def can_hold_out(labels: Labels, groups: np.ndarray | None) -> np.ndarray:

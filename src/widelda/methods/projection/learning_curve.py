@@ -10,8 +10,10 @@ import numpy as np
 from scipy.optimize import brentq
 
 from widelda.methods.projection.formula import estimated_gaps
-from widelda.methods.projection.reduced import ReducedStudy
+from widelda.methods.projection.reduced_study import ReducedStudy
 from widelda.theory.gaussian import trained_errors
+
+_LARGEST_SHARE = 0.9  # of m: beyond this size the formula fails, and no best size lies there
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +28,7 @@ class Separation:
 
     @classmethod
     def of(cls, study: ReducedStudy, largest_size: int) -> "Separation":
-        m = study.freedom
+        m = study.residual_df
         top = int(max(1, min(study.rank, m / 2, largest_size)))
         sizes = np.unique(np.rint(np.geomspace(1, top, 12)).astype(int))
         gaps = estimated_gaps(study, sizes)
@@ -43,7 +45,7 @@ class Separation:
     def best(self, counts: np.ndarray, priors: np.ndarray, scale: float) -> tuple[float, int]:
         """The least error of a study of these class sizes, and the projection size that has it."""
         m, top = counts.sum() - len(counts), self.sizes[-1]
-        limit = min(self.largest_size if self.growth else top, 0.9 * m)
+        limit = min(self.largest_size if self.growth else top, _LARGEST_SHARE * m)
         further = np.unique(np.rint(np.geomspace(max(top, limit / 30), max(top, limit), 10)))
         further = further[further > top]
         sizes = np.concatenate([self.sizes, further])
@@ -52,7 +54,7 @@ class Separation:
         )
         # Where no distance shows, the scale still needs something to stretch.
         gaps = gaps + 1e-6 * (1 - np.eye(len(counts)))
-        usable = sizes <= max(0.9 * m, 1)
+        usable = sizes <= max(_LARGEST_SHARE * m, 1)
         counts = counts * max(1, (len(counts) + 2) / counts.sum())
         errors = trained_errors(scale * gaps[usable], priors, sizes[usable], counts) @ priors
         return float(errors.min()), int(sizes[usable][errors.argmin()])

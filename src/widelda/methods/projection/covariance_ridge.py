@@ -23,9 +23,9 @@ def independent_residuals(X: Blocks, labels: Labels) -> float:
     return max(labels.degrees_of_freedom - repeats, 1.0)
 
 
-def is_saturated(sizes: np.ndarray | int, freedom: float) -> np.ndarray:
+def is_saturated(sizes: np.ndarray | int, residual_df: float) -> np.ndarray:
     """Whether this many independent residuals are too few for plain LDA at these sizes."""
-    return np.asarray(sizes) >= freedom - 1
+    return np.asarray(sizes) >= residual_df - 1
 
 
 def ridge_floor(trace: np.ndarray | float) -> np.ndarray:
@@ -33,11 +33,11 @@ def ridge_floor(trace: np.ndarray | float) -> np.ndarray:
     return np.where(np.asarray(trace) > 0, ROUNDING * trace, 1.0)
 
 
-def saturated_ridge(eigenvalues: np.ndarray, freedom: float) -> tuple[float, float]:
+def saturated_ridge(eigenvalues: np.ndarray, residual_df: float) -> tuple[float, float]:
     """The ridge on a scatter matrix with these eigenvalues, and the dimensions that it leaves."""
     positive = eigenvalues[eigenvalues > ROUNDING * eigenvalues.sum()]
-    ridge = ridge_for_size(positive, np.array([freedom / 2]))[0]
-    return float(ridge), min(len(positive), freedom / 2)
+    ridge = ridge_for_size(positive, np.array([residual_df / 2]))[0]
+    return float(ridge), min(len(positive), residual_df / 2)
 
 
 def noise_trace(dimensions: np.ndarray, labels: Labels) -> np.ndarray:

@@ -7,7 +7,7 @@ from support import gaussian_classes
 
 from widelda.core.labels import Labels
 from widelda.core.views import align_view
-from widelda.methods.pursuit import measures
+from widelda.methods.pursuit import index_functions
 
 Z, Y = gaussian_classes(20, 2, 3)
 LABELS = Labels.unweighted(Y)
@@ -16,12 +16,12 @@ LABELS = Labels.unweighted(Y)
 @pytest.mark.parametrize(
     "index",
     [
-        measures.holes,
-        measures.central_mass,
-        partial(measures.pda, labels=LABELS, shrinkage=0.3),
-        partial(measures.lr, labels=LABELS, r=1),
-        partial(measures.lr, labels=LABELS, r=1, rounding=0.3),
-        partial(measures.lr, labels=LABELS, r=3),
+        index_functions.holes,
+        index_functions.central_mass,
+        partial(index_functions.pda, labels=LABELS, shrinkage=0.3),
+        partial(index_functions.lr, labels=LABELS, r=1),
+        partial(index_functions.lr, labels=LABELS, r=1, rounding=0.3),
+        partial(index_functions.lr, labels=LABELS, r=3),
     ],
 )
 def test_gradients_match_finite_differences(index):
