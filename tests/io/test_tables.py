@@ -194,13 +194,13 @@ def test_repeated_names_are_all_kept(write):
 @pytest.mark.parametrize("n_cells", [1, 9, 12])
 def test_text_among_numbers_is_located(n_cells, write):
     frame = noise_frame(id=[f"s{i}" for i in range(12)]).astype(object)
-    frame.loc[12 - n_cells :, "f2"] = "<LOD"
+    frame.loc[12 - n_cells :, "f2"] = ">ULOQ"
     first = 12 - n_cells
     path = write(frame.to_csv(index=False))
-    with pytest.raises(ValueError, match=rf"Row {first + 2} \('s{first}'\), column 'f2' .*'<LOD'"):
+    with pytest.raises(ValueError, match=rf"Row {first + 2} \('s{first}'\), column 'f2' .*'>ULOQ'"):
         read(path, label="state")
     assert read(path, label="state", drop="f2").X.shape == (12, 4)
-    with pytest.raises(ValueError, match=rf"Row 4 \('f2'\), column 's{first}' holds '<LOD'"):
+    with pytest.raises(ValueError, match=rf"Row 4 \('f2'\), column 's{first}' holds '>ULOQ'"):
         read(write(frame.set_index("id").T.to_csv()), label="state")
 
 

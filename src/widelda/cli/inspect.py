@@ -33,6 +33,8 @@ def inspect(source: DataSource, as_json: AsJson = False) -> None:
                 "label": dataset.label,
                 "layout": dataset.layout,
                 "ignored": dataset.ignored,
+                "annotations": list(dataset.annotations),
+                "feature_annotations": list(dataset.feature_annotations),
                 "notes": dataset.notes,
             }
         )

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -36,10 +36,18 @@ class DataSource:
     ] = None
     group: Annotated[
         str | None,
-        _option("--group", "NAME", "The column that ties repeated samples to their subject."),
+        _option(
+            "--group", "NAME", "The column that ties repeated samples to their subject, or none."
+        ),
     ] = None
     drop: Annotated[
         list[str] | None, _option("--drop", "NAME", "A column or row to leave out. Repeatable.")
+    ] = None
+    keep: Annotated[
+        list[str] | None,
+        _option(
+            "--keep", "NAME", "A column that is a feature, though it looks like none. Repeatable."
+        ),
     ] = None
     classes: Annotated[str | None, _option("--classes", "A,B", "Keep only these classes.")] = None
     features_in: Annotated[
@@ -95,13 +103,20 @@ class DataSource:
         return words
 
     def read(
-        self, *, batch: str | None = None, model: Any = None, quiet: bool = False
+        self,
+        *,
+        batch: str | None = None,
+        covariates: Sequence[str] | None = None,
+        model: Any = None,
+        quiet: bool = False,
     ) -> "Dataset":
         """Read the data and, unless `quiet`, say on standard error how it was read."""
         with progress(f"Reading {self.path}"):
             from widelda.io.reading import read
 
-            dataset = read(self.path, batch=batch, model=model, **self.keywords())
+            dataset = read(
+                self.path, batch=batch, covariates=covariates, model=model, **self.keywords()
+            )
         if not quiet:
             tell(dataset.summary())
         return dataset

@@ -1,5 +1,6 @@
 """The one step from any format's table to a dataset: join the sheet, and apply the options."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,18 +8,20 @@ import numpy as np
 
 from widelda.core.phrases import counted, listed, option
 from widelda.io.dataset import Dataset
+from widelda.io.layout.clinical import CLINICAL, find_clinical
+from widelda.io.layout.likeness import Items
 from widelda.io.layout.set_aside import DROPPED
 from widelda.io.layout.summaries import UNASSIGNED, unassigned_reads
 from widelda.io.name_lists import as_array, distinct, find_name, numbered
 from widelda.io.samples import labels
+from widelda.io.samples.annotations import as_written, typed
 from widelda.io.samples.replicates import refuse_long_table, replicate_groups
 from widelda.io.samples.sheets import about_conflicts, join_sheet
-from widelda.io.subsets import subset
-from widelda.io.table import Annotations, Request, Table
+from widelda.io.table import NONE, Annotations, Request, Table
 
 
 def assemble(table: Table, request: Request, path: Path) -> Dataset:
-    _remove_unassigned(table, request)
+    set_aside_non_features(table, request)
     n, p = table.X.shape
     if not n or not p:
         raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")
@@ -32,7 +35,9 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     label = _label_name(table, request, annotations, from_sheet)
     group = _resolved("group", request.group, annotations, table)
     batch = _resolved("batch", request.batch, annotations, table)
-    notes += about_conflicts(table, from_sheet, [label, group, batch])
+    covariates = [_resolved("covariates", name, annotations, table) for name in request.covariates]
+    used = [label, group, batch, *covariates]
+    notes += about_conflicts(table, from_sheet, used)
     y = None
     if label is not None:
         y, mergers = labels.tidy_labels(annotations[label], request.exact_labels)
@@ -42,8 +47,9 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     feature_names = _distinct_names(table.feature_names, p, "feature", notes)
     sample_names = _distinct_names(table.sample_names, n, "sample", notes)
     groups = _memberships(group, "Groups", annotations, request, notes)
-    if groups is None and y is not None and table.sample_names and not request.is_for_model:
+    if request.group is None and y is not None and table.sample_names and not request.is_for_model:
         groups = replicate_groups(table.sample_names, sample_names, y, notes)
+    described = _described(table, annotations, used, request)
     dataset = Dataset(
         table.X,
         y,
@@ -51,13 +57,19 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         sample_names,
         groups,
         _memberships(batch, "Batches", annotations, request, notes),
-        {name: why for name, why in table.ignored.items() if name not in (label, group, batch)},
+        {name: why for name, why in table.ignored.items() if name not in used},
         (*table.notes, *notes),
         label,
         tuple(labels.could_be_labels(annotations)),
         table.layout,
         (path, *table.companions, *([request.sheet.path] if request.sheet else [])),
         table.feature_names is not None and (request.header or table.layout.endswith("columns")),
+        annotations=described,
+        covariates={name: described[name] for name in covariates if name is not None},
+        group_name=group,
+        batch_name=batch,
+        below_detection=table.below_detection,
+        feature_annotations=_about_features(table),
     )
     dataset = _only_classes(_without_dropped(dataset, request, annotations), request)
     if dataset.groups is not None:
@@ -71,15 +83,42 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     return dataset
 
 
-def _remove_unassigned(table: Table, request: Request) -> None:
-    """For the formats whose readers set nothing aside."""
-    names = table.feature_names or []
-    if found := unassigned_reads(names, request.model_features):
-        table.ignored |= {names[at]: UNASSIGNED for at in found}
-        kept = np.delete(np.arange(len(names)), found)
-        is_run = len(kept) and kept[-1] - kept[0] + 1 == len(kept)
-        table.X = table.X[:, kept[0] : kept[-1] + 1] if is_run else subset(table.X, kept, 1)
-        table.feature_names = as_array(names)[kept].tolist()
+def set_aside_non_features(table: Table, request: Request, texts: Sequence[float] = ()) -> None:
+    """Take out of X what a format's reader left in. `texts` are where columns of text stood."""
+    if table.feature_names is None:
+        return
+    table.set_aside(unassigned_reads(table.feature_names, request.known_features), UNASSIGNED)
+    X, names = table.X, table.feature_names
+    is_table = type(X) is np.ndarray and table.layout.endswith("rows")
+    if is_table and not table.has_only_features and len(names) != request.model_width:
+        items = Items(names, np.arange(len(names)), len(X), lambda at, rows: X[rows, at])
+        table.set_aside(find_clinical(items, texts, request.known_features), CLINICAL, True)
+    for name in (request.group, request.batch, *request.covariates):
+        if name and find_name(name, list(table.annotations)) is None:
+            at = find_name(name, table.feature_names, name == NONE or request.sheet_has(name))
+            table.set_aside([] if at is None else [at], CLINICAL, True)
+
+
+def _described(
+    table: Table, annotations: Annotations, used: list[str | None], request: Request
+) -> Annotations:
+    """All that is known about the samples, but for their label and names."""
+    label, *design = used
+    if label is not None and label in design[2:]:
+        raise ValueError(f"{label!r} is the label, so it cannot be a covariate too.")
+    names = list(annotations)
+    dropped = [names[at] for name in request.drop if (at := find_name(name, names)) is not None]
+    left_out = {*dropped, label, table.name_column}
+    return {
+        name: typed(texts, request.exact_labels)
+        for name, texts in annotations.items()
+        if name in design or (name not in left_out and not all(map(labels.is_missing, texts)))
+    }
+
+
+def _about_features(table: Table) -> Annotations:
+    columns = {name: as_written(texts) for name, texts in table.feature_annotations.items()}
+    return {name: entries for name, entries in columns.items() if entries.astype(bool).any()}
 
 
 def _label_name(
@@ -98,7 +137,9 @@ def _label_name(
 def _resolved(
     argument: str, name: str | None, annotations: Annotations, table: Table
 ) -> str | None:
-    if name is None:
+    if name is None or (
+        name == NONE and argument in ("group", "batch") and NONE not in annotations
+    ):
         return None
     at = find_name(name, list(annotations))
     if at is None:
@@ -149,8 +190,7 @@ def _without_dropped(dataset: Dataset, request: Request, annotations: Annotation
     if not features.any() or not samples.any():
         raise ValueError(f"{option('drop')} leaves no measurements.")
     if not features.all():
-        X, kept = subset(dataset.X, np.flatnonzero(features), 1), dataset.feature_names[features]
-        dataset = replace(dataset, X=X, feature_names=kept)
+        dataset = dataset.take_features(features)
     return replace(dataset.take(samples), ignored=ignored)
 
 

@@ -11,7 +11,8 @@ from scipy import sparse
 
 from widelda.core.blocks import as_blocks
 from widelda.core.phrases import counted, listed, option
-from widelda.io.subsets import subset
+from widelda.io.layout.clinical import CLINICAL
+from widelda.io.subsets import features_at, subset
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,6 +47,18 @@ class Dataset:
         Every file that was read, the data first.
     names_features : bool
         False where the features' names are only their positions.
+    annotations : dict of str to ndarray of shape (n_samples,)
+        Every other column about the samples, from the table and the sheet. It is float64 with NaN
+        if all its entries are numbers, and otherwise holds str and None.
+    covariates : dict of str to ndarray of shape (n_samples,)
+        The columns that were named as covariates, in the same form.
+    group_name, batch_name : str or None
+        The columns that `groups` and `batches` came from.
+    below_detection : ndarray of bool of shape (n_features,), or None
+        True for a feature whose missing values were marked as too low to detect, as by "<LOD".
+        None if there is no such feature.
+    feature_annotations : dict of str to ndarray of shape (n_features,)
+        What the file says about each feature, such as its gene or m/z: str as written, or None.
 
     See Also
     --------
@@ -72,6 +85,12 @@ class Dataset:
     layout: str = ""
     files: tuple[Path, ...] = ()
     names_features: bool = True
+    annotations: dict[str, np.ndarray] = field(default_factory=dict)
+    covariates: dict[str, np.ndarray] = field(default_factory=dict)
+    group_name: str | None = None
+    batch_name: str | None = None
+    below_detection: np.ndarray | None = None
+    feature_annotations: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def is_labelled(self) -> np.ndarray:
@@ -121,7 +140,23 @@ class Dataset:
             return self
         lists = {name: getattr(self, name) for name in ("y", "sample_names", "groups", "batches")}
         kept = {name: values[rows] for name, values in lists.items() if values is not None}
+        for name in ("annotations", "covariates"):
+            kept[name] = {key: values[rows] for key, values in getattr(self, name).items()}
         return replace(self, X=subset(self.X, rows, 0), **kept)
+
+    def take_features(self, columns: np.ndarray) -> Self:
+        """Some of the features, with all that is known about them.
+
+        Parameters
+        ----------
+        columns : ndarray of int, or of bool of shape (n_features,)
+            The features' positions, or a mask.
+
+        Returns
+        -------
+        Dataset
+        """
+        return replace(self, **features_at(self, np.arange(self.X.shape[1])[columns]))
 
     def labelled(self) -> Self:
         """The samples that have a class.
@@ -156,6 +191,11 @@ class Dataset:
         layout = f" ({self.layout})" if self.layout else ""
         missing = counted(self.n_missing, "missing value") if self.n_missing else "none missing"
         size = f"Read {counted(n, 'sample')} × {counted(p, 'feature')}{source}{layout}; {missing}."
+        if self.below_detection is not None:
+            count = counted(int(self.below_detection.sum()), "feature")
+            size += (
+                f" In {count}, values marked as below the detection limit are among the missing."
+            )
         return " ".join([size, *self._about_classes(), *self._about_ignored(), *self.notes])
 
     def _about_classes(self) -> list[str]:
@@ -176,7 +216,8 @@ class Dataset:
         for name, reason in self.ignored.items():
             by_reason[reason].append(name)
         parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
-        return [f"Ignored: {'; '.join(parts)}."] if parts else []
+        cure = f" {option('keep', 'NAME')} makes one a feature." if CLINICAL in by_reason else ""
+        return [f"Ignored: {'; '.join(parts)}.{cure}"] if parts else []
 
     def __repr__(self) -> str:
         return f"<Dataset of {self.X.shape[0]:,} samples × {self.X.shape[1]:,} features>"

@@ -4,7 +4,7 @@ import re
 
 _SEPARATORS = re.compile(r"[\W_]+|(?<=[a-z])(?=I[Dd]$)")
 _IDENTIFIER = re.compile(
-    r"(.* )?(id|idx|identifier|barcode)|index( level \d+)?|unnamed \d+|name|rownames|.* ids"
+    r"(.* )?(id|idx|identifier|barcode)|index( level \d+)?|unnamed 0( \d)?|name|rownames|.* ids"
     r"|(sample|patient|subject|case|specimen|animal|mouse|donor|participant|row|record|obs"
     r"|observation|instance|run(?!s)|injection)s? ?(id|no|nr|num|number|name|code|index|order)?"
 )

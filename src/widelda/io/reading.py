@@ -27,7 +27,9 @@ def read(
     samples: str | os.PathLike[str] | None = None,
     group: str | None = None,
     batch: str | None = None,
+    covariates: str | Iterable[str] | None = None,
     drop: str | Iterable[str] | None = None,
+    keep: str | Iterable[str] | None = None,
     classes: str | Iterable[str] | None = None,
     features_in: str | None = None,
     header: bool = True,
@@ -52,11 +54,15 @@ def read(
         A sample sheet, joined by name, or a CLS file.
     group : str, default=None
         The column that gives each sample's subject. By default, samples that share a name are a
-        group.
+        group; with "none", there are no groups.
     batch : str, default=None
-        The column that gives each sample's batch.
+        The column that gives each sample's batch, or "none".
+    covariates : str or list of str, default=None
+        Columns of numbers or categories to adjust for, such as age. They are never features.
     drop : str or list of str, default=None
         Columns or rows to leave out.
+    keep : str or list of str, default=None
+        Columns or rows of numbers that are features, though they look like age or an identifier.
     classes : list of str or str, default=None
         Leave out the samples of every other class. A str lists them as "A,B".
     features_in : {"rows", "columns"}, default=None
@@ -129,7 +135,9 @@ def read(
         label=_text(label),
         group=_text(group),
         batch=_text(batch),
-        drop=(drop,) if isinstance(drop, str) else tuple(map(str, () if drop is None else drop)),
+        covariates=_names(covariates),
+        drop=_names(drop),
+        keep=frozenset(_names(keep)),
         classes=None if classes is None else tuple(map(str, classes)),
         features_in=features_in,
         header=header,
@@ -154,6 +162,10 @@ def _read_sheet(path: Path, request: Request) -> Sheet:
         if not hasattr(reader, "read_sheet"):
             raise ValueError("A sample sheet is delimited text, a workbook or a CLS file.")
         return reader.read_sheet(path, request)
+
+
+def _names(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(map(str, () if given is None else given))
 
 
 def _text(name: object) -> str | None:

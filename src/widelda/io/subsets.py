@@ -8,6 +8,20 @@ import numpy as np
 _LOADED_AT_ONCE = 2**26  # bytes: a mapped file this small is simply loaded
 
 
+def features_at(holder: Any, kept: np.ndarray) -> dict[str, Any]:
+    """The fields of a table or dataset that have an entry a feature, at these positions."""
+    X, below = holder.X, holder.below_detection
+    is_run = len(kept) and (np.diff(kept) == 1).all()  # then nothing is copied
+    return {
+        "X": X[:, kept[0] : kept[-1] + 1] if is_run else subset(X, kept, 1),
+        "feature_names": np.array(holder.feature_names, dtype=object)[kept],
+        "feature_annotations": {
+            key: each[kept] for key, each in holder.feature_annotations.items()
+        },
+        "below_detection": below[kept] if below is not None and below[kept].any() else None,
+    }
+
+
 def subset(X: Any, positions: np.ndarray, axis: int) -> Any:
     """Some rows or columns. Those of a large mapped file go to a temporary mapped file."""
     if not isinstance(X, np.memmap) or X.nbytes <= _LOADED_AT_ONCE or not len(positions):

@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
+from widelda.core.blocks import as_blocks
+from widelda.io.cells.numbers import as_texts
 from widelda.io.name_lists import find_name, plain_number
+from widelda.io.subsets import features_at
 
 Annotations = dict[str, np.ndarray]
+NONE = "none"  # as the group or the batch: there is none, so do not look for one
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +42,8 @@ class Request:
     sheet: Sheet | None = None
     group: str | None = None
     batch: str | None = None
+    covariates: tuple[str, ...] = ()
+    keep: frozenset[str] = frozenset()
     drop: tuple[str, ...] = ()
     classes: tuple[str, ...] | None = None
     features_in: str | None = None
@@ -57,7 +64,13 @@ class Request:
     def wanted(self) -> list[str]:
         """The names of what describes the samples, and so is never a feature."""
         hint = None if self.model_label in self.model_features else self.model_label
-        return [name for name in (self.label, self.group, self.batch, hint) if name is not None]
+        design = [name for name in (self.group, self.batch) if name != NONE]
+        return [name for name in (self.label, *design, *self.covariates, hint) if name is not None]
+
+    @cached_property
+    def known_features(self) -> frozenset[str]:
+        """The names of what is a feature, whatever it looks like."""
+        return self.model_features | self.keep
 
     def knowing(self, *sides: Sequence[str]) -> Self:
         """The request, with the model's numeric feature names as these sides spell them too."""
@@ -82,6 +95,9 @@ class Table:
 
     `annotations` hold text about each sample, and `usual_label` is the one that the format
     itself marks as the class. `name_column` is the one that gave `sample_names`, if any did.
+    `feature_annotations` hold text about each feature. `below_detection` marks the features with
+    a value that is missing because it was too low. `has_only_features` says that no column of X
+    can be about the samples, as age is: the format has another place for those, or they are out.
     """
 
     X: Any
@@ -94,6 +110,21 @@ class Table:
     ignored: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     companions: list[Path] = field(default_factory=list)
+    feature_annotations: Annotations = field(default_factory=dict)
+    below_detection: np.ndarray | None = None
+    has_only_features: bool = False
+
+    def set_aside(self, positions: Sequence[int], reason: str, annotates: bool = False) -> None:
+        """Take named features out of X. If they are about the samples, they become annotations."""
+        if not len(positions) or self.feature_names is None:
+            return
+        for at in positions:
+            self.ignored[self.feature_names[at]] = reason
+            if annotates:
+                column = as_blocks(self.X[:, at : at + 1]).dense()
+                self.annotations[self.feature_names[at]] = as_texts(column)
+        kept = features_at(self, np.delete(np.arange(self.X.shape[1]), positions))
+        vars(self).update(kept, feature_names=kept["feature_names"].tolist())
 
 
 def described(format_name: str, features_in_rows: bool) -> str:

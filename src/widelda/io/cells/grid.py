@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from widelda.io.cells.numbers import (
-    NO_NUMBER,
+    BELOW_DETECTION,
     NO_VALUE,
-    SPREADSHEET_ERROR,
     decimal_mark,
     has_other_points,
+    is_no_number,
     number_text,
     points_are_thousands,
     to_numbers,
@@ -70,6 +70,16 @@ class Grid:
 
     def column(self, column: int) -> list[str]:
         return self.names(np.arange(len(self.kinds)), column)
+
+    def below_detection(
+        self, rows: np.ndarray, columns: np.ndarray, axis: int
+    ) -> np.ndarray | None:
+        """Which of these rows (axis 0) or columns (axis 1) have a cell such as <LOD, if any has."""
+        cells = np.divmod(self.keys, _KEY_STEP)
+        at = np.flatnonzero(self.kinds[cells] == MISSING)
+        at = at[self.spellings.gather(at).str.contains(BELOW_DETECTION).fill_null(False).to_numpy()]
+        at = at[np.isin(cells[0][at], rows) & np.isin(cells[1][at], columns)]
+        return np.isin((rows, columns)[axis], cells[axis][at]) if len(at) else None
 
     def extract(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The values at these rising positions, packed into the grid's memory, which ends it."""
@@ -179,8 +189,7 @@ class CellParser:
         is_number = np.isfinite(values)
         words = texts.filter(~is_number).str.strip_chars().str.to_lowercase()
         no_value = words.is_in(list(NO_VALUE)).to_numpy()
-        no_number = words.is_in(list(NO_NUMBER)) | words.str.contains(SPREADSHEET_ERROR)
-        is_missing = no_value | no_number.to_numpy()
+        is_missing = is_no_number(words) | words.str.contains(BELOW_DETECTION).to_numpy()
         kinds = np.full(len(texts), NUMBER, dtype=np.uint8)
         kinds[~is_number] = np.select(
             [(words == "").to_numpy(), is_missing], [BLANK, MISSING], WORD

@@ -10,11 +10,15 @@ NO_VALUE = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "?"})
 NO_NUMBER = frozenset({"-", "--", "–", "—", ".", "none", "null", "n.a.", "missing"})
 # In lower case, and in any language: #REF!, #NAME?, #WERT!, #¡VALOR!, #NV, #N/D, Err:502.
 SPREADSHEET_ERROR = r"^(#[^\s#]{3,12}[!?]|#n/?[abdv]|#н/д|err:\d{3})$"
-# Text that stands for a measurement, so that its column is no annotation.
-CENSORED = re.compile(
-    r"[<>≤≥]=?\s*(\d|\.\d|[a-z]{2,4}$)|(n\.?[dq]\.?|b?l?lo[dq]|b[dq]l|[+-]?inf(inity)?)$"
-    r"|(below|not det|undet)|[-+]?[\d.,]+\s*%$",
-    re.IGNORECASE,
+# In any case: <LOD, < 0.05, <LOQ (0.2), ND, n.d., BDL, BLQ, N/F, "not detected", ...
+BELOW_DETECTION = (
+    r"(?i)^\s*(([<≤]=?|below|less than)\s*(-?[.,]?\d|(the )?(l?lo[dqr]|[im]?[dqr]\.?l|limit|det))"
+    r".*|n[./ ]{0,2}[dq]\.?|n[./]?f\.?|b?l?lo[dq]|b\.?[dq]\.?l\.?|bl[dq]"
+    r"|(not |non[- ]?|un)(detect(ed|able)?|found|quantifi(ed|able)))\s*$"
+)
+# Other text that stands for a measurement, so that its column is no annotation.
+STRAY_VALUE = re.compile(
+    r"[<>≤≥]=?\s*(\d|\.\d|[a-z]{2,4}$)|[+-]?inf(inity)?$|undet|[-+]?[\d.,]+\s*%$", re.IGNORECASE
 )
 _POINTED_THOUSANDS = r'^[\s"]*[-+−]?[1-9]\d{0,2}(\.\d{3})+[\s"]*$'
 _TYPED_IN = re.compile("100|999")
@@ -39,6 +43,23 @@ def to_numbers(cells: pl.Series, decimal: str) -> np.ndarray:
         parsed = cells.gather(at).to_frame().select(plain.cast(pl.Float64, strict=False))
         numbers[at] = parsed.to_series().to_numpy()
     return numbers
+
+
+def as_numbers(texts: np.ndarray) -> np.ndarray | None:
+    """Texts as float64, with NaN for what is missing; None if any other is not a number."""
+    cells = pl.Series(texts.tolist(), dtype=pl.String)
+    is_absent = is_no_number(cells)
+    for decimal in ".,":
+        numbers = to_numbers(cells, decimal)
+        if (np.isfinite(numbers) | is_absent).all():
+            return numbers
+    return None
+
+
+def is_no_number(cells: pl.Series) -> np.ndarray:
+    """Which cells are empty, or say that a value is missing."""
+    words = cells.str.strip_chars().str.to_lowercase()
+    return (words.is_in([*NO_VALUE, *NO_NUMBER]) | words.str.contains(SPREADSHEET_ERROR)).to_numpy()
 
 
 def decimal_mark(cells: pl.Series, n_margin: int, separator: str | None) -> str:

@@ -6,6 +6,7 @@ from widelda.core.phrases import counted, option, quoted
 from widelda.io import headings
 from widelda.io.cells.grid import BLANK, WORD, Grid, as_slice
 from widelda.io.layout import set_aside
+from widelda.io.layout.clinical import CLINICAL
 from widelda.io.layout.name_column import feature_naming_column, naming_column
 from widelda.io.layout.orientation import has_features_in_rows, undecided
 from widelda.io.layout.outline import Outline, check_lengths, find_outline
@@ -16,6 +17,7 @@ from widelda.io.samples.joins import best_join
 from widelda.io.table import Annotations, Request, Table, described
 
 _OPENING = 60  # units, labels and titles stand within this many rows or columns of the start
+_NO_ANNOTATIONS = (UNREPORTED, set_aside.DROPPED, SUMMARY, UNASSIGNED)
 
 
 def table_from_grid(
@@ -37,7 +39,9 @@ def table_from_grid(
     in_rows = has_features_in_rows(*sides, [name for name, _ in titles], request)
     if in_rows is None:
         raise undecided(*sides, _all_text(rows, columns, outline, titles), request)
-    table = Table(None, described(format_name, in_rows), notes=outline.notes)
+    table = Table(
+        None, described(format_name, in_rows), notes=outline.notes, has_only_features=True
+    )
     columns.set_aside([at for at in np.flatnonzero(~is_used) if not outline.header[at]], UNREPORTED)
     if in_rows:
         _read_samples_in_columns(table, rows, columns, outline, margins, titles, request)
@@ -51,6 +55,7 @@ def table_from_grid(
     if (rows.kept[words[0]] & columns.kept[words[1]]).any():
         row_names = as_array(rows.names)[kept_rows]
         _refuse_words(grid, body[kept_rows], kept_columns, row_names, outline.header)
+    table.below_detection = grid.below_detection(body[kept_rows], kept_columns, int(not in_rows))
     values = grid.extract(body[kept_rows], kept_columns)
     table.X = values.T if in_rows else values
     return table
@@ -101,14 +106,11 @@ def _read_samples_in_rows(
     wanted = set_aside.named(columns, rows, request)
     set_aside.text(columns, rows.kept, request.model_features)
     set_aside.identifiers(columns, rows.kept, request)
-    set_aside.ends(columns, request.model_features)
-    samples = np.flatnonzero(rows.kept)
-    about = [
-        at
-        for at, why in sorted(columns.aside.items())
-        if why not in (UNREPORTED, set_aside.DROPPED)
-    ]
+    set_aside.ends(columns, request.known_features)
     _set_aside_summaries(columns, rows.kept, request)
+    set_aside.clinical(columns, rows.kept, request)
+    samples = np.flatnonzero(rows.kept)
+    about = [at for at, why in sorted(columns.aside.items()) if why not in _NO_ANNOTATIONS]
     texts = {
         at: columns.texts(at, samples) for at in [*about[: set_aside.MOST_ANNOTATIONS], *wanted]
     }
@@ -160,9 +162,10 @@ def _read_samples_in_columns(
     set_aside.ends(columns, frozenset(in_sheet))
     set_aside.identifiers(rows, columns.kept, request)
     _set_aside_summaries(rows, columns.kept, request)
+    set_aside.clinical(rows, columns.kept, request)
     _set_aside_undecorated(columns, request)
     samples = np.flatnonzero(columns.kept)
-    about = [at for at, why in sorted(rows.aside.items()) if why in (TEXT, IDENTIFIERS)]
+    about = [at for at, why in sorted(rows.aside.items()) if why in (TEXT, IDENTIFIERS, CLINICAL)]
     for row, (name, _) in zip(outline.descriptions, titles, strict=True):
         table.annotations[name] = rows.grid.texts(row, samples)
         table.ignored[name] = "a description above the header"
@@ -188,7 +191,7 @@ def _set_aside_undecorated(columns: Side, request: Request) -> None:
 
 
 def _set_aside_summaries(features: Side, samples: np.ndarray, request: Request) -> None:
-    known = request.model_features
+    known = request.known_features
     features.set_aside(find_summaries(features, samples, known), SUMMARY)
     features.set_aside(unassigned_reads(features.names, known), UNASSIGNED)
 

@@ -8,7 +8,9 @@ import numpy as np
 from widelda.core.phrases import quoted
 from widelda.io import headings
 from widelda.io.cells.grid import BLANK, NUMBER, WORD, Grid
-from widelda.io.cells.numbers import CENSORED
+from widelda.io.cells.numbers import STRAY_VALUE
+from widelda.io.layout.clinical import CLINICAL, find_clinical
+from widelda.io.layout.likeness import Items
 from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Request
 
@@ -101,10 +103,12 @@ def text(side: Side, others: np.ndarray, model_features: frozenset[str]) -> None
 def is_text(side: Side, item: int, others: np.ndarray) -> bool:
     words = np.flatnonzero(others & (side.kinds[item] == WORD))[:20]
     texts = side.grid.names(*side.cells(item, words))
-    is_banded = len(set(texts)) > 1 and any(cell.startswith((">", "≥")) for cell in texts)
-    if is_banded and not (others & (side.kinds[item] == NUMBER)).any():
-        return True  # such as age groups: <40, >=40
-    return 2 * sum(bool(CENSORED.match(cell)) for cell in texts) < len(words)
+    n_stray = sum(bool(STRAY_VALUE.match(cell)) for cell in texts)
+    if not (others & (side.kinds[item] == NUMBER)).any():
+        is_banded = any(cell.startswith((">", "≥")) for cell in texts)  # age groups: <40, >=40
+        if is_banded and len(set(side.texts(item, np.flatnonzero(others))) - {""}) > 1:
+            return True
+    return 2 * n_stray < len(words)
 
 
 def identifiers(side: Side, others: np.ndarray, request: Request) -> None:
@@ -126,7 +130,8 @@ def identifiers(side: Side, others: np.ndarray, request: Request) -> None:
     for item in suspects:
         name, values = side.names[item], side.values(item, samples)
         present = values[~np.isnan(values)]
-        if name in request.model_features or 2 * np.count_nonzero(present) < n:
+        may_be_gene = name.lower() == "run" and len(items) > EDGE  # its values decide, later
+        if name in request.known_features or may_be_gene or 2 * np.count_nonzero(present) < n:
             continue
         is_first = item == items[0] and not side.is_rows
         if (present % 1).any():
@@ -164,6 +169,20 @@ def _is_named_as_counter(columns: Side, item: int) -> bool:
         return False
     follows_text = bool(item) and columns.aside.get(0) == TEXT
     return headings.is_counter(name) and not (follows_text and name.lower() in ("n", "x"))
+
+
+def clinical(features: Side, samples: np.ndarray, request: Request) -> None:
+    """Set aside what describes the samples, such as age or batch, beside an assay."""
+    items, across = np.flatnonzero(features.kept), np.flatnonzero(samples)
+    if len(items) == request.model_width:
+        return
+    texts = [at for at, why in features.aside.items() if why in (TEXT, UNREPORTED)]
+    found = find_clinical(
+        Items(features.names, items, len(across), lambda at, of: features.values(at, across[of])),
+        [at for at in texts if features.names[at]],
+        request.known_features,
+    )
+    features.set_aside(found, CLINICAL)
 
 
 def leftover_columns(columns: Side, rows: np.ndarray) -> list[int]:

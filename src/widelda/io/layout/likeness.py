@@ -1,0 +1,92 @@
+"""What most rows or columns of a table have in common, so that the few others stand out."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from widelda.core.blocks import evenly_spaced
+
+_PROBES = 60  # items that stand for the rest
+_DEPTH = 400  # values looked at in each
+_RANGE_PROBES = 8  # the range comes from every item, at this many places
+_MOST = 0.9  # a trait is shared if so many have it: real lists of names have exceptions
+_FAR = 2  # a typical value this many times the largest of all others is on another scale
+_FEWEST_VALUES = 6  # fewer may be whole, or large, by chance
+_DIGITS = re.compile(r"\d+")
+
+
+@dataclass(frozen=True, eq=False)
+class Items:
+    """Some of a table's rows, or columns: those at `positions`, among all that `names` lists.
+
+    `values(positions, places)` gives their numbers, at places below `length` along the other side.
+    """
+
+    names: Sequence[str]
+    positions: np.ndarray
+    length: int
+    values: Callable[[Any, Any], np.ndarray]
+
+    def present(self, position: int) -> np.ndarray:
+        values = self.values(position, evenly_spaced(self.length, _DEPTH))
+        return values[np.isfinite(values)]
+
+
+class Likeness:
+    """The style of the names, and the kind of the values, of the items at `typical`."""
+
+    def __init__(self, items: Items, typical: np.ndarray) -> None:
+        self.items = items
+        probes = typical[evenly_spaced(len(typical), _PROBES)].tolist()
+        traits = zip(*(_traits(items.names[at]) for at in probes), strict=True)
+        commonest = (Counter(each).most_common(1)[0] for each in traits)
+        self.shared = {
+            at: trait for at, (trait, count) in enumerate(commonest) if count >= _MOST * len(probes)
+        }
+        self.probes = [values for values in map(items.present, probes) if values.any()]
+        self.fractional = np.mean([float(has_fractions(each)) for each in self.probes] or [0.5])
+        everywhere = items.values(typical[:, None], evenly_spaced(items.length, _RANGE_PROBES))
+        sizes = [np.abs(values).max() for values in self.probes]
+        self.largest = max([np.fmax.reduce(np.abs(everywhere), axis=None, initial=0), *sizes])
+
+    @property
+    def has_pattern(self) -> bool:
+        """Whether the names begin or end alike, as ENSG..., Otu..., ..._at and wavelengths do."""
+        return 0 in self.shared or 1 in self.shared
+
+    def name_differs(self, position: int) -> bool:
+        traits = _traits(self.items.names[position])
+        return any(traits[at] != trait for at, trait in self.shared.items())
+
+    def fits_pattern(self, position: int) -> bool:
+        return self.has_pattern and not self.name_differs(position)
+
+    def values_differ(self, position: int) -> bool:
+        """Whether they are whole among decimals, decimal among counts, or far larger."""
+        values = self.items.present(position)
+        if len(values) < _FEWEST_VALUES or not values.any():
+            return False
+        is_odd = self.fractional == 0 if has_fractions(values) else self.fractional >= _MOST
+        return bool(is_odd or np.median(np.abs(values)) > _FAR * self.largest)
+
+
+def has_fractions(values: np.ndarray) -> bool:
+    return bool((values % 1 > 0).any())
+
+
+def _traits(name: str) -> tuple:
+    """How a name begins and ends, apart from its digits, and which kinds of character it has."""
+    shape = _DIGITS.sub("0", name)
+    ending = shape[-2:] if shape[-1:] != "0" else name  # a closing number is no pattern
+    return (
+        shape[:1],
+        ending,
+        shape[:2].rstrip(".,"),
+        "0" in shape,
+        name == name.upper(),
+        " " in name,
+    )
