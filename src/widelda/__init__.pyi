@@ -8,6 +8,7 @@ from .estimators.pp_forest import PPForest as PPForest
 from .estimators.pp_tree import PPTree as PPTree
 from .estimators.projection_pursuit import ProjectionPursuit as ProjectionPursuit
 from .estimators.random_projection_lda import RandomProjectionLDA as RandomProjectionLDA
+from .estimators.random_projection_qda import RandomProjectionQDA as RandomProjectionQDA
 from .estimators.wide_lda import WideLDA as WideLDA
 from .evaluation.evaluate import evaluate as evaluate
 from .io.reading import read as read

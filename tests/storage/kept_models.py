@@ -17,6 +17,7 @@ SETTINGS = {
     "WideLDA": {},
     "PenalizedLDA": {},
     "RandomProjectionLDA": {"n_components": 4, "random_state": 0},
+    "RandomProjectionQDA": {"distribution": "axis", "n_projections": 4, "random_state": 0},
     "ProjectionPursuit": {"shrinkage": 0.5},
     "PPTree": {},
     "PPForest": {"n_estimators": 5, "random_state": 0},

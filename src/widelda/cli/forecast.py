@@ -21,17 +21,22 @@ def forecast(
     dimensions: Annotated[
         str | None, typer.Option(metavar="D,D,...", help="Forecast at these sizes only.")
     ] = None,
+    rule: Annotated[
+        str,
+        typer.Option(metavar="lda|qda", help="qda also sees classes that differ in spread."),
+    ] = "lda",
     as_json: AsJson = False,
 ) -> None:
     """Forecast how far the features can be compressed, and whether more samples would help.
 
-    The errors are those of LDA after one random projection, preprocessed as in analyze.
+    The errors are those of LDA or QDA after one random projection, preprocessed as in analyze.
 
     \b
     Examples:
       widelda forecast table.csv --label diagnosis
       widelda forecast counts.tsv --samples sheet.csv --label condition --target-error 0.1
       widelda forecast table.csv --label diagnosis --dimensions 10,50,500 --json
+      widelda forecast table.csv --label diagnosis --rule qda
     """
     from widelda.theory.known_statistics import check_target
     from widelda.workflows.forecast import forecast_dataset
@@ -41,7 +46,7 @@ def forecast(
     sizes = None if dimensions is None else _sizes(dimensions)
     dataset = source.read()
     with progress("Forecasting"):
-        result, preprocessing = forecast_dataset(dataset, sizes)
+        result, preprocessing = forecast_dataset(dataset, sizes, rule)
     tell(f"Preprocessing: {preprocessing or 'none'}.")
     if as_json:
         say_json(_as_dict(result, target_error))
@@ -63,7 +68,7 @@ def _say(result: "Forecast", target: float | None) -> None:
         marks = ["best"] * int(size == result.best_dimension) + ["target"] * int(size == smallest)
         rows.append([f"{size:,}", *_error_and_band(*errors), ", ".join(marks)])
     say_table(["size", "error", "95% band", ""], rows)
-    if result.classes_differ:
+    if result.classes_differ and result.separation:
         curve = result.learning_curve([times * result.n_samples for times in (1, 2, 4, 8)])
         say(f"\nWith more samples. {curve.label}:")
         points = zip(
@@ -81,20 +86,18 @@ def _error_and_band(error: float, low: float, high: float) -> list[str]:
 
 
 def _as_dict(result: "Forecast", target: float | None) -> dict:
-    curve = result.learning_curve()
     names = (
-        "dimensions error low high best_dimension best_error chance_error method formula measured"
+        "n_samples n_features rule dimensions error low high best_dimension best_error "
+        "chance_error method formula measured"
     )
+    curve = result.learning_curve() if result.separation else None
+    goal = target if curve else None
     return {
-        "n_samples": result.n_samples,
-        "n_features": result.n_features,
         **{name: getattr(result, name) for name in names.split()},
         "target_error": target,
         "minimum_dimension": None if target is None else result.minimum_dimension(target),
-        "samples_needed": None if target is None else result.samples_needed(target),
-        "samples_needed_interval": None
-        if target is None
-        else result.samples_needed_interval(target),
-        "learning_curve": {"label": curve.label, **vars(curve)},
+        "samples_needed": None if goal is None else result.samples_needed(goal),
+        "samples_needed_interval": None if goal is None else result.samples_needed_interval(goal),
+        "learning_curve": curve and {"label": curve.label, **vars(curve)},
         "summary": result.summary(target),
     }

@@ -7,10 +7,10 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.discriminant import discriminant
-from widelda.core.memory import require_memory
 from widelda.core.validation import check_count, check_priors, check_training, seed_of
 from widelda.estimators import projection_state as state
 from widelda.estimators.linear import LinearDiscriminant
+from widelda.estimators.projected import ProjectedMixin
 from widelda.methods.projection.calibration import held_out_inverse_temperature, intercept_offsets
 from widelda.methods.projection.covariance_ridge import independent_residuals, is_saturated
 from widelda.methods.projection.draws import DISTRIBUTIONS, Projections
@@ -21,7 +21,7 @@ from widelda.methods.projection.reduced_study import can_hold_out, reduce_study
 from widelda.theory.known_statistics import check_target
 
 
-class RandomProjectionLDA(LinearDiscriminant):
+class RandomProjectionLDA(ProjectedMixin, LinearDiscriminant):
     """LDA on a random projection of the features, or the average of many such rules.
 
     Parameters
@@ -81,6 +81,7 @@ class RandomProjectionLDA(LinearDiscriminant):
     See Also
     --------
     forecast : This classifier's error at every size.
+    RandomProjectionQDA : The same with a covariance for each class.
     PenalizedLDA : The ridge rule that a large ensemble tends to.
 
     References
@@ -169,59 +170,14 @@ class RandomProjectionLDA(LinearDiscriminant):
             inverse_temperature=inverse_temperature,
         )
         self._set_rule(training, ensemble.moments, rule, priors)
-        self.n_components_ = size
-        self.projection_recipe_ = state.projections_state(projections)
-        self.projection_fingerprint_ = projections.fingerprint
-        self.members_ = ensemble.members
+        self._set_members(ensemble.members, projections)
         self.forecast_fields_ = None if forecast is None else state.forecast_state(forecast)
         return self
-
-    def project(self, X: Any) -> np.ndarray:
-        """Compress samples to `X @ projection_.T`; an ensemble's members stand side by side.
-
-        Parameters
-        ----------
-        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
-            The samples.
-
-        Returns
-        -------
-        array of shape (n_samples, n_projections * n_components_)
-        """
-        view = self._fitted_inputs(X)
-        n, width = view.shape[0], len(self.members_) * self.n_components_
-        require_memory(
-            24 * n * width,
-            f"Projecting {n:,} samples to {width:,} columns",
-            "Pass fewer at a time.",
-        )
-        projected = self._projections().apply(view, self.members_)
-        return projected.astype(view.dtype, copy=False)
-
-    @property
-    def projection_(self) -> np.ndarray:
-        check_is_fitted(self)
-        require_memory(
-            16 * len(self.members_) * self.n_components_ * self.n_features_in_,
-            "The whole projection",
-            "Use project(X), which makes it a block at a time.",
-        )
-        whole = self._projections().whole(self.members_)
-        return whole[0] if len(whole) == 1 else whole
 
     @property
     def forecast_(self) -> Forecast | None:
         check_is_fitted(self)
         return state.restored_forecast(self.forecast_fields_) if self.forecast_fields_ else None
-
-    def _projections(self) -> Projections:
-        projections = state.restored_projections(self.projection_recipe_)
-        if abs(projections.fingerprint - self.projection_fingerprint_) > 1e-9:
-            raise ValueError(
-                "This NumPy draws other numbers from the model's seed than the one that fitted it, "
-                "so the projection cannot be made again. Predictions still hold; refit to project."
-            )
-        return projections
 
     def _checked_size(self) -> int | None:
         """The given size, or None for "auto"."""

@@ -17,6 +17,9 @@ FITTED_STATE = {
         "PenalizedLDA": f"{_LDA} moments_ shrinkage_ shrinkage_grid_ held_out_loss_",
         "RandomProjectionLDA": f"{_LDA} projection_recipe_ projection_fingerprint_ members_ "
         "forecast_fields_",
+        "RandomProjectionQDA": f"{_CLASSIFIER} priors_ class_counts_ distribution_ n_components_ "
+        "n_projections_ n_candidates_ members_ projection_recipe_ projection_fingerprint_ means_ "
+        "whitening_ prior_strength_ inverse_temperature_",
         "ProjectionPursuit": f"{_INPUT} components_ mean_ scale_ index_ shrinkage_ shrinkage_grid_ "
         "held_out_separation_ n_principal_components_",
         "PPTree": f"{_CLASSIFIER} sides_ coef_ cutoffs_ slopes_ indices_ shrinkage_ scale_",

@@ -1,4 +1,4 @@
-"""The error of LDA after a random projection, from known statistics (Elkhalil et al.)."""
+"""The errors of LDA and QDA after a projection, from known statistics."""
 
 from widelda.theory.known_statistics import (
     asymptotic_error,
@@ -8,6 +8,7 @@ from widelda.theory.known_statistics import (
     minimum_dimension,
     projected_error,
 )
+from widelda.theory.quadratic import quadratic_error
 
 __all__ = [
     "asymptotic_error",
@@ -16,4 +17,5 @@ __all__ = [
     "jl_dimension",
     "minimum_dimension",
     "projected_error",
+    "quadratic_error",
 ]

@@ -43,7 +43,7 @@ def bayes_error(
     >>> round(bayes_error([2.0, 0.0], np.eye(2)), 4)
     0.1587
     """
-    gap = _squared_distance(*_checked(mean_difference, covariance))
+    gap = _squared_distance(*checked_statistics(mean_difference, covariance))
     return _error(np.array(gap), priors, per_class)
 
 
@@ -79,12 +79,8 @@ def projected_error(
     >>> round(projected_error([2.0, 0.0], np.eye(2), [[1.0, 1.0]]), 4)
     0.2398
     """
-    mean, matrix = _checked(mean_difference, covariance)
-    rows = np.atleast_2d(_finite("projection", projection))
-    if rows.ndim != 2 or rows.shape[1] != len(mean):
-        raise ValueError(
-            f"projection has shape {rows.shape}; it must be d × {len(mean)}, a column a feature."
-        )
+    mean, matrix = checked_statistics(mean_difference, covariance)
+    rows = checked_projection(projection, len(mean))
     gap = _squared_distance(rows @ mean, rows @ matrix @ rows.T)
     return _error(np.array(gap), priors, per_class)
 
@@ -140,12 +136,12 @@ def asymptotic_error(
     >>> asymptotic_error(mean_difference, covariance, [10, 50, 90], class_sizes=(50, 50)).round(3)
     array([0.243, 0.125, 0.265])
     """
-    spectrum = _Spectrum.of(*_checked(mean_difference, covariance))
+    spectrum = _Spectrum.of(*checked_statistics(mean_difference, covariance))
     sizes = check_sizes("d", d)
     gaps = spectrum.gaps(sizes.ravel()).reshape(sizes.shape)
     if class_sizes is None:
         return _error(gaps, priors, per_class)
-    counts = _pair("class_sizes", class_sizes)
+    counts = checked_pair("class_sizes", class_sizes)
     used = np.minimum(sizes, len(spectrum.eigenvalues))
     if used.max() >= counts.sum() - 2:
         raise ValueError(
@@ -179,7 +175,7 @@ def effective_ridge(covariance: ArrayLike, d: ArrayLike) -> Any:
     """
     sizes = check_sizes("d", d)
     values = np.linalg.eigvalsh(_checked_covariance(covariance))
-    ridges = ridge_for_size(values[_above_rounding(values)], sizes.ravel())
+    ridges = ridge_for_size(values[above_rounding(values)], sizes.ravel())
     return ridges.reshape(sizes.shape) if sizes.ndim else float(ridges[0])
 
 
@@ -213,7 +209,7 @@ def minimum_dimension(
     44
     """
     target = check_target(target_error)
-    spectrum = _Spectrum.of(*_checked(mean_difference, covariance))
+    spectrum = _Spectrum.of(*checked_statistics(mean_difference, covariance))
     sizes = range(1, max(len(spectrum.eigenvalues), 1) + 1)
     # With known statistics the error never rises with d.
     first = bisect_left(
@@ -272,7 +268,7 @@ class _Spectrum:
     @classmethod
     def of(cls, mean: np.ndarray, covariance: np.ndarray) -> "_Spectrum":
         values, vectors = np.linalg.eigh(covariance)
-        kept, loadings = _above_rounding(values), (mean @ vectors) ** 2
+        kept, loadings = above_rounding(values), (mean @ vectors) ** 2
         outside = float(loadings[~kept].sum())
         return cls(values[kept], loadings[kept], outside if outside > 1e-15 * loadings.sum() else 0)
 
@@ -301,7 +297,7 @@ def _error(
     per_class: bool,
     training: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Any:
-    shares = _pair("priors", priors)
+    shares = checked_pair("priors", priors)
     shares = shares / shares.sum()
     pairs = np.where(np.eye(2, dtype=bool), 0.0, gaps.reshape(-1, 1, 1))
     errors = trained_errors(pairs, shares, *training) if training else known_errors(pairs, shares)
@@ -311,7 +307,7 @@ def _error(
     return errors @ shares if gaps.ndim else float(errors @ shares)
 
 
-def _above_rounding(eigenvalues: np.ndarray) -> np.ndarray:
+def above_rounding(eigenvalues: np.ndarray) -> np.ndarray:
     return eigenvalues > max(len(eigenvalues), 16) * np.finfo(float).eps * abs(eigenvalues[-1])
 
 
@@ -324,7 +320,7 @@ def _finite(name: str, value: Any) -> np.ndarray:
     return array
 
 
-def _pair(name: str, value: ArrayLike) -> np.ndarray:
+def checked_pair(name: str, value: ArrayLike) -> np.ndarray:
     pair = _finite(name, value)
     if pair.shape != (2,) or (pair <= 0).any():
         raise ValueError(f"{name} must be two positive numbers, one a class, not {value!r}.")
@@ -347,7 +343,9 @@ def _checked_covariance(covariance: ArrayLike) -> np.ndarray:
     return matrix
 
 
-def _checked(mean_difference: ArrayLike, covariance: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+def checked_statistics(
+    mean_difference: ArrayLike, covariance: ArrayLike
+) -> tuple[np.ndarray, np.ndarray]:
     mean = np.atleast_1d(_finite("mean_difference", mean_difference))
     matrix = _checked_covariance(covariance)
     if mean.shape != (len(matrix),):
@@ -355,3 +353,12 @@ def _checked(mean_difference: ArrayLike, covariance: ArrayLike) -> tuple[np.ndar
             f"mean_difference has shape {mean.shape}, but covariance has {len(matrix)} features."
         )
     return mean, matrix
+
+
+def checked_projection(projection: ArrayLike, p: int) -> np.ndarray:
+    rows = np.atleast_2d(_finite("projection", projection))
+    if rows.ndim != 2 or rows.shape[1] != p:
+        raise ValueError(
+            f"projection has shape {rows.shape}; it must be d × {p}, a column a feature."
+        )
+    return rows

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from widelda.core.phrases import option
 from widelda.core.validation import check_priors, check_training, seed_of
 from widelda.io.dataset import Dataset
 from widelda.methods.projection.forecast import make_forecast
@@ -19,33 +20,49 @@ def forecast(
     y: Any,
     dimensions: Any = None,
     *,
+    rule: str = "lda",
     groups: Any = None,
     priors: Any = None,
     random_state: Any = 0,
 ) -> Forecast:
-    """The error that `RandomProjectionLDA` would make on new samples, at each projection size.
+    """The error that LDA or QDA would make on new samples after a random projection, by its size.
 
-    It follows a Gaussian formula that is corrected for the size of the sample, unless a
-    leave-one-out measurement disagrees; then it follows the measurement.
+    For LDA it follows a Gaussian formula that is corrected for the size of the sample, unless a
+    leave-one-out measurement disagrees; then it follows the measurement, as QDA always does.
 
     Parameters
     ----------
     X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+        The samples.
     y : array of shape (n_samples,)
         Two or more classes.
-    dimensions : int or array of ints, optional
-        The sizes, which may exceed the data's rank. By default, about 32 up to that rank.
-    groups : array of shape (n_samples,), optional
+    dimensions : int or array of ints, default=None
+        The sizes, which may exceed the data's rank. By default, about 32 up to that rank, or for
+        QDA up to the size of the smallest class.
+    rule : {"lda", "qda"}, default="lda"
+        Forecast `RandomProjectionLDA(d)` or `RandomProjectionQDA(d)` at each size d.
+    groups : array of shape (n_samples,), default=None
         Each sample's subject. The forecast is then for new subjects.
-    priors : array of shape (n_classes,) or dict by class, optional
+    priors : array of shape (n_classes,) or dict by class, default=None
         The classes' shares among new samples. By default, their shares in `y`.
-    random_state : int, generator or None
+    random_state : int, generator or None, default=0
+        Seeds the projections.
 
     Returns
     -------
     Forecast
         With `dimensions`, `error`, `low`, `high`, `best_dimension`, `minimum_dimension(target)`,
         `samples_needed(target)`, `learning_curve()` and `summary()`.
+
+    See Also
+    --------
+    RandomProjectionLDA, RandomProjectionQDA : The classifiers that it describes.
+    theory.asymptotic_error : The same error from known statistics.
+
+    References
+    ----------
+    Elkhalil, Kammoun, Calderbank, Al-Naffouri and Alouini, "Asymptotic performance of linear
+    discriminant analysis with random projections".
 
     Examples
     --------
@@ -54,15 +71,22 @@ def forecast(
     >>> result.best_dimension, result.minimum_dimension(0.15), result.minimum_dimension(0.01)
     (40, 20, None)
     """
+    if rule not in ("lda", "qda"):
+        raise ValueError(
+            f"Unknown rule {rule!r}. Use {option('rule', 'lda')} or {option('rule', 'qda')}."
+        )
     training = check_training(None, X, y, groups=groups)
     sizes = None if dimensions is None else check_sizes("dimensions", dimensions).ravel()
     shares = check_priors(priors, training.classes, training.labels.counts)
-    study = reduce_study(training.X, training.labels, shares, training.groups)
+    study = reduce_study(training.X, training.labels, shares, training.groups, rule)
     return make_forecast(study, sizes, seed_of(random_state))
 
 
-def forecast_dataset(dataset: Dataset, dimensions: Any = None) -> tuple[Forecast, str]:
+def forecast_dataset(
+    dataset: Dataset, dimensions: Any = None, rule: str = "lda"
+) -> tuple[Forecast, str]:
     """The forecast on the values that `analyze` would use, and that preprocessing in words."""
     prepared = preprocessed(labelled_study(dataset)[0])
     study = prepared.study
-    return forecast(study.X, study.y, dimensions, groups=study.groups), prepared.steps.describe()
+    result = forecast(study.X, study.y, dimensions, rule=rule, groups=study.groups)
+    return result, prepared.steps.describe()

@@ -5,7 +5,7 @@ from support import gaussian_classes
 from widelda.core.blocks import as_blocks
 from widelda.core.folds import Folds
 from widelda.core.labels import Labels
-from widelda.methods.projection.measurement import LeftOutScorer
+from widelda.methods.projection.linear_scorer import LinearScorer
 from widelda.methods.projection.reduced_study import reduce_study
 
 
@@ -29,7 +29,7 @@ def test_the_closed_form_equals_a_refit_for_every_sample_and_size(shape, rows):
     X, y = gaussian_classes(*shape, 3)
     study, sizes, rows = study_of(X, y), np.array([1, 4, 4, 11]), np.arange(len(y))[rows]
     draw = np.random.default_rng(0).normal(size=(study.X.shape[1], 11))
-    found = LeftOutScorer.of(study, rows).scores(draw, sizes)
+    found = LinearScorer.of(study, rows).scores(draw, sizes)
     Z = study.X.dense() @ draw
     expected = [[refitted_scores(Z[:, :d], y, [row])[0] for row in rows] for d in sizes]
     np.testing.assert_allclose(found, expected, rtol=1e-7)
@@ -43,7 +43,7 @@ def test_a_fold_of_groups_equals_a_refit_and_splits_no_group():
     assert len(folds) == 10
     for rows, train in folds:
         assert not np.isin(groups[train.weights > 0], groups[rows]).any()
-        found = LeftOutScorer.of(study, rows, train).scores(draw, np.array([9]))[0]
+        found = LinearScorer.of(study, rows, train).scores(draw, np.array([9]))[0]
         np.testing.assert_allclose(
             found, refitted_scores(study.X.dense() @ draw, y, rows), rtol=1e-7
         )

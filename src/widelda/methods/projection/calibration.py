@@ -39,4 +39,4 @@ def held_out_inverse_temperature(
         scores = study.X.take(rows).product(fitted.directions)
         scores += intercept_offsets(fitted, labels) - lengths / 2
         trials.append((rows, (scores - fitted.moments.centre @ fitted.directions)[None]))
-    return float(calibrated(study, trials).discounted()[0])
+    return float(calibrated(study.labels, study.priors, trials).discounted()[0])

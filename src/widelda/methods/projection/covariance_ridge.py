@@ -23,6 +23,14 @@ def independent_residuals(X: Blocks, labels: Labels) -> float:
     return max(labels.degrees_of_freedom - repeats, 1.0)
 
 
+def smallest_class_df(X: Blocks, labels: Labels) -> float:
+    """The same for the class with the fewest distinct samples, which limits plain QDA."""
+    if (copies := copy_codes(X, labels)) is None:
+        return float(labels.counts.min() - 1)
+    distinct = np.unique(copies * labels.n_classes + labels.codes)
+    return float(np.bincount(distinct % labels.n_classes).min() - 1)
+
+
 def is_saturated(sizes: np.ndarray | int, residual_df: float) -> np.ndarray:
     """Whether this many independent residuals are too few for plain LDA at these sizes."""
     return np.asarray(sizes) >= residual_df - 1

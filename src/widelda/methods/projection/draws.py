@@ -86,3 +86,17 @@ class Projections:
             rng.standard_normal(out=out)
         else:
             out[:] = rng.standard_normal(out.shape)
+
+
+def coordinates(X: Blocks, members: np.ndarray, projections: Projections | None) -> np.ndarray:
+    """Members × d × samples. Without `projections`, the members are sets of features."""
+    if projections is None:
+        used, positions = np.unique(members, return_inverse=True)
+        return np.ascontiguousarray(X.select(used).dense(np.float64).T)[positions]
+    return projections.apply(X, members).T.reshape(len(members), projections.size, -1)
+
+
+def best_candidates(losses: np.ndarray, n_members: int) -> np.ndarray:
+    """The position of the least loss in each member's own run of candidates."""
+    runs = losses.reshape(n_members, -1)
+    return np.arange(n_members) * runs.shape[1] + runs.argmin(axis=1)

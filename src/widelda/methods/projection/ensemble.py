@@ -12,7 +12,7 @@ from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.reduction import stacked_block
 from widelda.core.threads import threaded_map
 from widelda.methods.projection.covariance_ridge import is_saturated, ridge_floor, saturated_ridge
-from widelda.methods.projection.draws import Projections
+from widelda.methods.projection.draws import Projections, best_candidates
 from widelda.theory.gaussian import pairwise_gaps, symmetric_root
 
 _BATCH_WIDTH = 512  # projected coordinates that share one pass over the data
@@ -75,11 +75,11 @@ def fit_ensemble(
         return projections.lift(np.concatenate(weights), numbers), dimensions.sum()
 
     batch = max(1, min(_BATCH_WIDTH, _BATCH_VALUES // rows) // d)
-    members = np.arange(n_members) * n_candidates
+    members = np.arange(n_members)
     if n_candidates > 1:
         candidates = _batches(np.arange(n_members * n_candidates), batch)
         errors = np.concatenate(list(threaded_map(estimated_errors, candidates)))
-        members += errors.reshape(n_members, n_candidates).argmin(axis=1)
+        members = best_candidates(errors, n_members)
     total, dimension = np.zeros((p, labels.n_classes)), 0.0
     for part, part_dimension in threaded_map(directions, _batches(members, batch)):
         total += part

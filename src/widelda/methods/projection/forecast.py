@@ -19,8 +19,8 @@ _AGREEMENT = 0.35
 
 
 def default_sizes(study: ReducedStudy) -> np.ndarray:
-    """About 32 sizes, from 1 to the largest that plain LDA can use or that adds anything."""
-    top = int(max(1, min(study.rank, study.residual_df - 2)))
+    """About 32 sizes, from 1 to the largest that the plain rule can use or that adds anything."""
+    top = int(max(1, min(study.rank, study.covariance_df - 2)))
     if top <= 32:
         return np.arange(1, top + 1)
     sizes = np.concatenate([np.geomspace(1, top / 4, 20), np.linspace(top / 4, top, 16)])
@@ -49,8 +49,8 @@ def make_forecast(
     held_groups = None if groups is None else groups[found.rows]
     counts = np.array([effective_size(each, weights, held_groups) for each in found.mistakes])
 
-    covered = ~is_saturated(sizes, study.residual_df) & (n_members == 1)
-    formula = np.full(len(sizes), np.nan)
+    is_linear, formula = study.rule == "lda", np.full(len(sizes), np.nan)
+    covered = ~is_saturated(sizes, study.covariance_df) & (n_members == 1) & is_linear
     if covered.any():
         formula[covered] = corrected_error(study, sizes[covered])
     variance = (found.error * (1 - found.error) + 1 / counts) / counts
@@ -77,14 +77,15 @@ def make_forecast(
         high=high[position],
         formula=formula[position],
         measured=found.error[position],
-        uncorrected=uncorrected_error(study, sizes)[position],
+        uncorrected=(uncorrected_error(study, sizes) if is_linear else formula)[position],
         method="formula" if agrees else "measurement",
         reason=_reason(study, agrees, covered),
         classes_differ=bool(high.min() < 1 - study.priors.max()) or _differ_at_all(study, seed),
         class_sizes=labels.counts.astype(int),
         priors=study.priors,
         n_features=study.n_features,
-        separation=Separation.of(study, largest),
+        separation=Separation.of(study, largest) if is_linear else None,
+        rule=study.rule,
     )
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from widelda.core.phrases import option
 from widelda.methods.projection.learning_curve import Separation
 from widelda.theory.known_statistics import check_sizes, check_target
 
@@ -49,7 +50,7 @@ class LearningCurve:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
-    """The expected error of `RandomProjectionLDA` on new samples, at each projection size.
+    """The expected error on new samples of LDA or QDA after a random projection, by its size.
 
     Attributes
     ----------
@@ -80,8 +81,10 @@ class Forecast:
         The priors that weigh the classes' errors.
     n_samples, n_features : int
         The shape of the data.
-    separation : Separation
+    separation : Separation or None
         The distances between the classes, from which `learning_curve` extrapolates.
+    rule : {"lda", "qda"}
+        The classifier. QDA has no formula, so its forecast is measured and is not extrapolated.
     """
 
     dimensions: np.ndarray
@@ -97,7 +100,8 @@ class Forecast:
     class_sizes: np.ndarray
     priors: np.ndarray
     n_features: int
-    separation: Separation
+    separation: Separation | None
+    rule: str = "lda"
 
     @property
     def n_samples(self) -> int:
@@ -209,8 +213,9 @@ class Forecast:
         str
         """
         low, high = self.best_interval
+        subject = "QDA after a" if self.rule == "qda" else "A"
         sentences = [
-            f"A random projection of the {self.n_features:,} features does best at size "
+            f"{subject} random projection of the {self.n_features:,} features does best at size "
             f"{self.best_dimension:,}, with an expected error of {self.best_error:.1%} on new "
             f"samples (95% band {low:.1%} to {high:.1%}; guessing gives {self.chance_error:.1%})."
         ]
@@ -221,7 +226,7 @@ class Forecast:
         sentences.append(self.reason)
         if target_error is not None:
             sentences += self._about_target(target_error)
-        elif self.classes_differ:
+        elif self.classes_differ and self.separation:
             doubled = self.learning_curve(2 * self.n_samples)
             sentences.append(
                 f"By extrapolation, twice the samples would give {doubled.error[0]:.1%} "
@@ -242,6 +247,8 @@ class Forecast:
         if (size := self.minimum_dimension(target)) is not None:
             return [f"The smallest size that reaches {named} is {size:,}."]
         missed = f"No size reaches {named} with these samples; the best is {self.best_error:.1%}."
+        if self.separation is None:
+            return [missed]
         if not self.classes_differ:
             return [missed, "The samples show no difference between the classes to build on."]
         if (needed := self.samples_needed(target)) is None:
@@ -264,7 +271,10 @@ class Forecast:
     @cached_property
     def _edges(self) -> list[tuple[Separation, float]]:
         """The forecast and its band's edges, each scaled to pass through today's best error."""
-        central = self.separation
+        if (central := self.separation) is None:
+            raise ValueError(
+                f"Only a forecast with {option('rule', 'lda')} extrapolates to more samples."
+            )
         optimistic = replace(central, growth=min(1.0, central.growth + _GROWTH_MARGIN))
         pessimistic = replace(central, growth=0.0)
         # No mistakes among n samples do not show that the error is 0.

@@ -1,31 +1,21 @@
-"""Measure the projected classifier on held-out samples, at every size from one factorisation.
-
-The first d columns of a draw are a draw of size d, and the Cholesky factor of their scatter is the
-corner of the whole one's. So every inner product under a size's covariance is a running sum.
-Projections ignore the labels, so leaving out one sample has an exact closed form.
-"""
+"""Measure the error of a projected classifier on held-out samples, as a mean over projections."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import chain, pairwise
+from functools import partial
+from itertools import chain
 
 import numpy as np
-from scipy.linalg.blas import dtrsm
 
 from widelda.core.calibration import Calibration, calibrate
-from widelda.core.folds import Fold, Folds, assign_folds
+from widelda.core.folds import Folds, assign_folds
 from widelda.core.labels import Labels
-from widelda.core.moments import ClassMoments
-from widelda.core.reduction import training_moments
-from widelda.core.spectrum import left_out_distances
 from widelda.core.threads import threaded_map
 from widelda.methods.projection.covariance_ridge import (
     is_saturated,
-    noise_trace,
-    ridge_floor,
-    saturated_ridge,
 )
+from widelda.methods.projection.linear_scorer import LinearScorer
+from widelda.methods.projection.quadratic_scorer import QuadraticScorer
 from widelda.methods.projection.reduced_study import ReducedStudy, can_hold_out
 
 _ROWS_AT_ONCE = 1000  # held-out rows that share a draw; larger studies get more draws
@@ -48,97 +38,13 @@ class Measurement:
     weights: np.ndarray
 
 
-@dataclass(frozen=True, eq=False)
-class LeftOutScorer:
-    """Samples to score, and the moments that score them.
-
-    With `in_turn`, the moments include these samples, and each is taken out as it is scored.
-    """
-
-    rows: np.ndarray
-    codes: np.ndarray
-    train: Labels
-    moments: ClassMoments
-    points: np.ndarray  # the samples' residuals, and then the centred class means
-    in_turn: bool
-    residual_df: float  # the independent residuals that each sample is scored by
-
-    @classmethod
-    def of(
-        cls, study: ReducedStudy, rows: np.ndarray, train: Labels | None = None
-    ) -> "LeftOutScorer":
-        moments, codes = study.moments, study.labels.codes[rows]
-        if train is not None:
-            fold = Fold(train, rows, np.ones(len(rows)))
-            moments = training_moments(study.X, study.labels, moments, fold)
-        points = np.empty((len(rows) + study.labels.n_classes, study.X.shape[1]))
-        np.subtract(study.X.take(rows).dense(np.float64), moments.origin, out=points[: len(rows)])
-        points[: len(rows)] -= moments.offsets[codes]
-        points[len(rows) :] = moments.centred_means
-        in_turn, train = train is None, train or study.labels
-        left = (train.degrees_of_freedom - in_turn) / study.labels.degrees_of_freedom
-        return cls(rows, codes, train, moments, points, in_turn, max(left * study.residual_df, 1))
-
-    @cached_property
-    def mean_noise(self) -> np.ndarray:
-        """Rows × K: 1 / n_k among the samples that each row is scored by."""
-        own = np.eye(self.train.n_classes)[self.codes]
-        return 1 / (self.train.counts - self.in_turn * own)
-
-    def scores(
-        self, draw: np.ndarray, sizes: np.ndarray, ridged: bool = False, corrected: bool = False
-    ) -> np.ndarray:
-        """Sizes × rows × K scores without priors, from the first `sizes` columns of the draw.
-
-        `ridged` is the rule for one saturated size; `corrected` allows for the means' noise.
-        """
-        n, m = len(self.rows), max(self.train.degrees_of_freedom - self.in_turn, 1)
-        projected = self.points @ draw
-        if n == len(self.train.codes):
-            scatter = projected[:n].T @ projected[:n]
-        else:
-            scatter = draw.T @ (self.moments.scatter @ draw)
-        ridge = ridge_floor(
-            np.trace(scatter) + self.train.counts @ (projected[n:] ** 2).sum(axis=1)
-        )
-        dimensions = sizes
-        if ridged:
-            extra, dimension = saturated_ridge(np.linalg.eigvalsh(scatter), self.residual_df)
-            ridge, dimensions = ridge + extra, np.array([dimension])
-        scatter.flat[:: len(scatter) + 1] += ridge
-        whitened = dtrsm(1.0, np.linalg.cholesky(scatter).T, projected.T, trans_a=1, overwrite_b=1)
-
-        ends, position = np.unique(sizes, return_inverse=True)
-        own = np.empty((len(ends), n))
-        products = np.empty((len(ends), self.train.n_classes, len(projected)))
-        for at, (start, end) in enumerate(pairwise([0, *ends.tolist()])):
-            piece = whitened[start:end]
-            np.einsum("ji,ji->i", piece[:, :n], piece[:, :n], out=own[at])
-            np.matmul(piece[:, n:].T, piece, out=products[at])
-            if at:
-                own[at] += own[at - 1]
-                products[at] += products[at - 1]
-
-        counts = self.train.counts[self.codes]
-        stretch = counts / (counts - self.in_turn)
-        toward, between = products[:, :, :n].mT, products[:, :, n:]
-        downdate = stretch * self.in_turn
-        scores = left_out_distances(own, toward, between, self.codes, stretch, downdate)
-        scores *= -m / 2
-        if len(ends) < len(sizes):
-            scores = scores[position]
-        if corrected:
-            scores += noise_trace(dimensions, self.train)[:, None, None] * self.mean_noise / 2
-        return scores
-
-
 def measure(study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int = 1) -> Measurement:
     """The held-out error at ascending sizes, averaged over draws.
 
-    One projection is scored by plain LDA. An ensemble, and a saturated size, are scored as
-    RandomProjectionLDA tunes them: with corrected intercepts and calibrated scores.
+    One projection is scored by the plain rule. An ensemble, and a saturated size, are scored as
+    the classifiers tune them: regularised, corrected for unequal classes, and calibrated.
     """
-    saturated = is_saturated(sizes, study.residual_df)
+    saturated = is_saturated(sizes, study.covariance_df)
     runs = [sizes[~saturated]] if not saturated.all() else []
     runs += list(sizes[saturated, None])
     tuned = [n_members > 1 or bool(saturated[sizes == run[0]][0]) for run in runs]
@@ -151,7 +57,10 @@ def measure(study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int = 
         inverse_temperature = np.ones(len(run))
         if is_tuned:
             kept = list(trials)
-            trials, inverse_temperature = iter(kept), calibrated(study, kept).inverse_temperature
+            trials, inverse_temperature = (
+                iter(kept),
+                calibrated(study.labels, study.priors, kept).inverse_temperature,
+            )
         for rows, scores in trials:
             at = slice(first, first + len(scores))
             mistakes = _mistakes(
@@ -165,7 +74,7 @@ def measure(study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int = 
             squares[at] += rate**2
             sampling[at] += rate * (1 - rate) * (1 / len(rows) - 1 / n)
     rows = np.flatnonzero(seen.all(axis=0))
-    weights = _prior_weights(study, codes[rows])
+    weights = _prior_weights(study.priors, codes[rows])
     mistakes = wrong[:, rows].astype(float) / seen[:, rows]
     # Nothing shows that a class which cannot be held out is ever recognised.
     error = mistakes @ weights + np.delete(study.priors, np.unique(codes[rows])).sum()
@@ -178,18 +87,24 @@ def calibrated_inverse_temperature(
 ) -> float:
     """The factor on the corrected scores that makes their probabilities hold on new samples."""
     # Other draws than those that chose the size, whose error there is biased low.
-    fit = calibrated(study, list(_trials(study, np.array([size]), seed + 1, n_members, True)))
+    fit = calibrated(
+        study.labels,
+        study.priors,
+        list(_trials(study, np.array([size]), seed + 1, n_members, True)),
+    )
     # An ensemble's trials share one sampling error, which does not average out.
     return float((fit.discounted() if n_members > 1 else fit.inverse_temperature)[0])
 
 
-def calibrated(study: ReducedStudy, trials: list[tuple[np.ndarray, np.ndarray]]) -> Calibration:
-    """Temperature scaling under the study's priors, from (rows, scores) pairs."""
+def calibrated(
+    labels: Labels, priors: np.ndarray, trials: list[tuple[np.ndarray, np.ndarray]]
+) -> Calibration:
+    """Temperature scaling under these priors, from (rows, scores) pairs."""
     rows = np.concatenate([rows for rows, _ in trials])
     scores = np.concatenate([scores for _, scores in trials], axis=1)
-    labels = study.labels.take(rows)
-    weights = _prior_weights(study, labels.codes) * len(np.unique(rows))
-    return calibrate(scores, labels.reweighted(weights), study.priors, len(np.unique(rows)))
+    labels = labels.take(rows)
+    weights = _prior_weights(priors, labels.codes) * len(np.unique(rows))
+    return calibrate(scores, labels.reweighted(weights), priors, len(np.unique(rows)))
 
 
 def full_size_mistakes(study: ReducedStudy, seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -197,13 +112,13 @@ def full_size_mistakes(study: ReducedStudy, seed: int) -> tuple[np.ndarray, np.n
     q, found = study.X.shape[1], []
     parts = _parts(study, _MOST_ROWS, np.random.default_rng(seed))
     for rows, train in parts:
-        held = LeftOutScorer.of(study, rows, train)
+        held = LinearScorer.of(study, rows, train)
         found.append(held.scores(np.eye(q), np.array([q]), True, True)[0].argmax(1) != held.codes)
     return np.concatenate([rows for rows, _ in parts]), np.concatenate(found)
 
 
-def _prior_weights(study: ReducedStudy, codes: np.ndarray) -> np.ndarray:
-    return study.priors[codes] / np.bincount(codes)[codes]
+def _prior_weights(priors: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return priors[codes] / np.bincount(codes)[codes]
 
 
 def _mistakes(scores: np.ndarray, log_priors: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -225,7 +140,7 @@ def _trials(
     Small sizes vary most from draw to draw and cost least, so more trials reach only them.
     """
     labels, q = study.labels, study.X.shape[1]
-    n, m = len(labels.codes), study.residual_df
+    n, m = len(labels.codes), study.covariance_df
     ridged = bool(is_saturated(sizes[0], m))
     most_rows = min(_MOST_ROWS, max(2 * _ROWS_AT_ONCE, _MOST_CALIBRATED // labels.n_classes))
     parts = _parts(study, most_rows if tuned else _MOST_ROWS, np.random.default_rng(seed))
@@ -240,7 +155,7 @@ def _trials(
 
     def part_trials(number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         rows, train = parts[number]
-        held = LeftOutScorer.of(study, rows, train)
+        held = (QuadraticScorer if study.rule == "qda" else LinearScorer).of(study, rows, train)
         used = widths if ridged else _matched(widths, m, held.residual_df)
 
         plans = [
@@ -262,11 +177,14 @@ def _trials(
 
 
 def _drawn_scores(
-    held: LeftOutScorer, saturated_size: int | None, corrected: bool, plan: tuple[tuple, np.ndarray]
+    held: LinearScorer | QuadraticScorer,
+    saturated_size: int | None,
+    corrected: bool,
+    plan: tuple[tuple, np.ndarray],
 ) -> np.ndarray:
     seeds, sizes = plan
     rng = np.random.Generator(np.random.SFC64(seeds))
-    draw = _gaussian_draw(rng, held.points.shape[1], saturated_size or sizes[-1])
+    draw = held.draw(rng, saturated_size or sizes[-1])
     return held.scores(draw, sizes, saturated_size is not None, corrected)
 
 
@@ -303,11 +221,3 @@ def _matched(sizes: np.ndarray, m: float, m_left: float) -> np.ndarray:
     """Sizes at which fewer samples lose about the share d / m of their precision that all do."""
     matched = np.rint(sizes * (1 - sizes * (m - m_left) / m**2))
     return np.maximum.accumulate(matched.clip(1, max(m_left - 2, 1))).astype(int)
-
-
-def _gaussian_draw(rng: np.random.Generator, q: int, size: int) -> np.ndarray:
-    """q × size standard normals N. Past q columns only NN' matters: then its Bartlett factor."""
-    draw = rng.standard_normal((min(size, q), q)).T
-    if size <= q:
-        return draw
-    return np.tril(draw, -1) + np.diag(np.sqrt(rng.chisquare(size - np.arange(q))))

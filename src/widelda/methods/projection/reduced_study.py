@@ -17,7 +17,11 @@ from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import WideReduction, reduce_data
 from widelda.core.spectrum import ScatterSpectrum, tall_spectrum
-from widelda.methods.projection.covariance_ridge import ROUNDING, independent_residuals
+from widelda.methods.projection.covariance_ridge import (
+    ROUNDING,
+    independent_residuals,
+    smallest_class_df,
+)
 from widelda.theory.gaussian import symmetric_root
 
 
@@ -26,6 +30,7 @@ class ReducedStudy:
     """The samples' coordinates and full moments.
 
     `groups` are rows that are held out together. `residual_df` is n − K, less any copied rows.
+    `covariance_df` is the same for the least certain covariance that the `rule` estimates.
     """
 
     X: Blocks
@@ -35,6 +40,8 @@ class ReducedStudy:
     moments: ClassMoments
     n_features: int
     residual_df: float
+    rule: str
+    covariance_df: float
 
     @cached_property
     def spectrum(self) -> ScatterSpectrum:
@@ -55,7 +62,7 @@ class ReducedStudy:
 
 
 def reduce_study(
-    X: Blocks, labels: Labels, priors: np.ndarray, groups: np.ndarray | None
+    X: Blocks, labels: Labels, priors: np.ndarray, groups: np.ndarray | None, rule: str = "lda"
 ) -> ReducedStudy:
     """One pass over X, in float64."""
     n, p = X.shape
@@ -67,6 +74,7 @@ def reduce_study(
     )
     reduction = reduce_data(X, labels, Penalty("unit"), np.float64)
     moments, residual_df = reduction.moments, independent_residuals(X, labels)
+    covariance_df = max(smallest_class_df(X, labels), 1) if rule == "qda" else residual_df
     if residual_df < labels.degrees_of_freedom:
         # Copies of a row are held out together, unless they are all that a class has.
         merged = copies_and_groups(X, labels, groups)
@@ -81,7 +89,7 @@ def reduce_study(
         X, moments = X.select(varying), moments.select(varying)
     if groups is not None and groups.max() == n - 1:
         groups = None
-    return ReducedStudy(X, labels, priors, groups, moments, p, residual_df)
+    return ReducedStudy(X, labels, priors, groups, moments, p, residual_df, rule, covariance_df)
 
 
 def can_hold_out(labels: Labels, groups: np.ndarray | None) -> np.ndarray:

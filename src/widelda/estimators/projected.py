@@ -1,0 +1,73 @@
+"""What the two random projection classifiers share: their members' projections."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from widelda.core.memory import require_memory
+from widelda.core.validation import check_matrix
+from widelda.estimators import projection_state as state
+from widelda.methods.projection.draws import Projections, coordinates
+
+
+class ProjectedMixin:
+    """`members_` are numbers among seeded projections, or for axis-aligned ones, features."""
+
+    members_: np.ndarray
+    n_components_: int
+    n_features_in_: int
+
+    def project(self, X: Any) -> np.ndarray:
+        """Compress samples to `X @ projection_.T`; an ensemble's members stand side by side.
+
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+            The samples.
+
+        Returns
+        -------
+        array of shape (n_samples, n_projections * n_components_)
+        """
+        check_is_fitted(self)
+        view = check_matrix(X, self)
+        n, width = view.shape[0], len(self.members_) * self.n_components_
+        require_memory(
+            24 * n * width,
+            f"Projecting {n:,} samples to {width:,} columns",
+            "Pass fewer at a time.",
+        )
+        projected = coordinates(view, self.members_, self._projections())
+        return projected.reshape(width, n).T.astype(view.dtype, copy=False)
+
+    @property
+    def projection_(self) -> np.ndarray:
+        check_is_fitted(self)
+        require_memory(
+            16 * len(self.members_) * self.n_components_ * self.n_features_in_,
+            "The whole projection",
+            "Use project(X), which makes it a block at a time.",
+        )
+        if (projections := self._projections()) is None:
+            whole = (self.members_[:, :, None] == np.arange(self.n_features_in_)).astype(float)
+        else:
+            whole = projections.whole(self.members_)
+        return whole[0] if len(whole) == 1 else whole
+
+    def _set_members(self, members: np.ndarray, projections: Projections | None) -> None:
+        self.members_ = members
+        self.n_components_ = projections.size if projections else members.shape[1]
+        self.projection_recipe_ = state.projections_state(projections) if projections else None
+        self.projection_fingerprint_ = projections.fingerprint if projections else 0.0
+
+    def _projections(self) -> Projections | None:
+        if self.projection_recipe_ is None:
+            return None
+        projections = state.restored_projections(self.projection_recipe_)
+        if abs(projections.fingerprint - self.projection_fingerprint_) > 1e-9:
+            raise ValueError(
+                "This NumPy draws other numbers from the model's seed than the one that fitted it, "
+                "so the projection cannot be made again. Refit, or use that version of NumPy."
+            )
+        return projections

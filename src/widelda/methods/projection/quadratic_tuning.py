@@ -1,0 +1,109 @@
+"""Choose among ensembles of QDA, and calibrate the chosen one, on held-out samples."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from widelda.core.blocks import Blocks
+from widelda.core.copies import copies_and_groups
+from widelda.core.folds import Folds
+from widelda.core.labels import Labels
+from widelda.core.study import Study
+from widelda.methods.projection.measurement import calibrated
+from widelda.methods.projection.quadratic_ensemble import (
+    CANDIDATES,
+    Design,
+    QuadraticEnsemble,
+    ScreenedFeatures,
+    fit_dense_ensemble,
+)
+from widelda.methods.projection.reduced_study import reduce_study
+
+# Triples find an interaction or a change of spread in a few features; larger sets, and more
+# members with fewer candidates each, suit a difference that many features share.
+_AXIS_SIZES, _AXIS_MEMBERS = (3, 8), (16, 64, 256)
+_DENSE_SIZES = 4, 8, 16, 32, 64
+_DENSE_WIDTH, _DENSE_MEMBERS = 1024, 32  # at most: each coordinate costs a draw for every feature
+_ENOUGH_TO_TUNE = 2000  # samples; every class keeps at least _ENOUGH_IN_A_CLASS of its own
+_ENOUGH_IN_A_CLASS = 50
+_SMALL_STUDY = 150  # up to here folds are repeated, or their luck would show in the choice
+
+
+def possible_designs(
+    study: Study,
+    distribution: str,
+    size: int | None,
+    n_members: int | None,
+    n_candidates: int | None,
+) -> list[Design]:
+    """The designs that agree with the user's settings, simplest first. None is "auto".
+
+    With a given size, a dense design is the single projection that `forecast` describes.
+    """
+    designs = []
+    # The pooled covariance is of little use beyond half its degrees of freedom.
+    largest = int(max(1, min(study.X.shape[1], study.labels.degrees_of_freedom / 2)))
+
+    def sizes(usual: tuple[int, ...]) -> list[int]:
+        return [size] if size else [min(each, largest) for each in usual]
+
+    if distribution == "axis" or (distribution == "auto" and size is None):
+        designs += [
+            Design("axis", min(d, study.X.shape[1]), count, n_candidates or -(-CANDIDATES // count))
+            for d in sizes(_AXIS_SIZES)
+            for count in ([n_members] if n_members else _AXIS_MEMBERS)
+        ]
+    if distribution != "axis":
+        kind = "gaussian" if distribution == "auto" else distribution
+        for d in sizes(_DENSE_SIZES):
+            is_single = size or d == study.X.shape[1]  # all full-size projections give one rule
+            count = n_members or (1 if is_single else min(_DENSE_MEMBERS, _DENSE_WIDTH // d))
+            designs.append(Design(kind, d, count, n_candidates or 1))
+    return list(dict.fromkeys(designs))
+
+
+def fit_designs(
+    X: Blocks, labels: Labels, designs: list[Design], seed: int
+) -> Iterator[QuadraticEnsemble]:
+    """A regularised ensemble for each design. Axis-aligned ones share one screening."""
+    screened = None
+    for design in designs:
+        if design.distribution == "axis":
+            screened = screened or ScreenedFeatures.of(X, labels, design.size)
+            yield screened.ensemble(design, seed)
+        else:
+            yield fit_dense_ensemble(X, labels, design, seed)
+
+
+def best_design(
+    study: Study, priors: np.ndarray, designs: list[Design], seed: int
+) -> tuple[Design, float]:
+    """The design of least held-out log loss, and the inverse temperature of its scores.
+
+    Screening and selection use the labels, so each fold repeats them.
+    """
+    labels, rng = study.labels, np.random.default_rng(seed)
+    chance = np.maximum(_ENOUGH_TO_TUNE / len(labels.codes), _ENOUGH_IN_A_CLASS / labels.counts)
+    if (chance < 1).any():
+        study = study.take(np.flatnonzero(rng.random(len(labels.codes)) < chance[labels.codes]))
+    X, labels = study.X, study.labels
+    aligned = [design for design in designs if design.distribution == "axis"]
+    dense = [replace(each, distribution="gaussian") for each in designs[len(aligned) :]]
+    # Dense projections act on these few coordinates as they do on all the features.
+    reduced = reduce_study(X, labels, priors, None).X if dense and X.is_wide else X
+    plan = Folds(repeats=2 if X.shape[0] <= _SMALL_STUDY else 1, random_state=rng)
+    trials = []
+    for number, fold in enumerate(plan.make(labels, copies_and_groups(X, labels, study.groups))):
+        train, test = fold.split
+        scores = [
+            ensemble.scores(values.take(test))
+            for values, some in [(X, aligned), (reduced, dense)]
+            for ensemble in fit_designs(values.take(train), labels.take(train), some, seed + number)
+        ]
+        trials.append((test, np.array(scores)))
+    if not trials or len({code for rows, _ in trials for code in labels.codes[rows]}) < 2:
+        return designs[0], 1.0
+    fit = calibrated(labels, priors, trials)
+    best = int(np.argmin(fit.mean_loss.round(9)))
+    return designs[best], float(fit.discounted()[best])
