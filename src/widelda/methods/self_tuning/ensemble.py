@@ -26,7 +26,7 @@ from widelda.preprocessing.step import Preprocessing
 
 # Weights follow the held-out likelihood to this power. Below 1, it hedges against the noise
 # of choosing among many candidates on few samples.
-_TEMPERING = 1 / 3
+TEMPERING = 1 / 3
 # The log prior of a dense rule over a screened one, which is noisier than its folds show.
 # It is not needed under leave-one-out, where dense rules have more samples to train on.
 _DENSE_PRIOR = 1.5
@@ -34,6 +34,23 @@ _LOG_WEIGHT_CUTOFF = 12  # a candidate this far behind in log weight is out of t
 _NEGLIGIBLE_SHARE = 0.003  # of the largest; such a candidate is not worth fitting to all samples
 _SUBSET_RATIO = 3  # the average fills in between the sizes, so finer steps gain nothing
 _STACKING_STARTS = 0.9  # the posterior probability of a signal
+
+
+@dataclass(frozen=True, eq=False)
+class Tuning:
+    """What a rule was tuned on, and its calibrated `scores` for the folds' held-out points.
+
+    `study` is preprocessed. The fitted rule shrinks those scores by `signal_probability`.
+    `depths` are the samples' totals, where the values were counts.
+    """
+
+    study: Study
+    folds: list[Fold]
+    held_out: Labels
+    scores: np.ndarray
+    signal_probability: float
+    leave_one_out: bool
+    depths: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +66,7 @@ class TunedRule:
     offsets: np.ndarray
     shrinkage: float
     subset_weights: dict[int, float]
+    tuning: Tuning | None = None  # None where nothing could be held out
 
 
 def tune(
@@ -72,18 +90,23 @@ def tune(
     varying = max(int(np.count_nonzero(search.scalings[0])), 1)
     sizes = _subset_sizes(varying / _SUBSET_RATIO if budget is None else min(budget, varying))
     found = _calibrated(search.screened_scores(sizes), held_out, labels)
-    log_weights = _log_weights(found)
+    log_weights = log_weights_of(found)
     if dense is not None and budget is None:
         log_prior = 0.0 if search.leave_one_out else _DENSE_PRIOR
-        found, log_weights = found + dense, np.r_[log_weights, _log_weights(dense) + log_prior]
+        found, log_weights = found + dense, np.r_[log_weights, log_weights_of(dense) + log_prior]
     if budget is not None:
         log_weights = _of_the_best_screen(log_weights)
     posterior = found.signal_probability(best_feature_p_value(study, search.whole.moments))
     shares = _shares(found, log_weights, posterior)
     factors = shares * found.inverse_temperature
-    factor, biases = recalibrate(np.tensordot(factors, found.scores, 1), held_out, labels.shares)
+    scores = np.tensordot(factors, found.scores, 1)
+    factor, biases = recalibrate(scores, held_out, labels.shares)
     paths = _refitted(search, sizes, np.column_stack([shares, posterior * factor * factors]))
-    return _summed(search, prepared.steps, paths, posterior * biases)
+    scores = factor * scores + biases
+    counted = choice.normalisation if choice.is_counts else None
+    depths = None if counted is None else counted.totals(study.X)
+    tuning = Tuning(prepared.study, folds, held_out, scores, posterior, leave_one_out, depths)
+    return replace(_summed(search, prepared.steps, paths, posterior * biases), tuning=tuning)
 
 
 def _of_the_best_screen(log_weights: np.ndarray) -> np.ndarray:
@@ -133,20 +156,20 @@ def _held_out(study: Study, folds: list[Fold]) -> Labels:
 
 
 def _calibrated(scores: np.ndarray, held_out: Labels, labels: Labels) -> Calibration:
-    cutoff = _LOG_WEIGHT_CUTOFF / (_TEMPERING * held_out.weights.sum())
+    cutoff = _LOG_WEIGHT_CUTOFF / (TEMPERING * held_out.weights.sum())
     return calibrate(scores, held_out, labels.shares, cutoff=cutoff)
 
 
-def _log_weights(found: Calibration) -> np.ndarray:
-    return -_TEMPERING * found.held_out.weights.sum() * found.mean_loss
+def log_weights_of(found: Calibration) -> np.ndarray:
+    return -TEMPERING * found.held_out.weights.sum() * found.mean_loss
 
 
 def _is_clearly_better(challenger: Calibration, holder: Calibration) -> bool:
     """Whether the held-out loss falls by more than its standard error."""
     held_out = holder.held_out
     gains = (
-        softmax(_log_weights(holder)) @ holder.losses
-        - softmax(_log_weights(challenger)) @ challenger.losses
+        softmax(log_weights_of(holder)) @ holder.losses
+        - softmax(log_weights_of(challenger)) @ challenger.losses
     )
     gain = np.average(gains, weights=held_out.weights)
     variance = np.average((gains - gain) ** 2, weights=held_out.weights)
