@@ -1,6 +1,5 @@
 """What the binary formats share: checks on a matrix, and a table from a bundle of named arrays."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,20 +8,19 @@ from scipy import sparse
 from widelda.core.blocks import is_distributed
 from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import as_texts
-from widelda.io.formats.extras import import_extra
 from widelda.io.layout.orientation import orient_by_count
-from widelda.io.limits import check_expansion, check_shape
+from widelda.io.limits import check_shape
 from widelda.io.name_lists import find_name
 from widelda.io.table import Request, Table, described
 
 _MATRIX_NAMES = ("x", "fea", "features", "data", "matrix")
-_LABEL_NAMES = ("y", "gnd", "label", "labels", "target", "class")
+LABEL_NAMES = ("y", "gnd", "label", "labels", "target", "class")
 _FEATURE_NAMES = ("feature", "gene", "var", "probe", "column", "col")
 _SAMPLE_NAMES = ("sample", "obs", "row", "cell", "id", "subject")
 
 
 def measurements(X: Any, name: str = "The matrix") -> Any:
-    """X, if it is a sound matrix of real numbers. Sparse matrices become CSR."""
+    """X, if it is a sound matrix of real numbers. A sparse one keeps its type, as CSR or CSC."""
     if len(X.shape) != 2:
         raise ValueError(f"{name} has the shape {X.shape}, where samples × features is needed.")
     if X.dtype.kind not in "fiub":
@@ -31,8 +29,8 @@ def measurements(X: Any, name: str = "The matrix") -> Any:
     if sparse.issparse(X):
         if hasattr(X, "check_format"):
             X.check_format(full_check=True)  # compiled code trusts these indices
-        X = sparse.csr_array(X)
-        return X if X.dtype.kind == "f" and X.dtype.itemsize >= 4 else X.astype(np.float64)
+        X = sparse.csc_array(X) if X.format == "csc" else sparse.csr_array(X)
+        return X.astype(np.float64) if X.dtype.kind == "b" else X
     if is_distributed(X) or isinstance(X, np.memmap):
         return X
     return X if X.dtype in (np.float32, np.float64) else X.astype(np.float64)
@@ -52,7 +50,7 @@ def table_from_arrays(
     X = measurements(arrays[name], repr(name))
     lists = {key: _as_list(value, X.shape) for key, value in arrays.items() if key != name}
     texts = {key: value for key, value in lists.items() if value is not None}
-    usual_label = next((key for key in texts if _last_part(key) in _LABEL_NAMES), None)
+    usual_label = next((key for key in texts if _last_part(key) in LABEL_NAMES), None)
     keys = list(texts)
     labels = [keys[at] for at in request.positions(keys)]
     if not labels and usual_label is not None:
@@ -84,24 +82,6 @@ def table_from_arrays(
     return table
 
 
-def check_hdf5(path: Path) -> None:
-    """Check the sizes that an HDF5 file declares, and that its data is its own."""
-    h5py = import_extra("h5py", "hdf5")
-    sizes = []
-
-    def visit(name: str, item: Any) -> None:
-        if isinstance(item, h5py.Dataset) and item.shape:
-            if item.external or item.is_virtual:
-                raise ValueError(f"{name!r} is stored in another file, which is not followed.")
-            check_shape(item.shape if item.ndim > 1 else (), item.size, item.dtype.itemsize)
-            sizes.append(item.nbytes)
-
-    with h5py.File(path, "r") as file:
-        file.visititems(visit)
-    check_expansion(path.stat().st_size, sum(sizes))
-    check_shape((), sum(sizes) // 8)
-
-
 def _matrix_name(arrays: dict[str, Any], request: Request) -> str:
     keys = list(arrays)
     labels = {keys[at] for at in request.positions(keys)}
@@ -115,7 +95,7 @@ def _matrix_name(arrays: dict[str, Any], request: Request) -> str:
             raise ValueError(f"It has no matrix {request.worksheet!r}, only {listed(matrices)}.")
         return matrices[at]
     wide = [key for key in matrices if min(arrays[key].shape) > 1]
-    wide = [key for key in wide if _last_part(key) not in _LABEL_NAMES]
+    wide = [key for key in wide if _last_part(key) not in LABEL_NAMES]
     usual = [key for key in matrices if _last_part(key) in _MATRIX_NAMES]
     for choices in (usual, wide):
         if len(choices) == 1:

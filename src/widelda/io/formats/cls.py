@@ -42,7 +42,15 @@ def read_sheet(path: Path, request: Request) -> Sheet:
 def _meanings(marks: list[str], names: list[str]) -> tuple[dict[str, str], tuple[str, ...]]:
     """GenePattern counts the names from 0. GSEA takes them in the order in which marks appear."""
     if set(marks) <= set(names):
-        return {mark: mark for mark in marks}, ()
+        from_zero = {str(number): name for number, name in enumerate(names)}
+        are_numbers = "0" in marks and set(marks) <= from_zero.keys()
+        if not are_numbers or all(from_zero[mark] == mark for mark in marks):
+            return {mark: mark for mark in marks}, ()
+        return from_zero, (
+            f"In the CLS file 0 was taken to mean the first class named, {names[0]!r}, as in "
+            "GenePattern; GSEA goes by order of appearance. To be sure, name the classes with "
+            "words, and write those in its third line.",
+        )
     if len(marks) > len(names):
         raise ValueError(f"It uses the labels {listed(marks)}, but names only {listed(names)}.")
     in_order = dict(zip(marks, names, strict=False))

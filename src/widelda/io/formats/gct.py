@@ -4,13 +4,16 @@ from pathlib import Path
 
 import numpy as np
 
-from widelda.core.phrases import option
+from widelda.core.phrases import counted, option
 from widelda.io.cells.delimited import read_grid
 from widelda.io.cells.grid import BLANK
 from widelda.io.cells.streams import opening_text
 from widelda.io.layout.measurements import measured_block
+from widelda.io.layout.set_aside import ABOUT_FEATURES
 from widelda.io.limits import check_shape
 from widelda.io.table import Request, Table, described
+
+_CMAP_NULL = -666  # only version 1.3 is CMap's: in 1.2 this is an ordinary intensity
 
 
 def read_table(path: Path, request: Request) -> Table:
@@ -32,13 +35,24 @@ def read_table(path: Path, request: Request) -> Table:
             "it, correct that line."
         )
     header, samples = grid.row(2), np.arange(first_column, width)
+    rows = np.arange(first_row, len(grid.kinds))
     annotations = {grid.names(row, 0)[0]: grid.texts(row, samples) for row in range(3, first_row)}
-    for texts in annotations.values():
-        texts[np.isin(texts, ("-666", "-666.0"))] = ""  # the format's mark for a missing entry
-    names, X = measured_block(grid, np.arange(first_row, len(grid.kinds)), samples, header, request)
+    about_features = {header[at]: grid.texts(rows, at) for at in range(1, first_column)}
+    for texts in (*annotations.values(), *about_features.values()):
+        texts[np.isin(texts, (str(_CMAP_NULL), f"{_CMAP_NULL}.0"))] = ""
+    for texts in about_features.values():
+        texts[texts == "na"] = ""  # what GSEA asks for where there is no description
+    below_detection = grid.below_detection(rows, samples, 0)
+    names, X = measured_block(grid, rows, samples, header, request)
     table = Table(X.T, described(f"GCT {version[1:]}", True), names, header[first_column:width])
-    table.annotations = annotations
-    table.ignored = dict.fromkeys(header[1:first_column], "annotation of the features")
+    table.annotations, table.feature_annotations = annotations, about_features
+    table.below_detection = below_detection
+    table.ignored = dict.fromkeys(about_features, ABOUT_FEATURES)
+    if version == "#1.3" and (is_null := X == _CMAP_NULL).any():
+        X[is_null] = np.nan
+        table.notes.append(
+            f"In GCT 1.3, {_CMAP_NULL} marks a missing value: {counted(is_null.sum(), 'cell')}."
+        )
     return table
 
 

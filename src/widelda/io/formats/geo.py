@@ -32,11 +32,13 @@ def read_table(path: Path, request: Request) -> Table:
     annotations = _descriptions(grid, openings[:begin], samples)
     for name in request.wanted:  # as the file spells it, or as GEOquery does
         plain = re.sub(rf"^{_SAMPLE}|^Sample_|:ch1$", "", name)
-        if name not in annotations and plain in annotations:
-            annotations[name] = annotations[plain]
-    names, X = measured_block(grid, np.arange(begin + 2, end), samples, header, request)
-    layout = described("GEO series matrix", True)
-    return Table(X.T, layout, names, [header[at] for at in samples], annotations)
+        if plain != name and (at := find_name(plain, list(annotations))) is not None:
+            annotations.setdefault(name, list(annotations.values())[at])
+    rows = np.arange(begin + 2, end)
+    below_detection = grid.below_detection(rows, samples, 0)
+    names, X = measured_block(grid, rows, samples, header, request)
+    layout, sample_names = described("GEO series matrix", True), [header[at] for at in samples]
+    return Table(X.T, layout, names, sample_names, annotations, below_detection=below_detection)
 
 
 def read_sheet(path: Path, request: Request) -> Sheet:
@@ -49,8 +51,13 @@ def read_sheet(path: Path, request: Request) -> Sheet:
 
 
 def _descriptions(grid: Grid, openings: list[str], samples: np.ndarray) -> Annotations:
-    """Characteristics are matched by their tags, since samples may list them on different lines."""
+    """Characteristics are matched by their tags, since samples may list them on different lines.
+
+    Tags that differ only in case are one. A sample's several values under one tag are joined with
+    semicolons, as GEOquery joins them.
+    """
     tagged: Annotations = {}
+    spellings: dict[str, str] = {}
     titles, rows = [], []
     for row, opening in enumerate(openings):
         if not opening.startswith(_SAMPLE):
@@ -67,8 +74,10 @@ def _descriptions(grid: Grid, openings: list[str], samples: np.ndarray) -> Annot
                 tag, colon, value = part.partition(":")
                 if colon:
                     name = tag.strip() + channel
+                    name = spellings.setdefault(name.casefold(), name)
                     if name not in tagged:
                         tagged[name] = np.full(len(samples), "", dtype=object)
-                    tagged[name][sample] = value.strip()
+                    values = tagged[name][sample], value.strip()
+                    tagged[name][sample] = ";".join(filter(None, values))
     plain = dict(zip(distinct(titles)[0], rows, strict=True))
     return tagged | {name: cells for name, cells in plain.items() if name not in tagged}

@@ -9,8 +9,9 @@ import scipy.io
 from scipy import sparse
 
 from widelda.io.cells.numbers import as_text
-from widelda.io.formats.arrays import check_hdf5, table_from_arrays
+from widelda.io.formats.arrays import table_from_arrays
 from widelda.io.formats.extras import import_extra
+from widelda.io.formats.hdf5 import check_stored, open_hdf5
 from widelda.io.limits import check_expansion, check_shape
 from widelda.io.table import Request, Table
 
@@ -19,9 +20,11 @@ _OBJECTS = "a MATLAB object, such as a table, string or categorical"
 
 def read_table(path: Path, request: Request) -> Table:
     arrays = dict(_flattened(_variables(path), ""))
-    for name, value in arrays.items():  # one sample comes as a vector
+    for name, value in arrays.items():  # one sample, or one feature, comes as a vector
         if value is not None and value.shape == (request.model_width,) and value.dtype.kind == "f":
             arrays[name] = value[None]
+        elif value is not None and value.ndim == 1 and name.rpartition(".")[2] in ("X", "fea"):
+            arrays[name] = value[:, None]
     objects = [name for name, value in arrays.items() if value is None]
     try:
         readable = {name: value for name, value in arrays.items() if value is not None}
@@ -41,7 +44,8 @@ def read_table(path: Path, request: Request) -> Table:
 def _variables(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         if scipy.io.matlab.matfile_version(file)[0] == 2:
-            check_hdf5(path)
+            with open_hdf5(path) as stored:
+                check_stored(stored)
             return import_extra("pymatreader", "hdf5").read_mat(path)
         for _, shape, kind in scipy.io.whosmat(file):
             check_shape(shape, stored=0 if kind in ("sparse", "logical") else None)

@@ -7,6 +7,8 @@ from types import ModuleType
 
 from widelda.core.phrases import option
 from widelda.io.cells.streams import open_bytes, opening_text
+from widelda.io.formats import hdf5
+from widelda.io.formats.extras import import_extra
 
 # Each format's module, and the endings (which also serve as --format names) that imply it.
 _ENDINGS = {
@@ -24,6 +26,9 @@ _ENDINGS = {
     "parquet": ("parquet", "pq"),
     "h5ad": ("h5ad",),
     "10x": ("mtx", "h5"),
+    "biom": ("biom",),
+    "qza": ("qza", "qzv"),
+    "r": ("rds", "rda", "rdata"),
 }
 _OTHER_NAMES = {"csv": "text", "tsv": "text", "txt": "text", "anndata": "h5ad"}
 _MODULES = {"10x": "tenx"}
@@ -34,19 +39,21 @@ _SIGNATURES = {
     b"MATLAB 7.3": "matlab",
     b"\xd0\xcf\x11\xe0": "excel",
     b"%%MatrixMarket": "10x",
+    b"RDX2\n": "r",
+    b"RDX3\n": "r",
+    b"X\n\0\0\0": "r",
 }
 _OPENINGS = {
     "gct": re.compile(r'"?#1\.[23]\b'),
     "geo": re.compile(r'"?!(Series|Sample)_'),
+    "biom": re.compile(r'\{\s*"\w+"\s*:'),
     "arff": re.compile(r"(%[^\r\n]*+\s*+)*+@relation\s", re.IGNORECASE),
     "cls": re.compile(r"\d+[ \t]+\d+[ \t]+1\s*[\r\n]#|#numeric\s"),
     "svmlight": re.compile(r"(#[^\r\n]*+\s*+)*+[-+\d.e]+( qid:\d+)?([ \t]+\d+:[-+\d.eE]+){2}\s"),
 }
 _UNSUPPORTED = {
     ("pkl", "pickle", "joblib"): "Pickles can run code, so they are never opened. Save it as .npz.",
-    ("rds", "rda", "rdata"): "R's own files cannot be read. Save the table with write.csv.",
-    ("biom",): "Convert it first, with: biom convert -i FILE -o table.tsv --to-tsv",
-    ("zip", "tar", "tgz", "7z", "qza"): "Unpack the archive, and pass the table inside it.",
+    ("zip", "tar", "tgz", "7z"): "Unpack the archive, and pass the table inside it.",
     ("widelda",): "It is a model, not data. To use it: widelda predict MODEL DATA",
 }
 
@@ -54,6 +61,8 @@ _UNSUPPORTED = {
 def reader_for(path: Path, format_name: str | None, encoding: str | None) -> ModuleType:
     """The module that reads this file."""
     name = _recognised(path, encoding) if format_name is None else _named(format_name)
+    if name == "r":  # its modules are built on rdata's classes
+        import_extra("rdata", "r")
     return import_module(f"widelda.io.formats.{_MODULES.get(name, name)}")
 
 
@@ -82,9 +91,12 @@ def _recognised(path: Path, encoding: str | None) -> str:
         if start.startswith(signature):
             return name
     if start.startswith(b"PK\x03\x04"):
-        return "npz" if ending == "npz" else "excel"
+        return next((name for name in ("npz", "qza") if ending in _ENDINGS[name]), "excel")
+    if start.startswith(hdf5.SIGNATURE):
+        return ending if ending in ("h5ad", "biom") else hdf5.format_within(path)
     for name, endings in _ENDINGS.items():
-        if ending in endings and name != "excel":  # many programs call their text .xls
+        # Many programs call their text .xls, and `biom convert` lets its text be called .biom.
+        if ending in endings and name not in ("excel", "biom"):
             return name
     opening = opening_text(path, encoding)
     return next((name for name, pattern in _OPENINGS.items() if pattern.match(opening)), "text")

@@ -1,33 +1,36 @@
 """Cell Ranger's output, features × cells: a Matrix Market folder, or one .h5 file."""
 
+import io
 import re
 from collections import Counter
+from itertools import chain, zip_longest
 from pathlib import Path
 from types import SimpleNamespace
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+import numpy as np
 import scipy.io
 from scipy import sparse
 
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import as_texts
-from widelda.io.cells.streams import open_bytes, text_lines
-from widelda.io.formats.arrays import bare_table, check_hdf5, measurements
-from widelda.io.formats.extras import import_extra
+from widelda.io.cells.streams import open_bytes, text_blocks, text_lines
+from widelda.io.formats import hdf5
+from widelda.io.formats.arrays import bare_table, measurements
 from widelda.io.limits import check_shape
-from widelda.io.table import Request, Table, described
+from widelda.io.name_lists import as_array, find_name
+from widelda.io.table import Annotations, Request, Table, described
+
+_PREAMBLE = re.compile(rb"(\s*%.*\n)*+\s*.*\n")  # comments, and then the line of sizes
+_FEATURE_COLUMNS = ("id", "symbol", "feature_type")  # of features.tsv
 
 
 def read_table(path: Path, request: Request) -> Table:
     if path.is_dir():
         path = _only_matrix(path)
-    elif path.suffix.lower() == ".h5":
-        return _read_hdf5(path)
-    with open_bytes(path) as file:
-        n_rows, n_columns, n_values, *_ = scipy.io.mminfo(_forward(file))
-    check_shape((n_rows, n_columns), n_values, value_bytes=32)
-    with open_bytes(path) as file:
-        matrix = scipy.io.mmread(_forward(file))
+    elif hdf5.is_hdf5(path):
+        return _read_hdf5(path, request.worksheet)
+    matrix = _read_matrix(path)
     barcodes, features = _beside(path, "barcodes"), _beside(path, "features", "genes")
     if barcodes is None and features is None:
         table = bare_table(matrix, request, "Matrix Market", usual=None)
@@ -41,17 +44,66 @@ def read_table(path: Path, request: Request) -> Table:
     )
     if (len(genes), len(cells)) != matrix.shape:
         raise ValueError(
-            f"{path.name} is {n_rows:,} × {n_columns:,}, but {features.name} lists {len(genes):,} "
-            f"features and {barcodes.name} {len(cells):,} cells. They must come from one run."
+            f"{path.name} is {matrix.shape[0]:,} × {matrix.shape[1]:,}, but {features.name} lists "
+            f"{len(genes):,} features and {barcodes.name} {len(cells):,} cells. They must come "
+            "from one run."
         )
-    return Table(
-        measurements(matrix.T),
-        described("10x", True),
-        [gene[0] for gene in genes],
-        [cell[0] for cell in cells],
-        notes=_about_types([gene[2] for gene in genes if len(gene) > 2]),
-        companions=[path, barcodes, features],
-    )
+    columns = map(as_array, zip_longest(*genes, fillvalue=""))
+    about = dict(zip(_FEATURE_COLUMNS, columns, strict=False))
+    table = _table(measurements(matrix.T), about, [cell[0] for cell in cells])
+    table.companions += [path, barcodes, features]
+    return table
+
+
+def _table(X: Any, about_features: Annotations, barcodes: list[str]) -> Table:
+    names = about_features.pop("id").tolist()
+    table = Table(X, described("10x", True), names, barcodes, feature_annotations=about_features)
+    types = Counter(about_features.get("feature_type", ()))
+    if len(types) > 1:
+        counts = ", ".join(f"{name} ({count:,})" for name, count in types.most_common(6))
+        table.notes.append(f"Features of every type were kept: {counts}.")
+    return table
+
+
+def _read_matrix(path: Path) -> Any:
+    with open_bytes(path) as file:
+        n_rows, n_columns, n_values, *kind = scipy.io.mminfo(_forward(file))
+    if kind in (["coordinate", "integer", "general"], ["coordinate", "real", "general"]):
+        check_shape((n_rows, n_columns), n_values, value_bytes=12)
+        if (matrix := _read_by_column(path, (n_rows, n_columns), n_values, kind[1])) is not None:
+            return matrix
+    check_shape((n_rows, n_columns), n_values, value_bytes=32)
+    with open_bytes(path) as file:
+        return scipy.io.mmread(_forward(file))
+
+
+def _read_by_column(path: Path, shape: tuple[int, int], n_values: int, field: str) -> Any:
+    """Entries that come a column at a time, as Cell Ranger's do; None if they are otherwise.
+
+    SciPy parses them a block at a time, since the whole would take three times the memory.
+    """
+    index_type = sparse.get_index_dtype(maxval=max(n_values, *shape))
+    values = np.empty(n_values, np.int32 if field == "integer" else np.float64)
+    rows, counts = np.empty(n_values, index_type), np.zeros(shape[1], np.int64)
+    header = f"%%MatrixMarket matrix coordinate {field} general\n{shape[0]} {shape[1]} "
+    blocks, end, last_column = text_blocks(path, "latin-1"), 0, 0
+    for block in chain([_PREAMBLE.sub(b"", next(blocks), count=1)], blocks):
+        start, end = end, end + block.count(b"\n")
+        try:
+            piece = scipy.io.mmread(io.BytesIO(f"{header}{end - start}\n".encode() + block))
+            values[start:end], rows[start:end] = piece.data, piece.row
+        except ValueError:  # a blank line, or a fault that reading it whole will place
+            return None
+        is_in_order = (np.diff(piece.col, prepend=last_column) >= 0).all()
+        if not is_in_order or not np.array_equal(values[start:end], piece.data):
+            return None
+        counts += np.bincount(piece.col, minlength=shape[1])
+        last_column = piece.col.max(initial=last_column)
+    if end != n_values:
+        return None
+    matrix = sparse.csc_array((values, rows, np.r_[0, counts.cumsum()].astype(index_type)), shape)
+    matrix.sum_duplicates()
+    return matrix
 
 
 def _forward(file: BinaryIO) -> SimpleNamespace:
@@ -78,28 +130,26 @@ def _beside(matrix: Path, *stems: str) -> Path | None:
     return next((path for path in map(matrix.with_name, names) if path.is_file()), None)
 
 
-def _read_hdf5(path: Path) -> Table:
-    check_hdf5(path)
-    with import_extra("h5py", "hdf5").File(path, "r") as file:
-        groups = [item for item in file.values() if hasattr(item, "keys") and "barcodes" in item]
-        if len(groups) != 1:
-            raise ValueError("It is HDF5, but not Cell Ranger's output for one genome.")
-        group = groups[0]
-        shape = group["shape"][()].tolist()
-        check_shape(shape, stored=0)
-        parts = group["data"][()], group["indices"][()], group["indptr"][()]
-        is_version_3 = "features" in group
-        return Table(
-            measurements(sparse.csr_array(parts, shape=shape[::-1])),
-            described("10x", True),
-            as_texts(group["features/id" if is_version_3 else "genes"][()]).tolist(),
-            as_texts(group["barcodes"][()]).tolist(),
-            notes=_about_types(
-                as_texts(group["features/feature_type"][()]).tolist() if is_version_3 else []
-            ),
-        )
-
-
-def _about_types(types: list[str]) -> list[str]:
-    counts = [f"{name} ({count:,})" for name, count in Counter(types).items()]
-    return [f"Features of every type were kept: {', '.join(counts[:6])}."] * (len(counts) > 1)
+def _read_hdf5(path: Path, genome: str | None) -> Table:
+    """Cell Ranger 3 writes one group, "matrix". Version 2 wrote a group for each genome."""
+    with hdf5.open_hdf5(path) as file:
+        names = hdf5.groups_with(file, "barcodes")
+        if not names:
+            raise ValueError("It is HDF5, but not Cell Ranger's: it has no barcodes.")
+        at = find_name(genome, names) if genome else 0 if len(names) == 1 else None
+        if at is None:
+            raise ValueError(
+                f"It has a matrix for {listed(names)}. Choose one genome with "
+                f"{option('worksheet', 'NAME')}."
+            )
+        group = file[names[at]]
+        hdf5.check_stored(group)
+        places = ("features/id", "features/name", "features/feature_type")
+        places = places if "features" in group else ("genes", "gene_names", "feature_type")
+        about = {
+            name: as_texts(group[place][()])
+            for name, place in zip(_FEATURE_COLUMNS, places, strict=True)
+            if place in group
+        }
+        X = hdf5.compressed_rows(group, group["shape"][()].tolist()[::-1])
+        return _table(X, about, as_texts(group["barcodes"][()]).tolist())
