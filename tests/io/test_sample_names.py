@@ -90,13 +90,15 @@ def test_a_named_group_outranks_the_names(write):
     assert data.groups.tolist() == list("abcd") * 3
 
 
-@pytest.mark.parametrize("name", ["gene", "what"])
-def test_a_long_table_is_told_how_to_become_wide(name, write):
+def test_an_unclear_long_table_is_told_how_to_become_wide(write):
+    name = "what"
     long = SHEET.join(VALUES).melt(["sample", "state"], var_name=name)
     path = write(long.to_csv(index=False))
     with pytest.raises(ValueError, match=rf"long table.*\['sample', 'state'\], columns='{name}'"):
         read(path, label="state")
     assert read(path, label="state", drop=name).X.shape == (84, 1)
+    wide = long.pivot(index=["sample", "state"], columns=name, values="value")
+    assert read(write(wide.to_csv()), label="state").X.tolist() == VALUES.to_numpy().tolist()
 
 
 def test_repeated_measures_are_no_long_table(write):

@@ -15,6 +15,7 @@ from widelda.io.layout.summaries import UNASSIGNED, unassigned_reads
 from widelda.io.name_lists import as_array, distinct, find_name, numbered
 from widelda.io.samples import labels
 from widelda.io.samples.annotations import as_written, typed
+from widelda.io.samples.recodings import set_aside_recodings
 from widelda.io.samples.replicates import refuse_long_table, replicate_groups
 from widelda.io.samples.sheets import about_conflicts, join_sheet
 from widelda.io.table import NONE, Annotations, Request, Table
@@ -44,7 +45,10 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         notes += [*mergers, *labels.about_missing(annotations[label], y)]
         if not request.is_for_model:
             labels.require_classes(label, y, annotations)
-    feature_names = _distinct_names(table.feature_names, p, "feature", notes)
+            same = set_aside_recodings(table, label, y, request)
+            both = table.annotations | from_sheet
+            annotations = {key: both[key] for key in both if key in used or key not in same}
+    feature_names = _distinct_names(table.feature_names, table.X.shape[1], "feature", notes)
     sample_names = _distinct_names(table.sample_names, n, "sample", notes)
     groups = _memberships(group, "Groups", annotations, request, notes)
     if request.group is None and y is not None and table.sample_names and not request.is_for_model:

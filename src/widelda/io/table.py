@@ -72,6 +72,10 @@ class Request:
         """The names of what is a feature, whatever it looks like."""
         return self.model_features | self.keep
 
+    @cached_property
+    def sheet_entries(self) -> frozenset[str]:
+        return frozenset().union(*self.sheet.columns.values()) if self.sheet else frozenset()
+
     def knowing(self, *sides: Sequence[str]) -> Self:
         """The request, with the model's numeric feature names as these sides spell them too."""
         known = {plain_number(name) for name in self.model_features if name[-1:].isdigit()}

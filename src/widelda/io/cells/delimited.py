@@ -67,7 +67,12 @@ def read_grid(
     # Each worker holds several blocks' worth of memory, which must stay small beside the table.
     workers = min(pl.thread_pool_size(), 2 + expected_cells // 20_000_000, 8)
     del cells, opening
-    return parser.settled(joined(chain([first], _ahead(parse, blocks, workers)), expected_cells))
+    pieces = chain([first], _ahead(parse, blocks, workers))
+
+    def count_lines() -> int:
+        return sum(block.count(b"\n") for block in text_blocks(path, encoding))
+
+    return parser.settled(joined(pieces, expected_cells, count_lines))
 
 
 def _ahead(

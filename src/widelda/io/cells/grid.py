@@ -219,20 +219,38 @@ def grid_of_columns(numbers: np.ndarray, texts: dict[int, pl.Series]) -> Grid:
     return Grid(numbers, kinds, np.arange(1, height + 1), keys, cells.gather(at * height + rows))
 
 
-def joined(pieces: Iterable[tuple[Grid, int]], expected_cells: int = 0) -> Grid:
-    """One grid from the parser's pieces, which are let go as they are copied."""
+def joined(
+    pieces: Iterable[tuple[Grid, int]],
+    expected_cells: int = 0,
+    count_lines: Callable[[], int] | None = None,
+) -> Grid:
+    """One grid from the parser's pieces, which are let go as they are copied.
+
+    `expected_cells` is an estimate. Before a table is refused, `count_lines` gives its true height.
+    """
+
+    def checked(shape: tuple[int, int], value_bytes: int) -> tuple[int, int]:
+        try:
+            check_shape(shape, value_bytes=value_bytes)
+        except (ValueError, MemoryError):
+            if count_lines is None:
+                raise
+        else:
+            return shape
+        check_shape(shape := (count_lines(), shape[1]), value_bytes=9)
+        return shape
+
     values, kinds = np.empty((0, 0)), np.empty((0, 0), dtype=np.uint8)
     lines, keys, spellings = [], [], []
     n_rows = n_lines = 0
     for piece, its_lines in pieces:
         height, width = piece.values.shape
         if width > values.shape[1]:
-            shape = (max(n_rows + height, expected_cells // width), width)
-            check_shape(shape, value_bytes=9)
+            shape = checked((max(n_rows + height, expected_cells // width), width), 9)
             values = _widened(values[:n_rows], shape, np.nan)
             kinds = _widened(kinds[:n_rows], shape, ABSENT)
         elif n_rows + height > len(values):
-            check_shape((n_rows + height, values.shape[1]), value_bytes=2)
+            checked((n_rows + height, values.shape[1]), 2)
             _set_height(values, kinds, n_rows + height)
         span = slice(n_rows, n_rows + height)
         values[span, :width], values[span, width:] = piece.values, np.nan

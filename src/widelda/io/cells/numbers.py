@@ -22,6 +22,7 @@ STRAY_VALUE = re.compile(
 )
 _POINTED_THOUSANDS = r'^[\s"]*[-+−]?[1-9]\d{0,2}(\.\d{3})+[\s"]*$'
 _TYPED_IN = re.compile("100|999")
+_PROBES = 30  # rows and columns in which nearly every table shows that it holds no counts
 _GAPS = " '’\u00a0\u202f\u2009"
 
 
@@ -120,6 +121,39 @@ def points_are_thousands(cells: pl.Series, ends: np.ndarray, separator: str) -> 
         "thousands separator, and no other number tells which. Save the file without thousands "
         "separators, or with commas between its cells."
     )
+
+
+def refuse_pointed_counts(X: np.ndarray) -> None:
+    """Stop if counts such as 5.469 were taken for decimals.
+
+    Then nothing reaches 1,000 or lies between 0 and 1, no value has over three decimals, and a
+    feature's whole numbers are larger than its others.
+    """
+    for values in (X[:_PROBES, :_PROBES], X):
+        if not values.size or np.fmax.reduce(values, axis=None) >= 1000:
+            return
+        is_pointed = np.abs(values - np.rint(values)) > 0
+        scaled = 1000 * values[is_pointed]
+        if (np.abs(scaled) < 1000).any() or not np.allclose(scaled, np.rint(scaled), 0, 1e-6):
+            return
+    # Halves and tenths come from averaging, while most counts use all three places.
+    if not len(scaled) or np.mean(np.rint(scaled) % 10 > 0) < 0.6:
+        return
+    features = np.flatnonzero(is_pointed.any(axis=0))
+    values, is_pointed = X[:, features], is_pointed[:, features]
+    is_whole = ~is_pointed & (values > 0) & ~np.isin(values, (100, 999))
+    mixed = is_whole.any(axis=0)
+    whole, pointed = (
+        np.where(kind, values, 0).max(axis=0)[mixed] for kind in (is_whole, is_pointed)
+    )
+    is_enough = mixed.sum() >= 3 and is_whole.mean() > 0.05
+    if (is_enough or (mixed.any() and 4 * len(scaled) < X.size)) and np.mean(whole > pointed) > 0.7:
+        at = int(np.argmax(whole > pointed))
+        raise ValueError(
+            f"The point in {pointed[at]:.3f}, beside {whole[at]:.0f}, could be a decimal mark or a "
+            "thousands separator, and no other number tells which. Save the file without thousands "
+            "separators. If these are decimals, save it as Parquet."
+        )
 
 
 def number_text(value: float) -> str:

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from widelda.io.cells.delimited import read_grid
+from widelda.io.exports.recognition import sample_sheet
 from widelda.io.layout.measurements import table_from_grid
-from widelda.io.layout.outline import sheet_from_grid
 from widelda.io.table import Request, Sheet, Table
 
 
@@ -14,4 +14,4 @@ def read_table(path: Path, request: Request) -> Table:
 
 
 def read_sheet(path: Path, request: Request) -> Sheet:
-    return sheet_from_grid(read_grid(path, None, encoding=request.encoding), path, request.wanted)
+    return sample_sheet(read_grid(path, None, encoding=request.encoding), path, request)

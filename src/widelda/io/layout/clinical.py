@@ -14,7 +14,7 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from widelda.io.headings import words_of
+from widelda.io.headings import CAMEL_HUMP, words_of
 from widelda.io.layout.likeness import Items, Likeness, has_fractions
 
 CLINICAL = "about the samples, so not a feature of the assay"
@@ -26,7 +26,6 @@ _MOST_AMONG_TEXT = 40  # more numbers between two columns of text are an assay o
 _GAP = 10  # features that may come between the edge, or one such column, and the next
 _MOST_CODES = 10  # distinct values of a coded category, such as a stage
 
-_CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _BEFORE = (
     r"((patient|subject|donor|host|participant|sample|maternal|gestational|baseline|current|body"
     r"|birth|total|raw|mapped|filtered|input|seq|sequencing|library|rna|dna|extraction|analytical"
@@ -94,7 +93,7 @@ def find_clinical(features: Items, texts: Sequence[float], known: Collection[str
 
 def is_usual_name(name: str) -> bool:
     """Whether people give this name to a column about the samples."""
-    return any(pattern.fullmatch(words_of(_CAMEL.sub(" ", name))) for pattern in _NAMES)
+    return any(pattern.fullmatch(words_of(CAMEL_HUMP.sub(" ", name))) for pattern in _NAMES)
 
 
 def _is_one_kind(assay: Likeness) -> bool:
@@ -116,7 +115,7 @@ def _from_edge(
     for depth, at in enumerate(edge):
         if depth > max(last + _GAP, deepest):
             break
-        words = words_of(_CAMEL.sub(" ", names[at]))
+        words = words_of(CAMEL_HUMP.sub(" ", names[at]))
         if names[at] in known or not words or _REMAINDER.match(words) or assay.fits_pattern(at):
             continue
         values = assay.items.present(at)

@@ -5,12 +5,20 @@ import numpy as np
 from widelda.io import headings
 from widelda.io.cells.grid import MARGIN, NUMBER, WORD
 from widelda.io.layout.outline import Outline
-from widelda.io.layout.set_aside import IDENTIFIERS, ROW_NUMBERS, TEXT, Side, leftover_columns
+from widelda.io.layout.set_aside import (
+    IDENTIFIERS,
+    ROW_NUMBERS,
+    TEXT,
+    Side,
+    is_axis,
+    leftover_columns,
+)
 from widelda.io.name_lists import numbered
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Request
 
 _MOSTLY_DISTINCT = 0.8  # a first column of names may hold a few replicates
+_FEW = 0.2  # distinct entries a row; even probes share their genes less than this
 _COUNTS_ROWS = "it numbers the rows"
 
 
@@ -39,6 +47,7 @@ def feature_naming_column(
 ) -> int | None:
     """The column that names the features: the first, unless it is a sample or counts rows."""
     first, *others = margins
+    texts = [at for at in others if not outline.numeric[at]]
     leftovers = leftover_columns(columns, np.ones(len(margins[first]), dtype=bool))
     if request.model_features:
         best = max(margins, key=lambda at: len(request.model_features.intersection(margins[at])))
@@ -51,22 +60,22 @@ def feature_naming_column(
         return text
     kinds = columns.kinds[first]
     if np.count_nonzero(kinds == WORD) > np.count_nonzero(kinds == NUMBER):
-        return first
-    if others and (kinds == WORD).any() and headings.names_features(outline.header[others[-1]]):
-        return others[-1]  # the first column is a sample, with its label
+        # A first column of categories, such as the ion mode, names nothing.
+        shares = {at: len(set(names) - {""}) / len(names) for at, names in margins.items()}
+        return next((at for at in others if shares[at] == 1 and shares[first] < _FEW), first)
+    if texts and (kinds == WORD).any() and headings.names_features(outline.header[texts[-1]]):
+        return texts[-1]  # the first column is a sample, with its label
     corner, second = [*outline.header[first:], ""][:2]
     values = columns.values(first, np.flatnonzero(kinds == NUMBER))
     steps = np.diff(values)
     counts = len(values) > 2 and bool((steps == 1).all())
     is_counter = headings.is_counter(corner) or corner.lower() in ("idx", "index")
-    if counts and is_counter and first + 1 in others:
+    if counts and is_counter and first + 1 in texts:
         columns.set_aside(first, _COUNTS_ROWS)
         return first + 1
     is_ordered = len(values) > 5 and bool((steps > 0).all() or (steps < 0).all())
     if not request.header:
-        # An axis, such as wavenumbers, has near-even steps. A sorted table's first sample has not.
-        is_axis = is_ordered and len(values) > 20 and abs(steps).max() < 3 * abs(steps).min()
-        return first if counts or is_axis or (kinds == WORD).any() else None
+        return first if counts or is_axis(values) or (kinds == WORD).any() else None
     if request.sheet is not None and best_join([[corner]], request.sheet).count:
         return None
     is_sample = corner[-1:].isdigit() and corner.rstrip("0123456789") == second.rstrip("0123456789")

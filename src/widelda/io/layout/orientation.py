@@ -11,9 +11,6 @@ from widelda.io.samples.labels import could_be_labels, not_classes, not_found
 from widelda.io.samples.sheets import as_list
 from widelda.io.table import Annotations, Request
 
-_FEATURE_COUNTS = ["Geneid", "Chr", "Start", "End", "Strand", "Length"]
-_FEATURE_TABLE_CORNERS = {"#otu id", "#otuid", "#featureid", "#feature id", "id_ref", "#name"}
-
 
 def has_features_in_rows(
     header: list[str], margins: Sequence[list[str]], described: list[str], request: Request
@@ -26,8 +23,6 @@ def has_features_in_rows(
         down = max(len(request.model_features.intersection(names)) for names in margins)
         if across != down:
             return down > across
-    if header[0].lower() in _FEATURE_TABLE_CORNERS or header[:6] == _FEATURE_COUNTS:
-        return True
     if request.sheet is not None and not request.sheet.by_position:
         top, side = (best_join(names, request.sheet) for names in ([header], margins))
         # Where both sides are numbered, the sheet names all the samples and few of the features.

@@ -9,11 +9,11 @@ import numpy as np
 from widelda.core.blocks import evenly_spaced
 from widelda.core.phrases import counted, listed, option
 from widelda.io.cells.grid import ABSENT, BLANK, MISSING, NUMBER, WORD, Grid
-from widelda.io.headings import names_features
+from widelda.io.headings import is_scale, names_features, telling_words, words_of
 from widelda.io.name_lists import distinct, numbered
 from widelda.io.table import Request, Sheet
 
-_HEADER_WITHIN = 200  # rows; instruments write long preambles, but none this long
+HEADER_WITHIN = 200  # rows; instruments write long preambles, but none this long
 _PROBES = 100  # columns looked at in each row, so that width costs nothing
 _MOST_FOOTNOTES = 50  # more closing lines without numbers are a damaged table
 _MOST_NAME_COLUMNS = 12  # names come early among the columns of text
@@ -33,16 +33,26 @@ class Outline:
 
     @property
     def margin(self) -> list[int]:
-        """The columns that may name the rows: the first, and the first few of text."""
-        return sorted({0, *np.flatnonzero(~self.numeric)[:_MOST_NAME_COLUMNS].tolist()})
+        """The columns that may name the rows: the first, and early ones of text or identifiers."""
+        early = enumerate(self.header[:_MOST_NAME_COLUMNS])
+        identifiers = [at for at, name in early if words_of(name).endswith(" id")]
+        return sorted(
+            {0, *identifiers, *np.flatnonzero(~self.numeric)[:_MOST_NAME_COLUMNS].tolist()}
+        )
 
 
-def find_outline(grid: Grid, request: Request) -> Outline:
+def find_outline(
+    grid: Grid, request: Request, top: int | None = None, keeps: np.ndarray | None = None
+) -> Outline:
+    """`top` is the header's row, if that is known, and `keeps` marks the rows that may be data."""
     numeric, has_data = _where_numbers_are(grid)
     columns = np.flatnonzero(numeric)
     probes = columns[np.linspace(0, len(columns) - 1, min(len(columns), _PROBES)).astype(int)]
     notes: list[str] = []
-    if request.header:
+    if top is not None:
+        header, start = _header_at(grid, top, _shift(grid, top, int(probes[-1])), notes), top + 1
+        header += [""] * (int(columns[-1]) + 1 - len(header))
+    elif request.header:
         top, header = _header(grid, probes, has_data, request, notes)
         start = top + 1
     else:
@@ -50,9 +60,13 @@ def find_outline(grid: Grid, request: Request) -> Outline:
         header = numbered(int(np.count_nonzero(grid.kinds[start:].max(axis=0) > ABSENT)))
     describes = np.count_nonzero(grid.kinds[:top, columns] > BLANK, axis=1) >= min(2, len(columns))
     describes &= grid.kinds[:top, columns[-1]] > ABSENT
+    describes &= np.array(
+        [not text.startswith("!") for text in grid.names(np.arange(top), 0)], bool
+    )
     body = _body(grid, start, columns, header)
     if skipped := len(grid.kinds) - len(body) - int(describes.sum()) - request.header:
         notes.append(f"Skipped {counted(skipped, 'line')} of titles or comments.")
+    body = body if keeps is None else body[keeps[body]]
     check_lengths(grid, body, columns[-1], len(header))
     header += [""] * (len(numeric) - len(header))
     return Outline(header, np.flatnonzero(describes), body, numeric, notes)
@@ -72,7 +86,7 @@ def sheet_from_grid(grid: Grid, path: Path, wanted: list[str]) -> Sheet:
     is_title[:-1] |= (filled[:-1] == 1) & (usual > 1) & (grid.kinds[1:, 0] <= BLANK)
     is_title[:-1] |= (filled[:-1] == 1) & np.array([names_features(t) for t in openings[1:]], bool)
     top = int(np.argmax(fits & ~is_title))
-    for row in range(min(len(filled), _HEADER_WITHIN) - 1) if wanted else ():
+    for row in range(min(len(filled), HEADER_WITHIN) - 1) if wanted else ():
         if wanted[0] in grid.row(row) and not wanted[0].isdecimal() and not is_title[row]:
             top = row
             break
@@ -92,7 +106,7 @@ def sheet_from_grid(grid: Grid, path: Path, wanted: list[str]) -> Sheet:
 def _where_numbers_are(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
     """Which columns and rows mostly hold numbers, judged on up to a few hundred rows."""
     n_rows = len(grid.kinds)
-    rows = np.union1d(np.arange(min(n_rows, _HEADER_WITHIN)), evenly_spaced(n_rows, _HEADER_WITHIN))
+    rows = np.union1d(np.arange(min(n_rows, HEADER_WITHIN)), evenly_spaced(n_rows, HEADER_WITHIN))
     kinds = grid.kinds[rows]
     numbers, words = (kinds == NUMBER).sum(axis=1), (kinds == WORD).sum(axis=1)
     if not numbers.any():
@@ -110,7 +124,7 @@ def _where_numbers_are(grid: Grid) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _first_row_of_data(grid: Grid, probes: np.ndarray) -> int:
-    kinds = grid.kinds[:_HEADER_WITHIN]
+    kinds = grid.kinds[:HEADER_WITHIN]
     for row in np.flatnonzero(kinds[:, probes[-1]] > ABSENT):
         if (kinds[row, probes] > BLANK).any() and not grid.names(row, 0)[0].startswith("#"):
             return int(row)
@@ -124,11 +138,12 @@ def _header(
     best: tuple[tuple, int, int] | None = None
     seen: set[tuple[str, ...]] = set()
     last = int(probes[-1])
-    for row in range(min(len(grid.kinds) - 1, _HEADER_WITHIN)):
+    for row in range(min(len(grid.kinds) - 1, HEADER_WITHIN)):
         if seen and has_data[:row].sum() > has_data[row:].sum():
             break
         is_text = 2 * np.count_nonzero(grid.kinds[row, probes] == NUMBER) < len(probes)
-        if not is_text and seen and has_data[:row].sum() > 3:
+        is_wordy = _has_more_words(grid, row, last)
+        if not is_text and not is_wordy and seen and has_data[:row].sum() > 3:
             continue
         shift = _shift(grid, row, last)
         at = np.maximum(probes - shift, 0)
@@ -139,7 +154,7 @@ def _header(
         is_text = 2 * n_words > n_filled
         corner = grid.names(row, 0)[0]
         could_head = not corner or names_features(corner)
-        if not is_text and seen and not (could_head and _are_whole(grid, row, at)):
+        if not is_text and not is_wordy and seen and not (could_head and _are_whole(grid, row, at)):
             continue
         cells = tuple(grid.names(row, at))
         if cells in seen:
@@ -156,20 +171,35 @@ def _header(
             f"{option('header', False)}."
         )
     score, row, shift = best
+    header = _header_at(grid, row, shift, notes)
+    if not score[1] and not _has_more_words(grid, row, last):
+        _require_names(grid, row, np.maximum(probes - shift, 0), header, request)
+    return row, header
+
+
+def _header_at(grid: Grid, row: int, shift: int, notes: list[str]) -> list[str]:
     header = [""] * shift + grid.names(row, np.flatnonzero(grid.kinds[row] > ABSENT))
     if header[0] == "#" and len(header) == np.count_nonzero(grid.kinds[row + 1]) + 1:
         del header[0]  # NumPy writes its header as a comment
     header[0] = header[0].removeprefix("# ")
-    if not score[1]:
-        _require_names(grid, row, np.maximum(probes - shift, 0), header, request)
     if shift:
         notes.append("The header is one name short, as R writes it: the first column holds names.")
-    return row, header[: grid.kinds.shape[1]]
+    return header[: grid.kinds.shape[1]]
+
+
+def _has_more_words(grid: Grid, row: int, last_numeric: int) -> bool:
+    """Whether a row opens with headings over columns of numbers, as "ID, RT, Mass, 17, 23" does."""
+    kinds = grid.kinds[row : row + 6, : min(last_numeric + 1, _PROBES)]
+    heads = (kinds[0] == WORD) & (kinds[1:] == NUMBER).all(axis=0)
+    opening = int(np.argmax(kinds[0] == NUMBER))
+    return len(kinds) > 2 and int(heads[:opening].sum()) >= 2 and bool(kinds[0, 0] == WORD)
 
 
 def _shift(grid: Grid, row: int, last_numeric: int) -> int:
     """1 for R's header, which has no cell above the row names; else 0."""
     below = grid.kinds[row + 1 : row + 20]
+    if not len(below):
+        raise ValueError("It has a header, but no rows under it.")
     ends = below.shape[1] - np.argmax(below[:, ::-1] > BLANK, axis=1)
     width = max(int(np.median(ends)), last_numeric + 1)
     kinds = grid.kinds[row]
@@ -195,11 +225,12 @@ def _require_names(
     """Numbers can be names, such as wavelengths, but a first sample must not pass for them."""
     words = [name for name, kind in zip(header, grid.kinds[row], strict=False) if kind == WORD]
     corner = header[0]
-    if not corner or names_features(corner) or request.positions(words):
+    if not corner or names_features(corner) or is_scale(corner) or request.positions(words):
         return
-    known = request.model_features
-    if request.sheet is not None:
-        known = known.union(*request.sheet.columns.values())
+    under = grid.names(row + 1, np.flatnonzero(grid.kinds[row + 1, :_PROBES] == WORD))
+    if set().union(*map(telling_words, words[:_PROBES])) - set().union(*map(telling_words, under)):
+        return  # as in "Accession number, 1, 2, 3"
+    known = request.model_features | request.sheet_entries
     if 2 * len(known.intersection(header)) > len(header):
         return
     values = grid.values[row, columns]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.phrases import quoted
+from widelda.core.phrases import option, quoted
 from widelda.io import headings
 from widelda.io.cells.grid import BLANK, NUMBER, WORD, Grid
 from widelda.io.cells.numbers import STRAY_VALUE
@@ -24,6 +24,7 @@ MOST_ANNOTATIONS = 1000  # more text than this is features written as text, such
 EDGE = 40  # annotation stands within this many columns of either end
 # Fewer samples than this fall in order, or all differ, by chance in some column of counts.
 _BEYOND_CHANCE = 12
+_SHORTEST_AXIS = 16  # values; a few may well be in order, and evenly so
 
 
 @dataclass(eq=False)
@@ -219,6 +220,34 @@ def ends(columns: Side, known: frozenset[str]) -> None:
             if name in known or not (is_blank[at] or (order.step < 0 and not name)):
                 break
             columns.set_aside(at, "empty" if is_blank[at] else "it has no name")
+
+
+def is_axis(values: np.ndarray) -> bool:
+    """Whether they go one way in near-even steps, as wavenumbers do and sorted values do not."""
+    steps = np.diff(values)
+    if len(values) < _SHORTEST_AXIS or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    return bool(abs(steps).max() < 3 * abs(steps).min())
+
+
+def refuse_words(
+    grid: Grid, rows: np.ndarray, columns: np.ndarray, row_names: np.ndarray, header: list[str]
+) -> None:
+    """Stop at the first cell of text among the measurements."""
+    is_word = grid.kinds[rows] == WORD
+    is_word[:, np.setdiff1d(np.arange(is_word.shape[1]), columns, assume_unique=True)] = False
+    if not is_word.any():
+        return
+    row, column = divmod(int(np.argmax(is_word)), is_word.shape[1])
+    name = f" ({quoted(row_names[row])})" if row_names[row] else ""
+    others = int(is_word.sum()) - 1
+    raise ValueError(
+        f"Row {grid.lines[rows[row]]}{name}, column {quoted(header[column] or column + 1)} holds "
+        f"{quoted(grid.names(rows[row], column)[0])} where a finite number should be"
+        f"{f' (and there is text in {others:,} more)' if others else ''}. Write a number there, "
+        "or leave the cell empty for a missing value, or leave the whole row or column out with "
+        f"{option('drop', 'NAME')}."
+    )
 
 
 def edges(length: int, depth: int = EDGE) -> list[int]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from widelda.io.exports.catalogue import UNASSIGNED_READS
 from widelda.io.headings import words_of
 from widelda.io.layout.set_aside import DROPPED, Side, edges
 
@@ -29,11 +30,6 @@ _CHECKS: list[tuple[re.Pattern[str], Callable[..., Any]]] = [
     (_SPREAD, np.nanstd),
     (_SPREAD, partial(np.nanstd, ddof=1)),
 ]
-_HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
-_STAR = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
-_UNASSIGNED = frozenset(
-    [*_STAR, *(start + name for start in ("", "__", "X__") for name in _HTSEQ)]  # R adds the X
-)
 _PROBES = 10  # a sum that holds in this many places is no accident
 _MOST_STATISTICS = 12  # about as many as `_STATISTIC` has kinds
 _ROUNDING = 0.02  # the relative error of a statistic that was rounded to two digits
@@ -41,7 +37,7 @@ _ROUNDING = 0.02  # the relative error of a statistic that was rounded to two di
 
 def unassigned_reads(names: Sequence[str], known: frozenset[str]) -> list[int]:
     """Where the counters of htseq-count and STAR are, but for those that a model knows."""
-    found = _UNASSIGNED.intersection(names) - known
+    found = UNASSIGNED_READS.intersection(names) - known
     return [at for at, name in enumerate(names) if name in found] if found else []
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 _WORD = re.compile(r"[^\W_]+")
 _PUNCTUATION = re.compile(r"[\W_]")
-_MOST_WORDS = 30  # a name stands near the end of even the longest path
 _PROBES = 50  # names tried first, so that a list of features is dismissed quickly
 
 
@@ -32,15 +31,22 @@ class Decoration:
 def find_decorations(names: Sequence[str], known: set[str]) -> Counter[Decoration]:
     """What stands around a known name in each of `names` that holds one as whole words."""
     folded = set(map(folded_name, known))
-    if not any(_around(name, folded) for name in names[:: max(1, len(names) // _PROBES)]):
+    lengths = {len(_WORD.findall(name)) for name in folded} - {0}
+    probes = names[:: max(1, len(names) // _PROBES)]
+    if not any(_around(name, folded, lengths) for name in probes):
         return Counter()
-    return Counter(filter(None, (_around(name, folded) for name in dict.fromkeys(names))))
+    return Counter(filter(None, (_around(name, folded, lengths) for name in dict.fromkeys(names))))
 
 
-def _around(name: str, folded: set[str]) -> Decoration | None:
+def _around(name: str, folded: set[str], lengths: set[int]) -> Decoration | None:
+    """`lengths` are the numbers of words that the known names have."""
     name = name.strip()
-    words = [word.span() for word in _WORD.finditer(name)][-_MOST_WORDS:]
-    spans = [(start, end) for at, (start, _) in enumerate(words) for _, end in words[at : at + 8]]
+    words = [word.span() for word in _WORD.finditer(name)]
+    spans = [
+        (first[0], last[1])
+        for length in sorted(lengths)
+        for first, last in zip(words, words[length - 1 :], strict=False)
+    ]
     spans = [(start, end) for start, end in spans if folded_name(name[start:end]) in folded]
     if not spans:
         return None

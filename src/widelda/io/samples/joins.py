@@ -9,8 +9,8 @@ from widelda.io.samples.affixes import Decoration, find_decorations, folded_name
 from widelda.io.table import Sheet
 
 _FILE_PARTS = re.compile(
-    r".*[/\\](?=.*\.(bam|sam|cram)$)|_S\d+_L00\d(_R\d_001)?"
-    r"|([._]?Aligned|\.sorted\w*|_sorted|\.out)*\.(bam|sam|cram|cel|mzml|mzxml|raw)(\.gz)?$",
+    r".*[/\\](?=.*\.(bam|sam|cram|raw|d|wiff|mzx?ml)$)|_S\d+_L00\d(_R\d_001)?"
+    r"|([._]?Aligned|\.sorted\w*|_sorted|\.out)*\.(bam|sam|cram|cel|mzx?ml|raw|wiff|(?-i:d))(\.gz)?$",
     re.IGNORECASE,
 )
 _NUMBER = re.compile(r"[\d.]+")

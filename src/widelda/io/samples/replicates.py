@@ -11,7 +11,7 @@ from widelda.io.name_lists import as_array
 from widelda.io.samples.labels import is_missing
 from widelda.io.table import Request, Table
 
-_MOST_VALUES = 5  # a long table has one value a row, and perhaps its limits
+MOST_VALUES = 5  # a long table has one value a row, and perhaps its limits
 
 
 def replicate_groups(
@@ -48,7 +48,7 @@ def replicate_groups(
 def refuse_long_table(table: Table, request: Request) -> None:
     """Stop if two columns, of samples and of features, cross to give each row its one value."""
     n, p = table.X.shape
-    if p > _MOST_VALUES or request.is_for_model:
+    if p > MOST_VALUES or request.is_for_model or table.layout.endswith("long table"):
         return
     sizes = {
         name: len(set(texts))

@@ -53,7 +53,7 @@ def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
 
 def about_conflicts(table: Table, from_sheet: Annotations, used: list[str | None]) -> list[str]:
     """A sentence for each of the sheet's `used` columns that the table contradicts."""
-    notes, own = [], list(table.annotations)
+    notes, own = [], [name for name in table.annotations if name != table.name_column]
     for name in dict.fromkeys(used):
         if name is None or name not in from_sheet or (at := find_name(name, own)) is None:
             continue
