@@ -50,6 +50,8 @@ def as_numbers(texts: np.ndarray) -> np.ndarray | None:
     """Texts as float64, with NaN for what is missing; None if any other is not a number."""
     cells = pl.Series(texts.tolist(), dtype=pl.String)
     is_absent = is_no_number(cells)
+    if (cells.str.contains(r"^\s*[A-Za-z]").to_numpy() & ~is_absent).any():
+        return None
     for decimal in ".,":
         numbers = to_numbers(cells, decimal)
         if (np.isfinite(numbers) | is_absent).all():

@@ -117,7 +117,7 @@ EXPORTS = (
     # the alignment result; each class's average and deviation follow the samples
     Export(
         "MS-DIAL",
-        signs=("Alignment ID", "Average Rt min |Average Mz|Fill "),
+        signs=("Alignment ID", "Average Rt min |Average Mz"),
         names=("Alignment ID",),
         after="MS MS spectrum|EI spectrum",
         marked_by=("File type", "Sample|QC|Blank|Standard"),

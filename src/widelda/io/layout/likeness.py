@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -40,18 +41,30 @@ class Likeness:
     """The style of the names, and the kind of the values, of the items at `typical`."""
 
     def __init__(self, items: Items, typical: np.ndarray) -> None:
-        self.items = items
+        self.items, self.typical = items, typical
         probes = typical[evenly_spaced(len(typical), _PROBES)].tolist()
         traits = zip(*(_traits(items.names[at]) for at in probes), strict=True)
         commonest = (Counter(each).most_common(1)[0] for each in traits)
         self.shared = {
             at: trait for at, (trait, count) in enumerate(commonest) if count >= _MOST * len(probes)
         }
-        self.probes = [values for values in map(items.present, probes) if values.any()]
-        self.fractional = np.mean([float(has_fractions(each)) for each in self.probes] or [0.5])
-        everywhere = items.values(typical[:, None], evenly_spaced(items.length, _RANGE_PROBES))
-        sizes = [np.abs(values).max() for values in self.probes]
-        self.largest = max([np.fmax.reduce(np.abs(everywhere), axis=None, initial=0), *sizes])
+
+    @cached_property
+    def probes(self) -> list[np.ndarray]:
+        """The values of some typical items, leaving out those that are all zero."""
+        some = self.typical[evenly_spaced(len(self.typical), _PROBES)].tolist()
+        return [values for values in map(self.items.present, some) if values.any()]
+
+    @cached_property
+    def fractional(self) -> float:
+        """The share of items that have decimals."""
+        return float(np.mean([float(has_fractions(each)) for each in self.probes] or [0.5]))
+
+    def _is_far_larger(self, size: float) -> bool:
+        if any(size <= _FAR * np.abs(values).max() for values in self.probes):
+            return False
+        places = evenly_spaced(self.items.length, _RANGE_PROBES)
+        return not (size <= _FAR * np.abs(self.items.values(self.typical[:, None], places))).any()
 
     @property
     def has_pattern(self) -> bool:
@@ -71,7 +84,7 @@ class Likeness:
         if len(values) < _FEWEST_VALUES or not values.any():
             return False
         is_odd = self.fractional == 0 if has_fractions(values) else self.fractional >= _MOST
-        return bool(is_odd or np.median(np.abs(values)) > _FAR * self.largest)
+        return bool(is_odd or self._is_far_larger(float(np.median(np.abs(values)))))
 
 
 def has_fractions(values: np.ndarray) -> bool:

@@ -16,6 +16,7 @@ from widelda.io.layout.outline import Outline
 from widelda.io.layout.set_aside import DROPPED, refuse_words
 from widelda.io.limits import check_shape
 from widelda.io.name_lists import as_array, find_name
+from widelda.io.samples.labels import is_missing
 from widelda.io.samples.replicates import MOST_VALUES
 from widelda.io.table import Request, Table
 
@@ -159,10 +160,12 @@ def _is_constant(grid: Grid, body: np.ndarray, at: int, key: _Column) -> bool:
     if not np.array_equal(grid.values[body, at], grid.values[body[firsts], at], equal_nan=True):
         return False
     later = np.flatnonzero((firsts != np.arange(len(body))) & np.isnan(grid.values[body, at]))
-    return all(
-        grid.names(body[rows], at) == grid.names(body[firsts[rows]], at)
-        for rows in (later[:: len(later) // _PROBES + 1], later)
-    )
+    for rows in (later[:: len(later) // _PROBES + 1], later):
+        own, first = grid.texts(body[rows], at), grid.texts(body[firsts[rows]], at)
+        pairs = set(zip(own[own != first], first[own != first], strict=True))
+        if any(a.strip() != b.strip() and not (is_missing(a) and is_missing(b)) for a, b in pairs):
+            return False
+    return True
 
 
 def _copies(samples: _Column, features: _Column, values: np.ndarray) -> np.ndarray:

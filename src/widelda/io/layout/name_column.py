@@ -62,7 +62,9 @@ def feature_naming_column(
     if np.count_nonzero(kinds == WORD) > np.count_nonzero(kinds == NUMBER):
         # A first column of categories, such as the ion mode, names nothing.
         shares = {at: len(set(names) - {""}) / len(names) for at, names in margins.items()}
-        return next((at for at in others if shares[at] == 1 and shares[first] < _FEW), first)
+        better = [at for at in others if shares[at] == 1]
+        better += [at for at in others if headings.is_identifier(outline.header[at])]
+        return next((at for at in better if shares[first] < _FEW < shares[at]), first)
     if texts and (kinds == WORD).any() and headings.names_features(outline.header[texts[-1]]):
         return texts[-1]  # the first column is a sample, with its label
     corner, second = [*outline.header[first:], ""][:2]

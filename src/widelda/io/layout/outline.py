@@ -190,9 +190,11 @@ def _header_at(grid: Grid, row: int, shift: int, notes: list[str]) -> list[str]:
 def _has_more_words(grid: Grid, row: int, last_numeric: int) -> bool:
     """Whether a row opens with headings over columns of numbers, as "ID, RT, Mass, 17, 23" does."""
     kinds = grid.kinds[row : row + 6, : min(last_numeric + 1, _PROBES)]
+    if len(kinds) < 3 or np.count_nonzero(kinds[0] == WORD) < 2 or kinds[0, 0] != WORD:
+        return False
     heads = (kinds[0] == WORD) & (kinds[1:] == NUMBER).all(axis=0)
     opening = int(np.argmax(kinds[0] == NUMBER))
-    return len(kinds) > 2 and int(heads[:opening].sum()) >= 2 and bool(kinds[0, 0] == WORD)
+    return int(heads[:opening].sum()) >= 2
 
 
 def _shift(grid: Grid, row: int, last_numeric: int) -> int:

@@ -51,9 +51,9 @@ def set_aside_recodings(table: Table, label: str, y: np.ndarray, request: Reques
 
 def _unlike_the_rest(X: np.ndarray, names: list[str], found: list[int], label: str) -> list[int]:
     """Among features that are all codes, or all named alike, one may follow the label by merit."""
-    others = np.setdiff1d(np.arange(len(names)), found)
-    if not found or not len(others):
+    if len(found) in (0, len(names)):
         return []
+    others = np.delete(np.arange(len(names)), found)
     like = Likeness(Items(names, others, len(X), lambda at, rows: X[rows, at]), others)
     sizes = [len(np.unique(X[:, at])) for at in others[evenly_spaced(len(others), _PROBES)]]
     return [
