@@ -64,6 +64,10 @@ def test_a_label_inside_a_matrix_is_no_feature():
     assert_study(read(FILES / "matrix_with_label.rds", label="state"), y=["1", "1", "2", "2"])
 
 
+def test_a_transposed_frame_is_text_and_still_read():
+    assert_study(read(FILES / "matrix_of_text.rds", label="state"))
+
+
 def test_a_list_of_x_and_y_needs_no_options():
     assert_study(read(FILES / "list.rds"), ["1", "2", "3"], ["1", "2", "3", "4"])
 

@@ -25,6 +25,7 @@ saveRDS(data.frame(
 ), "frame_types.rds")
 
 saveRDS(m, "matrix.rds")
+saveRDS(t(frame), "matrix_of_text.rds")
 saveRDS(Matrix(m, sparse = TRUE), "matrix_sparse.rds")
 saveRDS(cbind(t(m), state = c(1, 1, 2, 2)), "matrix_with_label.rds")
 saveRDS(design[4:1, ], "design.rds")
@@ -40,7 +41,8 @@ bytes <- as.raw(1:3)
 compiled <- compiler::cmpfun(function(x, ...) for (i in x) x[i] <- (function(y = 1) y + i)(x[i]))
 environment(compiled) <- .BaseNamespaceEnv
 delayedAssign("promised", stop("never evaluated"))
-save(bytes, compiled, promised, counts, pheno, about, file = "session.RData",
+others <- vapply(1:600, function(i) { assign(paste0("v", i), 0, globalenv()); paste0("v", i) }, "")
+save(bytes, compiled, promised, counts, pheno, about, list = others, file = "session.RData",
      compress = "bzip2", eval.promises = FALSE)
 
 se <- SummarizedExperiment(list(counts = m, doubled = 2 * m), DataFrame(symbol), colData = design)
@@ -50,9 +52,8 @@ ranged <- SummarizedExperiment(Matrix(unname(m), sparse = TRUE), rowRanges = ran
 ranged$state <- Rle(state)
 save(ranged, file = "ranged.rda")
 # Before Bioconductor 3.10, the assays were a field of a reference object.
-holder <- setClass("Holder", contains = "environment")(new.env(parent = emptyenv()))
-assign(".->data", SimpleList(counts = m), holder)
-attr(se, "assays") <- holder
+fields <- list2env(list(`.->data` = SimpleList(counts = m)), parent = emptyenv())
+attr(se, "assays") <- structure(getClass("S4")@prototype, .xData = fields)
 saveRDS(se, "experiment_old.rds")
 features <- AnnotatedDataFrame(data.frame(symbol, row.names = genes))
 saveRDS(ExpressionSet(m, AnnotatedDataFrame(design), features), "expression_set.rds")

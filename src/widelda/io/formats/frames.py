@@ -28,10 +28,9 @@ def table_from_columns(columns: Sequence[pl.Series], request: Request, format_na
     grid = _grid(columns, request)
     numeric = (grid.kinds[1:] == NUMBER).any(axis=0) & ~(grid.kinds[1:] == WORD).any(axis=0)
     numeric |= [dtype.is_float() for dtype in dtypes]
-    if not numeric.any():
-        raise ValueError("It holds no columns of numbers.")
     body = np.arange(1, len(grid.kinds))
-    outline = Outline(grid.row(0), body[:0], body, numeric, [])
+    # A row of labels turns every column into text, and then the types tell nothing.
+    outline = Outline(grid.row(0), body[:0], body, numeric, []) if numeric.any() else None
     table = table_from_grid(grid, request, format_name, outline)
     if {dtype for dtype in dtypes if dtype.is_float()} == {pl.Float32}:
         narrow = table.X.astype(np.float32)

@@ -88,7 +88,10 @@ def _tables(objects: Objects) -> dict[ObjectPath, int]:
 
 
 def _chosen(objects: Objects, wanted: str | None) -> ObjectPath:
-    """Of the objects whose path has the wanted part, the one with by far the most numbers."""
+    """Of the objects whose path has the wanted part, an experiment's main assay.
+
+    Of several, or without any, it is the one with by far the most numbers.
+    """
     counts = _tables(objects)
     if not counts:
         # Numbers may be stored as text, as they are once a frame with labels is transposed.
@@ -111,9 +114,10 @@ def _chosen(objects: Objects, wanted: str | None) -> ObjectPath:
             raise ValueError(
                 f"It has no table or assay {wanted!r}, only {listed(map(_spelled, counts), 20)}."
             )
-    usual = [where for where in fitting if not getattr(objects[where], "is_alternative", False)]
-    most = max(counts[where] for where in usual or fitting)
-    large = [where for where in usual or fitting if 2 * counts[where] >= most]
+    matrices = {where: each for where in fitting if isinstance(each := objects[where], Matrix)}
+    usual = [where for where, each in matrices.items() if each.is_main_assay] or fitting
+    most = max(counts[where] for where in usual)
+    large = [where for where in usual if 2 * counts[where] >= most]
     if len(large) > 1:
         raise ValueError(
             f"The objects {listed(map(_spelled, large), 20)} could each be the table. Choose one "

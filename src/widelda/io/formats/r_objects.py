@@ -32,10 +32,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Numbers, with what their container says of them.
-
-    An experiment's first assay is the one to read, and each of the others `is_alternative`.
-    """
+    """Numbers, with what their container says of them. An experiment's first assay is its main."""
 
     values: Any
     row_names: list[str] | None = None
@@ -43,7 +40,7 @@ class Matrix:
     features_in_rows: bool | None = None
     about_features: list[pl.Series] = field(default_factory=list)
     about_samples: list[pl.Series] = field(default_factory=list)
-    is_alternative: bool = False
+    is_main_assay: bool = False
 
 
 def contents(item: RObject, path: ObjectPath) -> Iterator[tuple[ObjectPath, Frame | Matrix]]:
@@ -102,7 +99,7 @@ def _assays(
     for at, (name, matrix) in enumerate(readable):
         names = features.row_names or matrix.row_names, samples.row_names or matrix.column_names
         about = features.columns, samples.columns
-        yield (*path, name), Matrix(matrix.values, *names, True, *about, is_alternative=at > 0)
+        yield (*path, name), Matrix(matrix.values, *names, True, *about, is_main_assay=at == 0)
 
 
 def _frame(item: RObject | None) -> Frame | None:
@@ -176,7 +173,7 @@ def _matrix(item: RObject) -> Matrix | None:
         case _:
             values = values.reshape(shape, order="F")
     in_rows = bool(index["taxa_are_rows"][0]) if "taxa_are_rows" in slots else None  # phyloseq
-    return Matrix(values, *_dimnames(slots), in_rows)
+    return Matrix(values, *_dimnames(slots), in_rows, is_main_assay=in_rows is not None)
 
 
 def _shape(slots: dict[str, RObject]) -> list[int]:

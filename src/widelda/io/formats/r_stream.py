@@ -22,7 +22,8 @@ _OPENING = re.compile(rb"(RD[XAB][23]\r?\n)?([XAB])\r?\n")  # .RData's mark, and
 _NOTHING = RObject(parse_r_object_info(RObjectType.NILVALUE.value), None, None)
 _ALWAYS_FITS = 2**20  # values; shorter vectors are too many to ask the system about each
 # Type codes, from "R Internals" and R's serialize.c.
-_STRING, _BYTECODE, _WEAK_REFERENCE, _RAW = 9, 21, 23, 24
+_PAIRLIST, _STRING, _BYTECODE, _WEAK_REFERENCE, _RAW = 2, 9, 21, 23, 24
+_HAS_ATTRIBUTES, _HAS_TAG = 0x200, 0x400  # flags, above the type code in the lowest byte
 _STRING_INFO = parse_r_object_info(_STRING)
 _NAMED_ELSEWHERE = (247, 248)  # persistent objects and packages' environments
 _WITHOUT_CONTENT = (250, 252)  # the base namespace, and the unbound value
@@ -138,10 +139,12 @@ class _Parser(ParserXDR):
     ) -> RObject:
         seen = [] if reference_list is None else reference_list
         flags = self.parse_int()
-        kind, has_attributes = flags & 0xFF, flags & 0x200
+        kind, has_attributes = flags & 0xFF, flags & _HAS_ATTRIBUTES
         if kind == _STRING and not has_attributes:  # most of a file's objects, so done briefly
             length = self.parse_int()
             return RObject(_STRING_INFO, None if length == -1 else self.parse_string(length), None)
+        if kind == _PAIRLIST:
+            return self._parse_pairlist(flags, seen)
         if kind == _RAW:
             self.parse_string(self.parse_int())
         elif kind == _BYTECODE:
@@ -159,6 +162,20 @@ class _Parser(ParserXDR):
         if has_attributes:
             self.parse_R_object(seen)
         return _NOTHING
+
+    def _parse_pairlist(self, flags: int, seen: list[RObject]) -> RObject:
+        """In a loop: a session has a cell for each object, which may be too many for recursion."""
+        cells = []
+        while flags & 0xFF == _PAIRLIST:
+            about = self.parse_R_object(seen) if flags & _HAS_ATTRIBUTES else None
+            tag = self.parse_R_object(seen) if flags & _HAS_TAG else None
+            cells.append((parse_r_object_info(flags), about, tag, self.parse_R_object(seen)))
+            flags = self.parse_int()
+        self.flags = flags
+        rest = self.parse_R_object(seen)
+        for info, about, tag, content in reversed(cells):
+            rest = RObject(info, (content, rest), about, tag)
+        return rest
 
     def _skip_bytecode(self, seen: list[RObject]) -> None:
         self.parse_R_object(seen)
