@@ -58,7 +58,8 @@ class DataSource:
         bool, typer.Option("--no-header", help="There is no header; columns are named 1, 2, ...")
     ] = False
     worksheet: Annotated[
-        str | None, _option("--worksheet", "NAME", "The worksheet, array or layer to read.")
+        str | None,
+        _option("--worksheet", "NAME", "The worksheet, array, layer, R object or assay to read."),
     ] = None
     format: Annotated[
         str | None,
@@ -66,7 +67,7 @@ class DataSource:
             "--format",
             "NAME",
             "One of text, excel, gct, geo, arff, svmlight, matlab, npy, npz, zarr, parquet, "
-            "h5ad and 10x, if the file's name does not tell.",
+            "h5ad, 10x, biom, qza and r, if the file's name does not tell.",
         ),
     ] = None
     exact_labels: Annotated[

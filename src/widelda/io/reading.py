@@ -46,7 +46,7 @@ def read(
     ----------
     path : str or path-like
         Delimited text, a workbook, or a GCT, GEO series matrix, ARFF, svmlight, MATLAB, NumPy,
-        Zarr, Parquet, AnnData or 10x file.
+        Zarr, Parquet, AnnData, 10x, BIOM, QIIME 2 or R file.
     label : str or int, default=None
         The column or row that holds the classes, in the table or in the sample sheet. By default
         it is the one that the format marks, or a sheet's only other column.
@@ -70,7 +70,8 @@ def read(
     header : bool, default=True
         Without a header, columns are named "1", "2", ...
     worksheet : str, default=None
-        The worksheet of a workbook, the matrix of a MATLAB or .npz file, or an AnnData layer.
+        The worksheet of a workbook, the matrix of a MATLAB, .npz or Zarr file, an AnnData layer,
+        the genome of a 10x file, or an R object or assay.
     format : str, default=None
         By default it is recognised from the file's contents and name.
     exact_labels : bool, default=False
@@ -160,7 +161,9 @@ def _read_sheet(path: Path, request: Request) -> Sheet:
     with _blaming(path):
         reader = reader_for(path, None, request.encoding)
         if not hasattr(reader, "read_sheet"):
-            raise ValueError("A sample sheet is delimited text, a workbook or a CLS file.")
+            raise ValueError(
+                "A sample sheet is delimited text, a workbook, a data frame or a CLS file."
+            )
         return reader.read_sheet(path, request)
 
 
