@@ -12,8 +12,8 @@ from sklearn.base import clone
 from timing import report
 
 from widelda import PenalizedLDA, WideLDA, evaluate
-from widelda.core.blocks import Blocks
 from widelda.core.intervals import wilson
+from widelda.core.validation import check_training
 from widelda.evaluation.permutation import permutation_test
 
 P = 100
@@ -47,7 +47,7 @@ def false_alarms(rng, group_size, n_studies=1000):
     alarms = 0
     for _ in range(n_studies):
         X, y, groups = study(rng, 48, 0, group_size)
-        alarms += permutation_test(Blocks(X), y, groups, rng).p_value <= 0.05
+        alarms += permutation_test(check_training(None, X, y, groups=groups), rng).p_value <= 0.05
     report(f"p ≤ 0.05 on noise, groups of {group_size}", 100 * alarms / n_studies, unit="%")
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import gaussian_classes
 
-from widelda import analyze, forecast
+from widelda import WideLDA, analyze, forecast
 from widelda.cli.main import main
 
 
@@ -51,12 +51,12 @@ def test_missing_values_are_filled_and_unlabelled_samples_left_out(capsys, tmp_p
     y[:6] = None
     path = write(tmp_path, X, y)
     _, out, remarks = run(capsys, path, "--label", "kind", "--dimensions", "5,200", "--json")
-    filled = np.where(np.isnan(X), np.nanmean(X[6:], axis=0), X)
+    filled = WideLDA().fit(X[6:], y[6:]).preprocess(X)
     np.testing.assert_allclose(
         json.loads(out)["error"], forecast(filled[6:], y[6:], [5, 200]).error
     )
     assert json.loads(out)["minimum_dimension"] is None
-    assert "filled with its feature's mean" in remarks
+    assert "random gap filled" in remarks
 
 
 def test_groups_are_held_out_whole(capsys, tmp_path, data):

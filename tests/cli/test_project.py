@@ -6,7 +6,7 @@ import pytest
 from matplotlib.image import imread
 from support import gaussian_classes
 
-from widelda import ProjectionPursuit
+from widelda import ProjectionPursuit, WideLDA
 from widelda.cli.main import main
 
 
@@ -64,7 +64,7 @@ def test_groups_missing_values_and_unlabelled_samples(run):
     assert samples.held_out_1.isna().tolist() == [False] * 40 + [True]
     # The first subject's held-out points, by hand from the other four subjects.
     train = slice(8, 40)
-    filled = np.where(np.isnan(X), np.nanmean(X[train], axis=0), X)
+    filled = WideLDA().fit(X[train], y[train]).preprocess(X)
     view = ProjectionPursuit(shrinkage=0.3, n_components=1).fit(filled[train], y[train])
     own, full = view.transform(filled)[:, 0], samples.axis_1.values[train]
     expected = own[:8] / own[train].std() * full.std() + full.mean()

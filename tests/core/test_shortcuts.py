@@ -22,6 +22,7 @@ from widelda.core.spectrum import Blend, leave_one_out_scores
 from widelda.core.study import Study
 from widelda.methods.self_tuning.stacking import stacked_shares
 from widelda.preprocessing.detections import ExpectedDetections
+from widelda.preprocessing.normalisation import Normalisation
 
 
 def brute_force_distances(X, labels, points, scatter, ridge, diagonal):
@@ -100,7 +101,7 @@ def test_folds_spread_classes_and_keep_groups():
 
 
 def test_the_count_transform_has_the_same_mean_at_any_depth():
-    preparation = ExpectedDetections(np.array([50.0, 10.0, 2.0]))
+    preparation = ExpectedDetections(np.array([50.0, 10.0, 2.0]), Normalisation(100.0))
     means = []
     for depth in (60, 600):
         count = np.arange(depth + 1)

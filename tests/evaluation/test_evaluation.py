@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from scipy.stats import binomtest, f_oneway, false_discovery_control, ttest_rel
+from scipy.stats import binomtest, f_oneway, false_discovery_control, ttest_ind, ttest_rel
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.dummy import DummyClassifier
@@ -17,11 +17,15 @@ from sklearn.svm import SVC
 from support import gaussian_classes
 
 from widelda import PenalizedLDA, WideLDA, evaluate
-from widelda.core.blocks import Blocks
+from widelda.core.validation import check_training
 from widelda.datasets import make_needle
 from widelda.evaluation.permutation import permutation_test
 
 QUICK = PenalizedLDA(0.5)
+
+
+def quick_test(X, y, groups, rng):
+    return permutation_test(check_training(None, X, y, groups=groups), rng)
 
 
 def near_copies(seed, n_groups=10, p=200):
@@ -48,9 +52,17 @@ def test_feature_statistics_match_scipy():
     table = evaluate(RidgeClassifier(), X, y, cv=3).features.sort_index()
     expected = f_oneway(*(X[y == k] for k in range(3)))
     np.testing.assert_allclose(table["f_statistic"], expected.statistic)
-    np.testing.assert_allclose(table["fdr"], false_discovery_control(expected.pvalue))
+    np.testing.assert_allclose(table["p_value"], expected.pvalue)
     means = np.array([X[y == k].mean(axis=0) for k in range(3)])
     np.testing.assert_array_equal(table["highest_in"], means.argmax(axis=0))
+
+
+def test_a_discovery_passes_both_students_and_welchs_test():
+    X, y = gaussian_classes(45, 30, 3)
+    table = evaluate(RidgeClassifier(), X, y == 0, cv=3).features.sort_index()
+    student, welch = (ttest_ind(X[y == 0], X[y > 0], equal_var=e).pvalue for e in (True, False))
+    larger = false_discovery_control(np.maximum(student, welch))
+    np.testing.assert_allclose(table["fdr"], larger, rtol=0.05)
 
 
 def test_the_needle_is_found_and_named():
@@ -101,7 +113,7 @@ def test_groups_keep_near_copies_together():
     grouped = evaluate(WideLDA(), X, y, groups=groups, cv=5)
     assert grouped.error > 0.25
     assert grouped.verdict == "no evidence"
-    assert evaluate(QUICK, X, y).error < 0.05
+    assert evaluate(QUICK, X, y, groups="none").error < 0.05
 
 
 def test_exact_copies_in_wide_data_stay_together_unasked():
@@ -137,7 +149,7 @@ def test_the_permutation_test_holds_its_level(design):
         if design in ("plain", "tall"):
             X, groups = np.random.default_rng(seed).standard_t(3, X.shape), None
         y = np.arange(len(y)) % 2 if design == "paired" else y
-        p_values.append(permutation_test(Blocks(X), y, groups, np.random.default_rng(seed)).p_value)
+        p_values.append(quick_test(X, y, groups, np.random.default_rng(seed)).p_value)
     assert np.mean(np.array(p_values) <= 0.05) <= 0.12
     assert 0.38 < np.mean(p_values) < 0.62
 
@@ -146,7 +158,7 @@ def test_pairing_reveals_a_small_shift_within_subjects():
     X, _, groups = near_copies(0, 12, 60)
     y = np.arange(48) % 2
     X[:, :5] += 0.1 * y[:, None]
-    assert permutation_test(Blocks(X), y, groups, np.random.default_rng(0)).p_value < 0.01
+    assert quick_test(X, y, groups, np.random.default_rng(0)).p_value < 0.01
 
 
 def test_sequencing_depth_alone_is_no_finding():
@@ -171,7 +183,8 @@ def test_a_batch_effect_does_not_survive_leaving_batches_out():
     X = rng.normal(size=(80, 300)) + rng.normal(size=(8, 300))[batches]
     result = evaluate(QUICK, X, y, batches=batches)
     assert result.batch.association == pytest.approx(0.8)
-    assert result.batch.error > result.error + 0.1
+    unadjusted = evaluate(QUICK, X, y, groups="none").error
+    assert min(result.batch.error, result.error) > unadjusted + 0.1
     assert "completely confounded" in evaluate(QUICK, X, y, batches=y).summary()
 
 
@@ -231,7 +244,7 @@ def false_alarms(make, trials=60):
     for seed in range(trials):
         rng = np.random.default_rng(seed)
         X, y, groups = make(rng)
-        found.append(permutation_test(Blocks(X), y, groups, rng).p_value <= 0.05)
+        found.append(quick_test(X, y, groups, rng).p_value <= 0.05)
     return binomtest(sum(found), trials, 0.05, alternative="greater").pvalue
 
 
@@ -351,7 +364,7 @@ def test_one_small_group_does_not_hide_a_signal():
     groups = np.repeat(np.arange(16), [1] + [9] * 7 + [10] * 8)
     X, y = np.random.default_rng(0).normal(size=(len(groups), 300)), (groups >= 8).astype(int)
     X[:, :10] += y[:, None]
-    assert permutation_test(Blocks(X), y, groups, np.random.default_rng(0)).p_value <= 0.01
+    assert quick_test(X, y, groups, np.random.default_rng(0)).p_value <= 0.01
 
 
 def test_paired_features_get_the_paired_t_test():

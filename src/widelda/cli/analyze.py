@@ -1,5 +1,6 @@
 """`widelda analyze`."""
 
+import re
 import shlex
 import signal
 import sys
@@ -31,12 +32,22 @@ def analyze(
     source: DataSource,
     batch: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="The column of batches, to check as another cause."),
+        typer.Option(
+            metavar="NAME", help="The column of batches to adjust for; none: do not look for one."
+        ),
+    ] = None,
+    covariate: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A column, such as age, to adjust for. Repeatable."),
+    ] = None,
+    priors: Annotated[
+        str | None,
+        typer.Option(metavar="equal|A=0.1,B=0.9", help="The classes' shares among new samples."),
     ] = None,
     normalize: Annotated[
         str,
         typer.Option(
-            metavar="auto|none|total", help="Normalise each sample for its total; auto: if counts."
+            metavar="auto|none|total", help="auto: normalise sequencing data; total: any amounts."
         ),
     ] = "auto",
     max_features: Annotated[
@@ -62,6 +73,7 @@ def analyze(
     Examples:
       widelda analyze table.csv --label diagnosis
       widelda analyze counts.tsv --samples sheet.csv --label condition --group patient
+      widelda analyze table.csv --label diagnosis --batch site --covariate age --covariate sex
       widelda analyze table.xlsx --label diagnosis --max-features 20 --out signature
       widelda analyze matrix.zarr --samples labels.csv --scheduler tcp://127.0.0.1:8786
     """
@@ -71,21 +83,45 @@ def analyze(
         raise ValueError("--jobs takes a number of processes, or -1 for every core; not 0.")
     check_folder(out, ())
     words = ["analyze", *source.arguments()]
-    given = {"--batch": batch, "--max-features": max_features}
+    given = {"--batch": batch, "--priors": priors, "--max-features": max_features}
     given["--normalize"] = None if normalize == "auto" else normalize
     for flag, value in given.items():
         words += [] if value is None else [flag, str(value)]
+    words += [word for name in covariate or () for word in ("--covariate", name)]
     with connected(scheduler):
         if scheduler is None:
-            dataset = source.read(batch=batch, quiet=True)
+            dataset = source.read(batch=batch, covariates=covariate, quiet=True)
         else:
-            dataset = read_for_workers(source, batch)
+            dataset = read_for_workers(source, batch, covariate)
         options: dict[str, Any] = {
             "normalize": normalize,
             "max_features": max_features,
             "n_jobs": jobs,
+            "priors": _priors(priors, dataset),
+            "groups": "none" if source.group and dataset.groups is None else None,
+            "batches": "none" if batch and dataset.batches is None else None,
         }
         run(dataset, words, out, seed, as_json, **options)
+
+
+def _priors(text: str | None, dataset: "Dataset") -> Any:
+    from widelda.io.samples.labels import label_key
+
+    if text is None or dataset.y is None or text.lower() == "equal":
+        return text and text.lower()
+    pairs = re.findall(r"\s*(.+?)\s*=\s*([\d.eE+-]+)\s*%?\s*(?:,|$)", text)
+    try:
+        shares = {name: float(share) for name, share in pairs}
+    except ValueError:
+        shares = {}
+    if len(shares) < 2:
+        raise ValueError(f"--priors takes equal, or shares such as A=0.1,B=0.9; not {text!r}.")
+    spelled = {label_key(name): name for name in dataset.class_counts or ()}
+    exact = set(spelled.values())
+    return {
+        name if name in exact else spelled.get(label_key(name), name): share
+        for name, share in shares.items()
+    }
 
 
 def run(
@@ -136,7 +172,7 @@ def _say(result: "Analysis", files: list[Path]) -> None:
     evaluation = result.evaluation
     tell("")
     say(evaluation.headline, style="bold green" if evaluation.verdict == "predictive" else "bold")
-    say("\n".join(evaluation.findings()))
+    say("\n".join([*evaluation.findings(), *evaluation.adjustments()]))
     for caution in evaluation.cautions():
         say(caution, style="yellow")
     say("\n" + result.about_features())
@@ -170,7 +206,11 @@ def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
         "top_features": result.top_features,
         "preprocessing": result.model.preprocessing_,
         "cautions": evaluation.cautions(),
-        "batch": evaluation.batch and vars(evaluation.batch),
+        "adjustments": evaluation.adjustments(),
+        "confounded_with": evaluation.confounded_with,
+        "paired_order": evaluation.paired_order and evaluation.paired_order._asdict(),
+        "batch": evaluation.batch
+        and vars(evaluation.batch) | {"by_batch": evaluation.batch.by_batch.to_dict("records")},
         "suspect_samples": result.suspects["sample"],
         "forecast": forecast
         and {"best_dimension": forecast.best_dimension, "best_error": forecast.best_error},

@@ -40,14 +40,16 @@ def connected(address: str | None) -> Iterator[None]:
         yield
 
 
-def read_for_workers(source: DataSource, batch: str | None) -> "Dataset":
+def read_for_workers(
+    source: DataSource, batch: str | None, covariates: list[str] | None = None
+) -> "Dataset":
     """The dataset with a Dask array for X, whose chunks the workers read from the file."""
     import pandas as pd
 
     from widelda.core.blocks import is_distributed
     from widelda.io.reading import read
 
-    dataset = whole = source.read(batch=batch, quiet=True)
+    dataset = whole = source.read(batch=batch, covariates=covariates, quiet=True)
     if is_distributed(dataset.X):
         return dataset
     if source.classes or source.drop:  # these cut the matrix loose from its file

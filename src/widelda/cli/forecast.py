@@ -46,7 +46,7 @@ def forecast(
     sizes = None if dimensions is None else _sizes(dimensions)
     dataset = source.read()
     with progress("Forecasting"):
-        result, preprocessing = forecast_dataset(dataset, sizes, rule)
+        result, preprocessing = forecast_dataset(dataset, sizes, rule, groups=source.group)
     tell(f"Preprocessing: {preprocessing or 'none'}.")
     if as_json:
         say_json(_as_dict(result, target_error))

@@ -70,7 +70,7 @@ def project(
     dataset = source.read()
     check_results(out, _FILES, dataset.files)
     with progress("Finding the view") as stage:
-        found = _projected(view, dataset)
+        found = _projected(view, dataset, source.group)
         stage("Writing")
         with publishing(out, dataset.files) as staged:
             _write(found, dataset, staged)
@@ -87,7 +87,9 @@ def _number_or_text(text: str) -> float | str:
         return text
 
 
-def _projected(view: "ProjectionPursuit", dataset: "Dataset") -> "ProjectedSamples":
+def _projected(
+    view: "ProjectionPursuit", dataset: "Dataset", group: str | None
+) -> "ProjectedSamples":
     from widelda.estimators.view_inputs import check_dimensions
     from widelda.methods.pursuit.search import LABELLED_INDICES
     from widelda.workflows.project import project_dataset
@@ -99,7 +101,7 @@ def _projected(view: "ProjectionPursuit", dataset: "Dataset") -> "ProjectedSampl
     check_dimensions(
         view.n_components, (n, p), view.max_features, ("--dimensions", "--max-features")
     )
-    found = project_dataset(view, dataset)
+    found = project_dataset(view, dataset, group)
     tell(f"Preprocessing: {found.preprocessing or 'none'}.")
     return found
 

@@ -1,7 +1,7 @@
 """Stratified folds that keep groups whole: the one maker, for tuning and for reported errors."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -123,6 +123,7 @@ def tuning_folds(
 ) -> tuple[Study, list[Fold]]:
     """The study with copies of a row merged, and the folds that tune a model on it.
 
+    Where there are batches or covariates, the weights of both balance the classes over them.
     `cv` is None, a number of folds, a scikit-learn splitter, or (train, test) positions. None
     means five folds, which a small study repeats. There are none if too little can be held out.
     """
@@ -144,8 +145,28 @@ def tuning_folds(
         folds = plan.make(labels, distinct.groups, distinct.order)
     # Scores can be judged only where every class trains, and at least two are held out.
     folds = [fold for fold in folds if len(fold.test_rows) and fold.train.counts.all()]
+    if distinct.confounders is not None:
+        distinct, folds = _balanced(distinct, folds)
     held_out = [labels.codes[fold.test_rows] for fold in folds]
     return distinct, folds if folds and np.ptp(np.concatenate(held_out)) else []
+
+
+def _balanced(study: Study, folds: list[Fold]) -> tuple[Study, list[Fold]]:
+    """Under overlap weights, the class means do not differ by batch or covariate.
+
+    The variation along those stays in the scatter, so a rule treats it as noise. Each fold is
+    balanced by itself: what is left of an imbalance would reverse in its held-out samples.
+    """
+    assert study.confounders is not None
+    whole, balanced = study.confounders.overlap(study.labels).balanced(), []
+    for fold in folds:
+        weights = np.zeros(len(whole.codes))
+        weights[fold.test_rows] = fold.test_weights
+        train = study.confounders.overlap(fold.train).balanced()
+        balanced.append(
+            Fold.of(whole, train.weights, weights * whole.weights / study.labels.weights)
+        )
+    return replace(study, labels=whole), [fold for fold in balanced if len(fold.test_rows)]
 
 
 def is_splitter(cv: Any) -> bool:

@@ -57,6 +57,11 @@ class Labels:
             return self.degrees_of_freedom
         return max(int(np.count_nonzero(self.weights)) - self.n_classes, 1)
 
+    @property
+    def effective_size(self) -> float:
+        """Kish's: the number of equally weighted samples that would be as informative."""
+        return float(self.weights.sum() ** 2 / (self.weights @ self.weights))
+
     def take(self, rows: np.ndarray | slice) -> "Labels":
         return replace(self, codes=self.codes[rows], weights=self.weights[rows])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widelda.core.blocks import Blocks
+from widelda.core.confounders import Confounders
 from widelda.core.labels import Labels
 
 
@@ -20,8 +21,13 @@ class Study:
         The names of the label codes.
     groups : array of shape (n_samples,), optional
         Codes from 0 for each sample's subject. No fold splits one.
-    batches : array of shape (n_samples,), optional
-        Codes from 0.
+    confounders : Confounders, optional
+        The batches and covariates.
+    below_detection : boolean array of shape (n_features,), optional
+        The features whose gaps are known to be values below a detection limit.
+    depth_matters : bool
+        Whether sequencing depth is known to go with the class. Shallow samples are noisier, which
+        a rule that is not linear would learn.
     order : array of shape (n_samples,), optional
         The rows sorted by their values, for results that do not depend on the order of the rows.
     """
@@ -30,7 +36,9 @@ class Study:
     labels: Labels
     classes: np.ndarray
     groups: np.ndarray | None = None
-    batches: np.ndarray | None = None
+    confounders: Confounders | None = None
+    below_detection: np.ndarray | None = None
+    depth_matters: bool = False
     order: np.ndarray | None = None
 
     @classmethod
@@ -42,12 +50,25 @@ class Study:
     def y(self) -> np.ndarray:
         return self.classes[self.labels.codes]
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether the samples are independent and alike, so each can be left out on its own."""
+        return self.groups is None and self.confounders is None
+
+    @property
+    def sorted_rows(self) -> np.ndarray:
+        return np.arange(self.X.shape[0]) if self.order is None else self.order
+
     def take(self, rows: np.ndarray) -> "Study":
         """The samples at these positions, with the classes and groups that they have."""
-        groups, batches = (
-            None if codes is None else recoded(codes[rows]) for codes in (self.groups, self.batches)
+        part = replace(
+            self,
+            X=self.X.take(rows),
+            labels=self.labels.take(rows),
+            groups=None if self.groups is None else recoded(self.groups[rows]),
+            confounders=self.confounders and self.confounders.take(rows),
+            order=None,
         )
-        part = Study(self.X.take(rows), self.labels.take(rows), self.classes, groups, batches)
         return part.without_absent_classes()
 
     def with_values(self, X: Blocks) -> "Study":

@@ -225,7 +225,7 @@ class PenalizedLDA(LinearDiscriminant):
         else:
             reduction = reduce_data(distinct.X, distinct.labels, penalty, quick=True)
             choice = choose_shrinkage(
-                reduction, distinct, folds, self.cv is None and study.groups is None
+                reduction, distinct, folds, self.cv is None and study.is_plain
             )
         self.shrinkage_grid_, self.held_out_loss_ = choice.grid, choice.losses
         blend = Blend.of(np.array([choice.shrinkage]), distinct.labels.degrees_of_freedom)

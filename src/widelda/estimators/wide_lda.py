@@ -8,22 +8,24 @@ from sklearn.utils import Tags, check_random_state
 from widelda.core.blocks import Blocks
 from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_folds
+from widelda.core.low_rank import LowRank
 from widelda.core.reduction import require_room_to_decompose
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
 from widelda.core.validation import check_count, check_matrix, check_priors, check_training, seed_of
 from widelda.estimators.linear import LinearDiscriminant
-from widelda.methods.self_tuning.ensemble import tune
+from widelda.methods.self_tuning.ensemble import Tuning, tune
 from widelda.preprocessing.caps import Caps
 from widelda.preprocessing.choice import choose_preprocessing
-from widelda.preprocessing.mean_fill import MeanFill
+from widelda.preprocessing.conditional_fill import ConditionalFill
 
 
 class WideLDA(LinearDiscriminant):
     """Discriminant analysis that tunes its own transform, scaling, features and shrinkage.
 
     The result is one linear rule on one stated transform of the input, with calibrated
-    probabilities. Missing values (NaN) are filled in with the training samples' means.
+    probabilities. Missing values (NaN) are filled in: as low where they look like values below a
+    detection limit, and otherwise from the sample's other features.
 
     Parameters
     ----------
@@ -31,8 +33,9 @@ class WideLDA(LinearDiscriminant):
         Use no more features than this. For counts, a quarter of them are reference features,
         whose sum stands in for each sample's total.
     normalize : "auto", "none" or "total", default="auto"
-        Whether to normalise each sample for its total. "auto" does so for plain counts.
-    priors : array of shape (n_classes,) or dict by class, default=None
+        "auto" recognises sequencing data (counts, CPM, TPM, shares and their logarithms), and
+        normalises it by robust size factors. "total" scales any amounts to one total.
+    priors : "equal", array of shape (n_classes,) or dict by class, default=None
         By default, the classes' shares of the training samples.
     cv : int, splitter or list of (train, test), default=None
         The folds that weigh the candidate rules. By default five, repeated twice up to 150 samples.
@@ -124,6 +127,11 @@ class WideLDA(LinearDiscriminant):
         return self._fit(check_training(self, X, y, sample_weight, groups, allow_nan=True))
 
     def _fit(self, study: Study) -> Self:
+        self._tune(study)
+        return self
+
+    def _tune(self, study: Study) -> Tuning | None:
+        """Fit, and return the folds and held-out scores, on which other rules can be judged."""
         priors = check_priors(self.priors, study.classes, study.labels.counts)
         budget = n_reference = None
         limit = self.max_features
@@ -137,10 +145,12 @@ class WideLDA(LinearDiscriminant):
             choice = choose_preprocessing(distinct, self.normalize, n_reference)
             if budget and n_reference and choice.normalisation:
                 budget -= n_reference
-            tuned = tune(distinct, folds, choice, budget, self.cv is None and study.groups is None)
+            tuned = tune(distinct, folds, choice, budget, self.cv is None and study.is_plain)
         steps = tuned.steps
-        if steps.find(MeanFill) is None:
-            steps = steps.then(MeanFill(tuned.moments.centre, had_gaps=False))
+        if steps.find(ConditionalFill) is None:
+            steps = steps.then(
+                ConditionalFill(LowRank.of_means(tuned.moments.centre), had_gaps=False)
+            )
         self.steps_ = steps.then(Caps.fit(tuned.moments))
         self.shrinkage_ = tuned.shrinkage
         self.subset_sizes_ = np.array(list(tuned.subset_weights))
@@ -148,7 +158,7 @@ class WideLDA(LinearDiscriminant):
         rule = discriminant(tuned.moments, tuned.directions, priors, offsets=tuned.offsets)
         self.n_components_ = rule.axes.shape[1]
         self._set_rule(study, tuned.moments, rule, priors)
-        return self
+        return tuned.tuning
 
     @property
     def preprocessing_(self) -> str:

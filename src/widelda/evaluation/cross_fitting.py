@@ -1,23 +1,26 @@
 """The one path from a study to held-out predictions: fit in each fold, and predict the rest."""
 
+import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
-from widelda.core.blocks import is_distributed
+from widelda.core.blocks import Blocks, is_distributed
 from widelda.core.folds import Folds, Split, given_splits, is_splitter
 from widelda.core.study import Study
 from widelda.evaluation.fitting import fit_copy
 from widelda.evaluation.held_out import HeldOut
+from widelda.evaluation.model_inputs import final_step
+from widelda.evaluation.replicates import units_by_class
 
 Progress = Callable[[int, int], None]
 
 _MOST_FOR_TEN_FOLDS = 400  # beyond it, a fifth fewer training samples hardly change the error
+_NEGLIGIBLE_TILT = 0.05  # of the held-out samples: it moves an error by under half as much
 _UNITS_TO_REPEAT = 40, 100  # below each, one more repeat evens out the luck of the folds
 
 
@@ -30,28 +33,67 @@ class FoldResult:
 
     split: Split
     predicted: np.ndarray
+    predicted_evenly: np.ndarray
     probabilities: np.ndarray
     scores: np.ndarray
     importances: np.ndarray | None
     coordinates: np.ndarray | None
+    is_linear: bool
 
 
-def evaluation_splits(study: Study, cv: Any, seed: int) -> list[Split]:
-    """The user's folds or, by default, ten for small studies, repeated for tiny ones."""
+def evaluation_splits(
+    study: Study, cv: Any, seed: int, given_groups: np.ndarray | None = None
+) -> list[Split]:
+    """The user's folds or, by default, ten for small studies, repeated for tiny ones.
+
+    `given_groups` are those that the user knows of, and that their splitter must respect.
+    """
     _require_two_of_each(study)
     if is_splitter(cv):
-        if not (splits := given_splits(cv, study)):
+        if not (splits := given_splits(cv, replace(study, groups=given_groups))):
             raise ValueError("cv holds no folds. A generator can be used only once; pass a list.")
-        return splits
+        return _made_fair(splits, study, np.random.default_rng(seed))
     codes = study.labels.codes
     units = np.arange(len(codes)) if study.groups is None else study.groups
     n_splits, repeats = cv, 1
     if cv is None:
-        largest = np.bincount(np.unique([codes, units], axis=1)[0]).max()
+        largest = units_by_class(units, codes).max()
         n_splits = min(10 if len(codes) <= _MOST_FOR_TEN_FOLDS else 5, largest)
         repeats += sum(units.max() + 1 < limit for limit in _UNITS_TO_REPEAT)
     plan = Folds(n_splits, repeats, equal_classes=True, random_state=seed)
     return [fold.split for fold in plan.make(study.labels, study.groups)]
+
+
+def _made_fair(splits: list[Split], study: Study, rng: np.random.Generator) -> list[Split]:
+    """Trim training sets: of held-out samples' replicates, and to the same mix of classes.
+
+    Otherwise a class is rarest in training just when it is commonest in the test, and leaving one
+    out makes a useless model nearly always wrong.
+    """
+    codes, groups, n_classes = study.labels.codes, study.groups, study.labels.n_classes
+    if groups is not None:
+        splits = [Split(a[~np.isin(groups[a], groups[b])], b) for a, b in splits]
+    trained, tested = (
+        np.array([np.bincount(codes[rows], minlength=n_classes) for rows in side])
+        for side in zip(*splits, strict=True)
+    )
+    if (np.count_nonzero(trained, axis=1) < 2).any():
+        raise ValueError(
+            "A fold of cv has under two classes to train on, once repeated samples are held out "
+            "together. Shuffle or stratify the folds, or pass cv=None."
+        )
+    is_whole = trained.all(axis=1)
+    expected = np.outer(tested.sum(axis=1), tested.sum(axis=0)) / tested.sum()
+    if not is_whole.any() or abs(tested - expected).sum() <= _NEGLIGIBLE_TILT * tested.sum():
+        return splits
+    mix = trained[is_whole].min(axis=0)
+    for at in np.flatnonzero(is_whole):
+        wanted, (train, test) = (mix * (trained[at] / mix).min() + 1e-9).astype(int), splits[at]
+        kept = [
+            rng.choice(train[codes[train] == k], n, replace=False) for k, n in enumerate(wanted)
+        ]
+        splits[at] = Split(np.sort(np.concatenate(kept)), test)
+    return splits
 
 
 def _require_two_of_each(study: Study) -> None:
@@ -70,12 +112,17 @@ def _require_two_of_each(study: Study) -> None:
 
 @dataclass(frozen=True, eq=False)
 class CrossFitting:
-    """A model and a study. `inputs` is X as the user gave it, for models other than widelda's."""
+    """A model and a study.
+
+    `inputs` is X as models other than widelda's take it. `test_values` replace the study's values
+    of held-out samples.
+    """
 
     model: Any
     study: Study
     inputs: Any
     seed: int
+    test_values: Blocks | None = None
 
     def run(
         self, splits: Sequence[Split], n_jobs: int | None = None, progress: Progress | None = None
@@ -96,33 +143,44 @@ class CrossFitting:
             np.concatenate([result.split.test for result in results]),
             np.repeat(np.arange(len(results)), [len(result.predicted) for result in results]),
             np.concatenate([result.predicted for result in results]),
+            np.concatenate([result.predicted_evenly for result in results]),
             np.concatenate([result.probabilities for result in results]),
             np.concatenate([result.scores for result in results]),
-        )
-
-    def _rows(self, rows: np.ndarray) -> Any:
-        if hasattr(self.model, "fit_study"):
-            return self.study.X.take(rows).gathered()
-        return (
-            self.inputs[rows] if is_distributed(self.inputs) else _safe_indexing(self.inputs, rows)
+            self.study.confounders,
         )
 
     def _fold(self, split: Split) -> FoldResult:
-        classes, train, test = self.study.classes, self._rows(split.train), self._rows(split.test)
-        study, is_own = self.study.take(split.train), hasattr(self.model, "fit_study")
-        fitted = fit_copy(
-            self.model, study.with_values(train) if is_own else study, train, self.seed
-        )
-        known = np.searchsorted(classes, fitted.classes_)
-        predicted = np.searchsorted(classes, np.asarray(fitted.predict(test)))
+        classes, study = self.study.classes, self.study.take(split.train)
+        coordinates = None
+        if hasattr(self.model, "fit_study"):
+            fitted = fit_copy(self.model, study.with_values(study.X.gathered()), None, self.seed)
+            values = self.test_values or self.study.X
+            test = values.take(split.test).gathered()
+            if hasattr(fitted, "transform"):
+                coordinates = np.asarray(fitted.transform(values), np.float32)
+        else:
+            take = operator.getitem if is_distributed(self.inputs) else _safe_indexing
+            fitted = fit_copy(self.model, study, take(self.inputs, split.train), self.seed)
+            test = take(self.inputs, split.test)
+        known, last = np.searchsorted(classes, fitted.classes_), final_step(fitted)
+        evenly = predicted = np.searchsorted(classes, np.asarray(fitted.predict(test)))
         scores = probabilities = np.eye(len(classes))[predicted]
         if hasattr(fitted, "predict_proba"):
-            probabilities[:, known] = fitted.predict_proba(test)
+            probabilities[:, known] = own = fitted.predict_proba(test)
+            if (priors := _priors_of(last)) is not None:
+                evenly = known[(own / priors).argmax(axis=1)]
         elif hasattr(fitted, "decision_function"):
             margins = fitted.decision_function(test)
-            scores = np.full(probabilities.shape, np.finfo(float).min)
+            scores = np.full(probabilities.shape, -1e30)
             scores[:, known] = np.c_[-margins, margins] if margins.ndim == 1 else margins
-        coordinates = np.asarray(fitted.transform(self.study.X), np.float32) if is_own else None
-        final_step = fitted[-1] if isinstance(fitted, Pipeline) and len(fitted) == 1 else fitted
-        importances = getattr(final_step, "feature_importances_", None)
-        return FoldResult(split, predicted, probabilities, scores, importances, coordinates)
+        importances = getattr(last, "feature_importances_", None)
+        is_linear = getattr(last, "is_linear_", True)
+        return FoldResult(
+            split, predicted, evenly, probabilities, scores, importances, coordinates, is_linear
+        )
+
+
+def _priors_of(classifier: Any) -> np.ndarray | None:
+    """Where a classifier states its priors, its probabilities can be turned to equal ones."""
+    priors = getattr(classifier, "priors_", None)
+    return priors if priors is not None and np.ptp(priors) > 0 else None

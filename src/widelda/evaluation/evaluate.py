@@ -1,31 +1,38 @@
 """Cross-validate any classifier, with everything learned inside the folds."""
 
-import sys
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
-from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state, get_tags
 
-from widelda.core.blocks import Blocks, row_sums
-from widelda.core.copies import copies_and_groups
-from widelda.core.folds import is_splitter
+from widelda.core.alignment import aligned
+from widelda.core.blocks import row_sums
+from widelda.core.confounders import Confounders
 from widelda.core.moments import class_moments
+from widelda.core.phrases import at_command_line, listed, option
 from widelda.core.study import Study
-from widelda.core.validation import check_training, encode_groups, seed_of
+from widelda.core.validation import (
+    check_covariates,
+    check_priors,
+    check_training,
+    encode_groups,
+    is_none,
+    seed_of,
+)
 from widelda.evaluation import confounding
 from widelda.evaluation.cross_fitting import CrossFitting, FoldResult, Progress, evaluation_splits
+from widelda.evaluation.design import Design
 from widelda.evaluation.features import feature_table, label_copies, leading
-from widelda.evaluation.permutation import PermutationTest, permutation_test
+from widelda.evaluation.model_inputs import as_numeric, final_step, in_form_of, names_of, seen_by
+from widelda.evaluation.model_test import held_out_test, refit_test
+from widelda.evaluation.notes import Note
+from widelda.evaluation.permutation import permutation_test
 from widelda.evaluation.result import Evaluation
-from widelda.evaluation.thinning import deep_enough, may_follow_depth, rarefied
-from widelda.evaluation.units import Units
-from widelda.preprocessing.choice import Choice, choose_preprocessing
+from widelda.preprocessing.choice import preprocessed
 from widelda.preprocessing.counts import FEWEST_PARTS
 from widelda.preprocessing.value_sample import value_sample
 
@@ -36,10 +43,12 @@ def evaluate(
     y: Any,
     *,
     groups: Any = None,
+    batches: Any = None,
+    covariates: Any = None,
+    priors: Any = None,
     cv: Any = None,
     n_jobs: int | None = None,
     random_state: Any = 0,
-    batches: Any = None,
     feature_names: Sequence[str] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Evaluation:
@@ -49,19 +58,42 @@ def evaluate(
     ----------
     model : scikit-learn classifier or pipeline
         It is cloned and fitted afresh in every fold.
-    X, y : samples × features, and each sample's class
-    groups : array, optional
-        The subject of each sample. No fold splits a subject, the model's own folds included.
-    cv : int, splitter or list of (train, test), optional
-        By default up to ten stratified folds, repeated below 100 samples.
-    n_jobs : int, optional
+    X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+    y : array of shape (n_samples,)
+        Each sample's class. Here and below, a Series joins a frame by its index.
+    groups : array of shape (n_samples,) or "none", default=None
+        Each sample's subject. No fold splits a subject, the model's own folds included. None looks
+        for repeated samples by their likeness, and "none" does not.
+    batches : array of shape (n_samples,), default=None
+        Each sample's batch. The error and the tests are adjusted for it, as is the fit of
+        `WideLDA` and a tuned `PenalizedLDA`, and each batch is also held out in turn.
+    covariates : frame, dict or array of shape (n_samples, n_covariates), default=None
+        Numbers or categories, such as age and sex, to adjust for in the same way.
+    priors : "equal", array of shape (n_classes,) or dict by class, default=None
+        The classes' shares among the new samples that `error` is for. By default, those in `y`.
+    cv : int, splitter or list of (train, test), default=None
+        By default up to ten stratified folds, repeated below 100 samples. Where your folds differ
+        in their mix of classes, their training sets are trimmed to the same mix.
+    n_jobs : int, default=None
         Processes that share the folds. It changes the time, never the result.
-    batches : array, optional
-        Each sample's batch, for a check of confounding and the leave-one-batch-out error.
-    feature_names : sequence of str, optional
+    random_state : int, default=0
+    feature_names : sequence of str, default=None
         By default a frame's column names, or x0, x1, ...
-    progress : callable, optional
+    progress : callable, default=None
         Called with the number of folds done, and their total.
+
+    Returns
+    -------
+    Evaluation
+
+    See Also
+    --------
+    analyze : Evaluates widelda's own classifier, fits it, and writes a report.
+
+    References
+    ----------
+    Li and Li (2019). Propensity score weighting for causal inference with multiple treatments.
+    Annals of Applied Statistics 13.
 
     Examples
     --------
@@ -74,108 +106,134 @@ def evaluate(
         raise ValueError(f"evaluate needs a scikit-learn classifier, not {model!r}.")
     if get_tags(model).input_tags.pairwise:
         raise ValueError("evaluate needs features, not a precomputed kernel or distances.")
-    numeric = _numeric(X, feature_names)
-    study = check_training(None, numeric, y, groups=groups, allow_nan=True)
-    study = replace(study, batches=encode_groups(batches, study.labels.codes, "batches"))
-    names = _feature_names(numeric, feature_names if numeric is X else None, study.X.shape[1])
+    index = X.index if isinstance(X, pd.DataFrame) else None
+    finds_groups = not is_none(groups)
+    groups = aligned(groups, index, "groups") if finds_groups else None
+    numeric = as_numeric(X, feature_names)
+    study = check_training(None, numeric, aligned(y, index, "y"), groups=groups, allow_nan=True)
+    batches = None if is_none(batches) else aligned(batches, index, "batches")
+    encode_groups(batches, study.labels.codes, "batches")
+    confounders = Confounders.of(
+        None if batches is None else np.ravel(batches),
+        check_covariates(covariates, index, study.X.shape[0]),
+    )
+    names = names_of(numeric, feature_names if numeric is X else None, study.X.shape[1])
+    # Indicators for text are no counts, whatever stands beside them.
+    normalize = getattr(final_step(model), "normalize", "auto") if numeric is X else "none"
+    normalize, seed = normalize if isinstance(normalize, str) else "auto", seed_of(random_state)
+    design = Design.of(replace(study, confounders=confounders), normalize, finds_groups, seed)
     inputs = X if hasattr(X, "columns") else study.X.data
-    return evaluate_study(model, study, names, inputs, cv, n_jobs, seed_of(random_state), progress)
+    return evaluate_design(
+        model,
+        design,
+        names,
+        inputs,
+        priors=priors,
+        cv=cv,
+        n_jobs=n_jobs,
+        seed=seed,
+        progress=progress,
+    )
 
 
-def evaluate_study(
+def evaluate_design(
     model: Any,
-    study: Study,
+    design: Design,
     names: np.ndarray,
     inputs: Any = None,
+    *,
+    priors: Any = None,
     cv: Any = None,
     n_jobs: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """`evaluate`, for a study that has been validated already."""
-    labels, codes, groups = study.labels, study.labels.codes, study.groups
-    if not is_splitter(cv):
-        study = replace(study, groups=copies_and_groups(study.X, labels, groups))
+    """`evaluate`, once the design is settled. `inputs` is X for a model that is not widelda's."""
+    study, tested = design.study, design.prepared.study
+    shares = None if priors is None else check_priors(priors, study.classes, study.labels.counts)
     seed = int(check_random_state(seed).randint(2**31 - 1))
-    splits, by_batch = evaluation_splits(study, cv, seed), confounding.batch_splits(study)
-    final_step = model[-1] if isinstance(model, Pipeline) else model
-    choice = choose_preprocessing(study, getattr(final_step, "normalize", "auto"))
-    prepared = choice.preferred.filled().X
-
-    fitting = CrossFitting(model, study, inputs, seed)
+    splits = evaluation_splits(study, cv, seed, design.given_groups)
+    by_batch = confounding.batch_splits(study)
+    fitting = cross_fitting(model, design, inputs, seed)
     results = fitting.run(splits + by_batch, n_jobs, progress)
     results, batch_results = results[: len(splits)], results[len(splits) :]
     held_out = fitting.held_out(results)
-    importance, stability = _importance_and_stability(study.with_values(prepared), results)
-    permutation = _tested(study, choice, prepared, seed)
+
+    raw = design.thinned or study.X
+    seen, seen_names = seen_by(model, fitting.inputs, raw, names)
+    if seen is not raw:
+        tested = preprocessed(replace(study, X=seen, below_detection=None)).study
+    rng = np.random.default_rng(seed)
+    permutation = permutation_test(tested, rng)
+    importance, stability = _importance_and_stability(tested, results)
     has_totals = study.X.shape[1] >= FEWEST_PARTS and not (value_sample(study) < 0).any()
-    first_repeat = results[: len(splits) // held_out.times.max()]
-    return Evaluation(
-        *held_out.error(),
-        *held_out.error(balanced=True),
+    totals_error = (
+        confounding.totals_error(row_sums(study.X), study, splits) if has_totals else None
+    )
+    copies = names[label_copies(study.X, study.labels)].tolist()
+    evaluation = Evaluation(
+        held_out=held_out,
         classes=study.classes,
-        labels=codes,
-        n_groups=None if groups is None else int(groups.max()) + 1,
-        n_copies=_count(groups, len(codes)) - _count(study.groups, len(codes)),
-        probabilities=held_out.by_sample(held_out.probabilities),
-        confusion=held_out.confusion(),
-        auc=held_out.auc(),
+        priors=shares,
+        n_groups=None if design.given_groups is None else int(design.given_groups.max()) + 1,
+        n_copies=design.n_copies,
         features=feature_table(
-            study.with_values(prepared), permutation.feature_p_values, names, importance, stability
+            tested, permutation.feature_tails, seen_names, importance, stability
         ),
         permutation=permutation,
-        totals_error=confounding.totals_error(row_sums(study.X), codes, study.groups, splits)
-        if has_totals
-        else None,
-        totals_removed=choice.normalisation is not None and hasattr(final_step, "normalize"),
-        label_copies=names[label_copies(study.X, labels)].tolist(),
+        model_test=None,
+        confounded_with=confounding.inseparable_cause(study),
+        totals_error=totals_error,
+        label_copies=copies,
         batch=confounding.batch_check(study, fitting.held_out(batch_results) if by_batch else None),
+        notes=[*design.notes, *_cautions(design, totals_error, copies)],
         splits=splits,
-        fold_coordinates=[r.coordinates for r in first_repeat if r.coordinates is not None],
+        fold_coordinates=[
+            result.coordinates
+            for result in results[: len(splits) // held_out.times.max()]
+            if result.coordinates is not None
+        ],
+    )
+    means_differ = permutation.p_value <= 0.05
+    is_linear = np.mean([result.is_linear for result in results]) > 0.5
+    if evaluation.confounded_with or not evaluation.beats_chance or (means_differ and is_linear):
+        return evaluation
+    test = held_out_test(study, held_out, rng)
+    if test.p_value > 0.05 and (means_differ or permutation.least_p_value > 0.05):
+        return evaluation
+    return replace(
+        evaluation, model_test=refit_test(fitting, rng, n_jobs) if test.p_value > 0.05 else test
     )
 
 
-def _tested(study: Study, choice: Choice, prepared: Blocks, seed: int) -> PermutationTest:
-    """The permutation test, on counts of one depth if theirs may go with the class."""
-    codes, groups = study.labels.codes, study.groups
-    if choice.is_counts and may_follow_depth(totals := row_sums(study.X), Units.of(codes, groups)):
-        rows = deep_enough(totals, codes)
-        prepared, codes = rarefied(study.X.take(rows), totals[rows], seed), codes[rows]
-        groups = None if groups is None else groups[rows]
-    return permutation_test(prepared, codes, groups, np.random.default_rng(seed))
+def cross_fitting(model: Any, design: Design, inputs: Any, seed: int) -> CrossFitting:
+    """A model that normalises for depth learns from all the reads, as its final fit will."""
+    study, thinned = design.study, design.thinned
+    if thinned is None or (hasattr(model, "fit_study") and hasattr(model, "normalize")):
+        return CrossFitting(model, study, inputs, seed, thinned)
+    inputs = None if hasattr(model, "fit_study") else in_form_of(inputs, thinned)
+    return CrossFitting(model, study.with_values(thinned), inputs, seed)
 
 
-def _count(groups: np.ndarray | None, n: int) -> int:
-    return n if groups is None else int(groups.max()) + 1
-
-
-def _numeric(X: Any, names: Sequence[str] | None) -> Any:
-    """A frame's text columns, which a pipeline may encode, count as indicators."""
-    polars = sys.modules.get("polars")  # slow to import, and loaded already if X is its frame
-    if (
-        polars
-        and isinstance(X, polars.DataFrame)
-        and not all(kind.is_numeric() for kind in X.dtypes)
-    ):
-        frame = pd.DataFrame({column.name: column.to_numpy() for column in X})
-    elif isinstance(X, pd.DataFrame) and X.select_dtypes(exclude=["number", "bool"]).shape[1]:
-        frame = X.infer_objects()
-    else:
-        return X
-    frame = frame.set_axis(_feature_names(frame, names, frame.shape[1]), axis=1)
-    for at in np.flatnonzero([pd.api.types.is_string_dtype(kind) for kind in frame.dtypes]):
-        with suppress(ValueError, TypeError):  # numbers stored as text are numbers to a model
-            frame.isetitem(at, pd.to_numeric(frame.iloc[:, at]))
-    return pd.get_dummies(frame, dtype=float)
-
-
-def _feature_names(X: Any, given: Sequence[str] | None, p: int) -> np.ndarray:
-    names = getattr(X, "columns", None) if given is None and not isinstance(X, Blocks) else given
-    if names is None:
-        names = [f"x{j}" for j in range(p)]
-    if len(names) != p:
-        raise ValueError(f"feature_names has {len(names)} names, but X has {p} features.")
-    return np.array([str(name) for name in names], dtype=object)
+def _cautions(design: Design, totals_error: float | None, copies: list[str]) -> list[Note]:
+    notes = []
+    if copies:
+        text = (
+            f"Feature {listed(copies, 3)} copies the label: it has one value in each class. "
+            f"Unless it is a real measurement, leave it out{' with --drop' * at_command_line.get()}."
+        )
+        notes.append(Note(text, is_caution=True))
+    if totals_error is not None:
+        is_removed = design.study.depth_matters or design.prepared.is_normalised
+        remedy = (
+            "They were taken for depth or loading, and earn no finding; if they are biology, use "
+            f"{option('normalize', 'none')}."
+            if is_removed
+            else f"If totals reflect only depth or loading, use {option('normalize', 'total')}."
+        )
+        start = f"Sample totals alone predict the label (balanced error {totals_error:.0%})."
+        notes.append(Note(f"{start} {remedy}", is_caution=True))
+    return notes
 
 
 def _importance_and_stability(

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.special import fdtrc
 from scipy.stats import false_discovery_control
 
 from widelda.core.blocks import Blocks
@@ -26,27 +25,26 @@ def leading(importances: np.ndarray) -> np.ndarray:
 
 def feature_table(
     study: Study,
-    robust_p_values: np.ndarray | None,
+    tails: np.ndarray | None,
     names: np.ndarray,
     importance: np.ndarray,
     stability: np.ndarray,
 ) -> pd.DataFrame:
     """One row a feature, most important first. The index is the feature's position in X.
 
-    A discovery must pass both the plain F test and the permutation test's robust one.
+    A discovery must pass the F test, the studentised test, and the shuffles' `tails`.
     """
-    X, labels, classes, groups = study.X, study.labels, study.classes, study.groups
+    X, labels, classes, units = study.X, study.labels, study.classes, Units.of(study)
+
+    def tests(block: np.ndarray, _: slice) -> tuple:
+        values = units.rows(block - block[0])
+        return ([np.array([*units.f_test(values), units.studentised_p_values(values)])],)
+
+    f_values, p_values, studentised = np.hstack(X.over_columns(tests, np.float64)[0])
+    cautious = np.maximum(np.maximum(p_values, studentised), 0 if tails is None else tails)
+    if study.confounders is not None:
+        labels = study.confounders.overlap(labels).balanced()
     moments = class_moments(X, labels)
-    if groups is None:
-        f_values = moments.f_statistics
-        p_values = fdtrc(labels.n_classes - 1, moments.degrees_of_freedom, f_values)
-    else:
-        units = Units.of(labels.codes, groups)
-        (parts,) = X.over_columns(lambda block, _: ([units.f_test(units.rows(block - block[0]))],))
-        f_values, p_values = np.hstack(parts)
-    cautious = p_values
-    if robust_p_values is not None:  # they have single precision, which is no reason to differ
-        cautious = np.where(robust_p_values > 1.001 * p_values, robust_p_values, p_values)
     against_rest = moments.centred_means / (1 - labels.shares)[:, None]
     effects = against_rest * np.sqrt(reciprocal(moments.within_variances))
     table = pd.DataFrame(

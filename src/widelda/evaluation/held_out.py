@@ -1,13 +1,19 @@
 """Predictions for samples that had no part in fitting, and the figures that follow from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
+from widelda.core.blocks import evenly_spaced
+from widelda.core.confounders import Confounders, Overlap
 from widelda.core.intervals import error_interval
+from widelda.core.labels import Labels
+from widelda.core.moments import reciprocal
+
+_MOST_OF_A_SUBJECT = 200  # samples whose pairs are compared; a donor may have thousands of cells
 
 
 class Estimate(NamedTuple):
@@ -15,6 +21,9 @@ class Estimate(NamedTuple):
 
     value: float
     interval: tuple[float, float]
+
+    def __str__(self) -> str:
+        return f"{self.value:.1%} (95% interval {self.interval[0]:.1%} to {self.interval[1]:.1%})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +37,12 @@ class HeldOut:
     groups : array of shape (n_samples,), or None
     rows, folds : arrays of shape (n_predictions,)
         The sample that each prediction is for, and the fold that made it.
-    predicted : array of shape (n_predictions,)
+    predicted, predicted_evenly : arrays of shape (n_predictions,)
+        The classes by the model's own priors, and by equal ones.
     probabilities, scores : arrays of shape (n_predictions, n_classes)
         The scores rank the samples, also where a model has no probabilities but its votes.
+    confounders : Confounders, optional
+        Every figure is then under their overlap weights.
     """
 
     labels: np.ndarray
@@ -38,13 +50,21 @@ class HeldOut:
     rows: np.ndarray
     folds: np.ndarray
     predicted: np.ndarray
+    predicted_evenly: np.ndarray
     probabilities: np.ndarray
     scores: np.ndarray
+    confounders: Confounders | None = None
 
     @cached_property
     def times(self) -> np.ndarray:
         """How often each sample was predicted."""
         return np.bincount(self.rows, minlength=len(self.labels))
+
+    def of_samples(self, is_kept: np.ndarray) -> "HeldOut":
+        """The predictions for the samples in this mask."""
+        names = "rows", "folds", "predicted", "predicted_evenly", "probabilities", "scores"
+        parts: dict[str, Any] = {name: getattr(self, name)[is_kept[self.rows]] for name in names}
+        return replace(self, **parts)
 
     def by_sample(self, values: np.ndarray) -> np.ndarray:
         """Each sample's mean of values that go with the predictions; NaN if it has none."""
@@ -52,28 +72,104 @@ class HeldOut:
         np.add.at(sums, self.rows, values)
         return (sums.T / np.where(self.times, self.times, np.nan)).T
 
-    def error(self, balanced: bool = False) -> Estimate:
-        """The share of wrong predictions. `balanced` gives every class the same weight."""
-        tested = self.times > 0
-        codes = self.labels[tested]
-        weights = 1 / np.bincount(codes)[codes] if balanced else np.ones(len(codes))
-        weights /= weights.sum()
-        mistakes = self.by_sample(self.predicted != self.labels[self.rows])[tested]
-        groups = None if self.groups is None else self.groups[tested]
-        rate = float(np.average(mistakes, weights=weights if balanced else None))
+    @cached_property
+    def _balanced(self) -> Labels:
+        """The tested samples' labels, weighted so that batches and covariates do not tell them."""
+        return self._overlap.balanced() if self._overlap else self._tested_labels
+
+    @cached_property
+    def _tested_labels(self) -> Labels:
+        return Labels(self.labels, (self.times > 0).astype(float), self.scores.shape[1])
+
+    @cached_property
+    def _overlap(self) -> Overlap | None:
+        return self.confounders.overlap(self._tested_labels) if self.confounders else None
+
+    def sample_weights(self, priors: np.ndarray | None = None) -> np.ndarray:
+        """Each sample's share of a figure. By default the classes have their shares in the study."""
+        labels = self._balanced
+        weights = labels.weights
+        if priors is not None:
+            weights = weights * (priors * reciprocal(labels.counts))[labels.codes]
+        return weights / weights.sum()
+
+    def error(self, priors: np.ndarray | None = None) -> Estimate:
+        """The share of wrong predictions, where the classes are as common as `priors`."""
+        return self._rate(self.predicted != self.labels[self.rows], self.sample_weights(priors))
+
+    def balanced_error(self) -> Estimate:
+        """That of the rule with equal priors, with every class counted equally."""
+        weights = self.sample_weights(np.ones(self.scores.shape[1]))
+        return self._rate(self.predicted_evenly != self.labels[self.rows], weights)
+
+    def _rate(self, is_wrong: np.ndarray, weights: np.ndarray) -> Estimate:
+        used = weights > 0
+        mistakes, weights = self.by_sample(is_wrong)[used], weights[used]
+        groups = None if self.groups is None else self.groups[used]
+        rate = float(np.average(mistakes, weights=weights / weights.max()))
         return Estimate(rate, error_interval(mistakes, weights, groups))
+
+    def chance_error(self, priors: np.ndarray | None = None) -> float:
+        """The least error of a rule that sees no features, only the batches and covariates."""
+        shares = self._tested_labels.counts if priors is None else priors
+        shares = shares / shares.sum()
+        if self._overlap is not None:
+            weights = self._overlap.weights
+            occurs = self._overlap.propensities[weights > 0] > 0
+            sums = np.bincount(self.labels, weights, len(shares))
+            if not occurs.all() and sums.all():
+                # Where only some classes occur, knowing which they are is a head start.
+                odds = occurs * shares / sums
+                best = odds.max(axis=1) / odds.sum(axis=1)
+                return float(1 - self.sample_weights(shares)[weights > 0] @ best)
+        return float(1 - shares.max())
+
+    @cached_property
+    def prediction_weights(self) -> np.ndarray:
+        """In samples: a class's predictions sum to its size."""
+        return self._balanced.weights[self.rows] / self.times[self.rows]
 
     def confusion(self) -> np.ndarray:
         """True × predicted class, in samples."""
-        codes, weights = np.arange(self.scores.shape[1]), 1 / self.times[self.rows]
-        return confusion_matrix(
-            self.labels[self.rows], self.predicted, labels=codes, sample_weight=weights
-        )
+        codes, truth = np.arange(self.scores.shape[1]), self.labels[self.rows]
+        weights = self.prediction_weights
+        return confusion_matrix(truth, self.predicted, labels=codes, sample_weight=weights)
 
     def auc(self) -> np.ndarray:
         """Each class against the rest; NaN where either side is empty."""
-        members = self.labels[self.rows] == np.arange(self.scores.shape[1])[:, None]
-        pairs = zip(members, self.scores.T, strict=True)
-        return np.array(
-            [roc_auc_score(y, s) if y.any() and not y.all() else np.nan for y, s in pairs]
+        used = self.prediction_weights > 0
+        truth, weights = self.labels[self.rows][used], self.prediction_weights[used]
+        aucs = np.full(self.scores.shape[1], np.nan)
+        for code in np.unique(truth) if np.ptp(truth) else []:
+            aucs[code] = roc_auc_score(
+                truth == code, self.scores[used, code], sample_weight=weights
+            )
+        return aucs
+
+    def paired_order(self) -> Estimate | None:
+        """How often two samples of one subject, from different classes, are put in the right order.
+
+        None unless at least two subjects have samples of several classes.
+        """
+        if self.groups is None:
+            return None
+        has_probabilities = np.array_equal(self.scores, self.probabilities)
+        scores = self.by_sample(
+            np.log(self.scores.clip(1e-300)) if has_probabilities else self.scores
         )
+        tested = np.flatnonzero(self.times)
+        tested = tested[np.argsort(self.groups[tested], kind="stable")]
+        mistakes = []
+        for rows in np.split(tested, np.flatnonzero(np.diff(self.groups[tested])) + 1):
+            rows = rows[evenly_spaced(len(rows), _MOST_OF_A_SUBJECT)]
+            if (differ := (codes := self.labels[rows])[:, None] != codes).any():
+                leads = (
+                    scores[rows, codes][:, None] - scores[rows][:, codes]
+                )  # over the other's class
+                mistakes.append(np.mean((1 - np.sign(leads + leads.T)[differ]) / 2))
+        if len(mistakes) < 2:
+            return None
+        low, high = error_interval(
+            np.array(mistakes), np.full(len(mistakes), 1 / len(mistakes)), None
+        )
+        return Estimate(1 - float(np.mean(mistakes)), (1 - high, 1 - low))

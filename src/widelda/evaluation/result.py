@@ -1,6 +1,7 @@
 """What `evaluate` returns, and its verdict in plain sentences."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from html import escape
 
 import numpy as np
@@ -8,6 +9,9 @@ import pandas as pd
 
 from widelda.core.folds import Split
 from widelda.evaluation.confounding import BatchCheck
+from widelda.evaluation.held_out import Estimate, HeldOut
+from widelda.evaluation.model_test import ModelTest
+from widelda.evaluation.notes import Note
 from widelda.evaluation.permutation import N_SHUFFLES, PermutationTest
 
 _HEADLINES = {
@@ -17,81 +21,156 @@ _HEADLINES = {
     "inconclusive": "Inconclusive: held-out samples were classified better than by chance, "
     "but the permutation test does not confirm that the classes differ.",
     "no evidence": "There is no evidence that the classes can be told apart.",
+    "confounded": "Confounded: this study cannot separate the classes from {cause}.",
 }
+_UNBALANCED = 1.5  # the ratio of class sizes from which the plain error flatters a lazy rule
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """A classifier's performance on samples that had no part in fitting it.
 
+    With batches or covariates, the errors, `confusion` and `auc` are under overlap weights, so
+    that those causes cannot help.
+
     Attributes
     ----------
-    error, interval, balanced_error, balanced_interval : float and (low, high)
-        The error and its 95% interval; the balanced error gives each class the same weight.
-    classes, labels : arrays
-        The sorted class names, and each sample's position among them.
-    n_copies : int
-        Samples, or groups, that copy another and were held out with it.
-    probabilities : array, samples × classes
+    verdict : str
+        "predictive", "different", "inconclusive", "no evidence" or "confounded".
+    error, balanced_error : float
+        On new samples. The balanced error counts every class equally, and is that of the rule
+        with equal priors where the model has `priors_`.
+    interval, balanced_interval : tuple of (low, high)
+        Their 95% intervals.
+    chance_error, balanced_chance_error : float
+        The least errors of a rule that sees no features.
+    p_value : float
+        From `model_test` where there is one, and otherwise from `permutation`.
+    classes : array of shape (n_classes,)
+        The sorted class names.
+    labels : array of shape (n_samples,)
+        Each sample's position among them.
+    priors : array of shape (n_classes,), or None
+        The classes' shares that `error` is for, if they were given.
+    probabilities : array of shape (n_samples, n_classes)
         Held out, and averaged over repeats. Shares of votes if the model has no probabilities.
-    confusion : array, true × predicted class
-        Counts of samples, averaged over repeats.
-    auc : array
-        Each class against the rest.
+    confusion : array of shape (n_classes, n_classes)
+        True × predicted class, in samples, averaged over repeats.
+    auc, recall : arrays of shape (n_classes,)
+        The AUC is that of each class against the rest.
+    paired_order : (value, interval) or None
+        How often two samples of one subject, from different classes, are put in the right order.
     features : DataFrame
         Most important first, with stability, F test, false discovery rate and effect sizes.
     permutation : PermutationTest
+        The quick test that the classes' means are equal.
+    model_test : ModelTest or None
+        A test of the model itself, where that finds more than the quick test or is not linear.
+    confounded_with : str or None
+        What the label cannot be separated from.
+    batch : BatchCheck or None
+        The error with each batch held out.
+    n_groups : int or None
+        The number of groups that were given.
+    n_copies : int
+        Samples, or groups, that copy another and were held out with it.
     totals_error : float or None
         The balanced error of sample totals alone, where they predict the label.
     label_copies : list of str
         Features that hold one value in each class.
-    batch : BatchCheck or None
-    splits : list of Split
-    fold_coordinates : list of arrays
-        For the LDA classifiers, every sample on the axes of each fold of the first repeat.
+    notes : list of Note
+        What `adjustments()` and `cautions()` say.
+    held_out : HeldOut
+        Every prediction, by sample and fold.
+    splits : list of (train, test)
+    fold_coordinates : list of arrays of shape (n_samples, n_axes)
+        For widelda's classifiers, every sample on the axes of each fold of the first repeat.
     """
 
-    error: float
-    interval: tuple[float, float]
-    balanced_error: float
-    balanced_interval: tuple[float, float]
+    held_out: HeldOut
     classes: np.ndarray
-    labels: np.ndarray
+    priors: np.ndarray | None
     n_groups: int | None
     n_copies: int
-    probabilities: np.ndarray
-    confusion: np.ndarray
-    auc: np.ndarray
     features: pd.DataFrame
     permutation: PermutationTest
+    model_test: ModelTest | None
+    confounded_with: str | None
     totals_error: float | None
-    totals_removed: bool
     label_copies: list[str]
     batch: BatchCheck | None
+    notes: list[Note]
     splits: list[Split]
     fold_coordinates: list[np.ndarray]
 
+    @cached_property
+    def _error(self) -> Estimate:
+        return self.held_out.error(self.priors)
+
+    @cached_property
+    def _balanced_error(self) -> Estimate:
+        return self.held_out.balanced_error()
+
     @property
-    def p_value(self) -> float:
-        """From the permutation test that the classes' means are equal."""
-        return self.permutation.p_value
+    def error(self) -> float:
+        return self._error.value
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self._error.interval
+
+    @property
+    def balanced_error(self) -> float:
+        return self._balanced_error.value
+
+    @property
+    def balanced_interval(self) -> tuple[float, float]:
+        return self._balanced_error.interval
 
     @property
     def chance_error(self) -> float:
-        """The error of always naming the largest class."""
-        return float(1 - np.bincount(self.labels).max() / len(self.labels))
+        return self.held_out.chance_error(self.priors)
 
     @property
     def balanced_chance_error(self) -> float:
-        return 1 - 1 / len(self.classes)
+        return self.held_out.chance_error(np.ones(len(self.classes)))
+
+    @property
+    def labels(self) -> np.ndarray:
+        return self.held_out.labels
+
+    @cached_property
+    def probabilities(self) -> np.ndarray:
+        return self.held_out.by_sample(self.held_out.probabilities)
+
+    @cached_property
+    def confusion(self) -> np.ndarray:
+        return self.held_out.confusion()
+
+    @cached_property
+    def auc(self) -> np.ndarray:
+        return self.held_out.auc()
+
+    @cached_property
+    def paired_order(self) -> Estimate | None:
+        return self.held_out.paired_order()
+
+    @property
+    def p_value(self) -> float:
+        return (self.model_test or self.permutation).p_value
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the whole interval of the balanced error lies below chance."""
+        return self.balanced_interval[1] < self.balanced_chance_error
 
     @property
     def verdict(self) -> str:
-        """One of "predictive", "different", "inconclusive" and "no evidence"."""
-        beats_chance = self.balanced_interval[1] < self.balanced_chance_error
+        if self.confounded_with is not None:
+            return "confounded"
         if self.p_value <= 0.05:
-            return "predictive" if beats_chance else "different"
-        return "inconclusive" if beats_chance else "no evidence"
+            return "predictive" if self.beats_chance else "different"
+        return "inconclusive" if self.beats_chance else "no evidence"
 
     @property
     def recall(self) -> np.ndarray:
@@ -107,99 +186,82 @@ class Evaluation:
     @property
     def repeats(self) -> int:
         """How many times a sample was held out."""
-        return int(np.bincount(np.concatenate([split.test for split in self.splits])).max())
+        return int(self.held_out.times.max())
 
     @property
     def is_unbalanced(self) -> bool:
         counts = np.bincount(self.labels)
-        return bool(counts.max() >= 1.5 * counts.min())
+        return bool(counts.max() >= _UNBALANCED * counts.min())
 
     @property
     def headline(self) -> str:
-        return _HEADLINES[self.verdict]
+        return _HEADLINES[self.verdict].format(cause=self.confounded_with)
 
     def findings(self) -> list[str]:
         """The expected error and the evidence, a sentence or two each."""
-        plain = f"{_percent(self.error, self.interval)}, against {self.chance_error:.1%}"
-        errors = f"Expected error on new samples: {plain} by chance."
+        if self.confounded_with is not None:
+            return [
+                "Too few samples of different classes were taken under the same conditions. Any "
+                "separation could be the work of either, so no error or p-value can be trusted. "
+                "It takes new samples, with every class under the same conditions."
+            ]
+        plain = f"{self._error}, against {self.chance_error:.1%}"
+        given = "" if self.priors is None else ", with the classes as common as the priors say"
+        errors = f"Expected error on new samples{given}: {plain} by chance."
         if self.is_unbalanced:
             errors = (
                 "Expected balanced error on new samples, with every class counted equally: "
-                f"{_percent(self.balanced_error, self.balanced_interval)}, against "
-                f"{self.balanced_chance_error:.1%} by chance. Plain error: {plain} for always "
-                "naming the largest class."
+                f"{self._balanced_error}, against {self.balanced_chance_error:.1%} by chance. "
+                f"Plain error{given}: {plain} for always naming the largest class."
             )
-        shuffled = "labels" if self.n_groups is None else "labels, respecting the groups"
-        evidence = (
-            f"Permutation test that the classes' means are equal: p = {self.p_value:.3f} "
-            f"({N_SHUFFLES} shuffles of the {shuffled})."
+        sentences = [errors, self.about_test()]
+        if self.paired_order is not None:
+            sentences.append(
+                f"Two samples of one subject were put in the right order in {self.paired_order} "
+                "of pairs, against 50% by chance."
+            )
+        return sentences
+
+    def about_test(self) -> str:
+        design = [] if self.held_out.groups is None else ["the groups"]
+        design += [] if self.held_out.confounders is None else ["the adjustment"]
+        labels = "labels" + f", respecting {' and '.join(design)}" * bool(design)
+        if (test := self.model_test) is None:
+            return (
+                f"Permutation test that the classes' means are equal: p = {self.p_value:.3f} "
+                f"({N_SHUFFLES} shuffles of the {labels})."
+            )
+        how = "fitted again to" if test.is_refitted else "whose held-out scores were set against"
+        return (
+            f"Permutation test of the model itself, {how} {test.n_shuffles} shuffles of the "
+            f"{labels}: p = {self.p_value:.3f}. A test of the means alone gave "
+            f"p = {self.permutation.p_value:.3f}."
         )
-        return [errors, evidence]
+
+    def adjustments(self) -> list[str]:
+        """What was done to keep other causes out of the result."""
+        return [note.text for note in self.notes if not note.is_caution]
 
     def cautions(self) -> list[str]:
-        """What else could explain the result."""
-        notes = []
-        if self.label_copies:
-            names = ", ".join(map(repr, self.label_copies[:3]))
+        """What else could explain the result, or limit it."""
+        notes = [note.text for note in self.notes if note.is_caution]
+        least = self.permutation.least_p_value
+        if self.p_value > 0.05 and least > 0.04 and self.confounded_with is None:
             notes.append(
-                f"Feature {names} copies the label: it has one value in each class. "
-                "Unless it is a real measurement, leave it out with --drop."
+                f"With so few {'samples' if self.held_out.groups is None else 'groups'}, no "
+                f"difference however clear could give a p-value much below {least:.2f}."
             )
-        if self.totals_error is not None:
-            remedy = (
-                "Each sample was normalised for its total, so that alone is no finding. Shallow "
-                "samples stay noisier, which can flatter the error but not the permutation test."
-                if self.totals_removed
-                else "If totals reflect only depth or loading, use --normalize total."
-            )
-            notes.append(
-                f"Sample totals alone predict the label (balanced error {self.totals_error:.0%}). "
-                + remedy
-            )
-        if self.n_copies:
-            notes.append(
-                f"Exact copies of another sample: {self.n_copies:,}. Each was held out with its "
-                "original, and adds no evidence."
-            )
-        if self.p_value > 0.05 and (least := self.permutation.least_p_value) > 0.04:
-            notes.append(
-                f"With so few {'samples' if self.n_groups is None else 'groups'}, no difference "
-                f"however clear could give a p-value much below {least:.2f}."
-            )
-        if self.batch is not None:
-            notes.append(_batch_sentence(self.batch))
-        return notes
+        return notes if self.batch is None else [*notes, self.batch.describe()]
 
     def summary(self) -> str:
         """The verdict in plain sentences."""
-        return "\n".join([self.headline, *self.findings(), *self.cautions()])
+        return "\n".join([self.headline, *self.findings(), *self.adjustments(), *self.cautions()])
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        sentences = "".join(f"<p>{escape(line)}</p>" for line in self.findings() + self.cautions())
+        headline, *lines = map(escape, self.summary().split("\n"))
+        sentences = "".join(f"<p>{line}</p>" for line in lines)
         table = self.per_class.to_html(float_format="{:.2f}".format)
-        return f"<p><strong>{escape(self.headline)}</strong></p>{sentences}{table}"
-
-
-def _percent(value: float, interval: tuple[float, float]) -> str:
-    return f"{value:.1%} (95% interval {interval[0]:.1%} to {interval[1]:.1%})"
-
-
-def _batch_sentence(batch: BatchCheck) -> str:
-    if batch.n_batches < 2:
-        return "All samples are in one batch, so no other batch could be tested."
-    level = int(np.searchsorted([0.3, 0.6, 0.999], batch.association))
-    degree = ("hardly", "partly", "strongly", "completely")[level]
-    start = f"Batch and label are {degree} confounded (Cramér's V {batch.association:.2f})."
-    if batch.error is None:
-        doubt = ", and the separation may be nothing but batch" * (level > 0)
-        return (
-            f"{start} Holding out a batch, with any groups that reach into it, leaves under two "
-            f"classes to learn. So there is no leave-one-batch-out error{doubt}."
-        )
-    return (
-        f"{start} Leave-one-batch-out error over {batch.n_batches} batches: "
-        f"{batch.error:.1%} (balanced {batch.balanced_error:.1%})."
-    )
+        return f"<p><strong>{headline}</strong></p>{sentences}{table}"

@@ -1,6 +1,7 @@
-"""The independent units of a study: its samples or, with groups, their means."""
+"""The independent units of a study, and the linear model that every test adjusts them by."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,30 +9,42 @@ from scipy import sparse
 from scipy.special import fdtrc
 from scipy.stats import kruskal
 
-from widelda.core.labels import Labels
-from widelda.core.moments import block_moments
+from widelda.core.moments import VARIANCE_FLOOR, reciprocal
+from widelda.core.study import Study, recoded
+
+_LARGEST_STRATUM = 16  # smaller ones would follow a covariate more closely, but cost power
+_ROUNDING = 1e-7  # of the longest column: what is shorter after an adjustment was all adjustment
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """What is independent under the null: samples, or the means of groups that have one label.
+    """What is independent under the null: samples, or the means of a group's samples of one class.
 
-    `averaging` (units × samples) is None without groups. Labels are shuffled within `strata`:
-    one stratum holds the one-label groups, and each group with several labels is one more.
+    Attributes
+    ----------
+    codes : array of shape (n_units,)
+    strata : array of shape (n_units,)
+        Labels are exchangeable within one: a batch, or a group that holds several classes.
+    covariates : array of shape (n_units, n_terms)
+    unit_of : array of shape (n_samples,)
+    averaging : sparse array of shape (n_units, n_samples), or None without groups
     """
 
     codes: np.ndarray
     strata: np.ndarray
+    covariates: np.ndarray
+    unit_of: np.ndarray
     averaging: Any
 
     @classmethod
-    def of(cls, codes: np.ndarray, groups: np.ndarray | None) -> "Units":
-        n = len(codes)
+    def of(cls, study: Study) -> "Units":
+        codes, groups, confounders = study.labels.codes, study.groups, study.confounders
+        n, batches = len(codes), confounders.batches if confounders else None
+        batches = np.zeros(n, dtype=int) if batches is None else batches
+        spans_batches = groups is not None and bool(_varies_within(groups, batches).any())
+        columns = confounders.columns(spans_batches) if confounders else np.empty((n, 0))
         if groups is None:
-            return cls(codes, np.zeros(n, dtype=int), None)
-        some_label = np.zeros(groups.max() + 1, dtype=int)
-        some_label[groups] = codes
-        mixed = np.bincount(groups, codes != some_label[groups])[groups] > 0
+            return cls(codes, recoded(batches), columns, np.arange(n), None)
         # Within a mixed group too, samples of one label may be mere replicates.
         _, first, unit = np.unique(
             groups * (codes.max() + 1) + codes, return_index=True, return_inverse=True
@@ -39,31 +52,149 @@ class Units:
         rows = _comparable_rows(unit, codes[first])
         shares = 1 / np.bincount(unit[rows])[unit[rows]]
         averaging = sparse.csr_array((shares, (unit[rows], rows)), shape=(len(first), n))
-        strata = np.unique(np.where(mixed, groups + 1, 0)[first], return_inverse=True)[1]
-        return cls(codes[first], strata, averaging)
+        batches = np.where(_varies_within(groups, batches), -1, batches)
+        strata = np.where(_varies_within(groups, codes), -2 - groups, batches)[first]
+        return cls(codes[first], recoded(strata), averaging @ columns, unit, averaging)
 
     def rows(self, block: np.ndarray) -> np.ndarray:
+        """From samples × columns to units × columns."""
         return block if self.averaging is None else self.averaging @ block
 
     @property
-    def degrees_of_freedom(self) -> tuple[int, int]:
-        """Between the classes, and within them once the strata's means are spent."""
-        n_classes = len(np.unique(self.codes))
-        return max(n_classes - 1, 1), max(len(self.codes) - n_classes - int(self.strata.max()), 1)
+    def indicators(self) -> np.ndarray:
+        return np.eye(self.codes.max() + 1)[self.codes]
 
-    def centred(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
-        """The units' values less their stratum's mean."""
+    def within_classes(self) -> "Units":
+        """The same units, adjusted for their class as well."""
+        return replace(self, covariates=np.hstack([self.covariates, self.indicators]))
+
+    def for_shuffling(self) -> "Units":
+        """With strata so narrow in the covariates that a shuffle keeps their link to the label.
+
+        They are cut along the label's regression on the covariates, as in propensity subclasses.
+        """
+        if not self.basis.size:
+            return self
+        expected = self.basis @ (self.basis.T @ self.indicators)
+        strata, pending = self.strata.copy(), list(range(self.strata.max() + 1))
+        while pending:
+            members = np.flatnonzero(strata == (stratum := pending.pop()))
+            if len(members) <= _LARGEST_STRATUM:
+                continue
+            centred = expected[members] - expected[members].mean(axis=0)
+            places = (centred @ np.linalg.eigh(centred.T @ centred)[1][:, -1]).round(9)
+            middle = np.median(places)
+            upper = min(places > middle, places >= middle, key=lambda side: abs(side.mean() - 0.5))
+            if 0 < upper.sum() < len(members):
+                strata[members[upper]] = strata.max() + 1
+                pending += [stratum, strata.max()]
+        return replace(self, strata=strata)
+
+    def shuffles(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """The true labels and then `count` shuffles of them within the strata, as rows."""
+        shuffles = np.tile(self.codes.astype(np.int32), (count + 1, 1))
+        for stratum in np.unique(self.strata):
+            members = np.flatnonzero(self.strata == stratum)
+            shuffles[1:, members] = rng.permuted(shuffles[1:, members], axis=1)
+        return shuffles
+
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """Orthonormal columns for what the covariates add to the strata."""
+        return _orthonormal(self._centred(self.covariates), self.covariates)
+
+    @cached_property
+    def residual_shares(self) -> np.ndarray:
+        """1 − each unit's leverage in the adjustment. They sum to its degrees of freedom."""
+        leverages = 1 / np.bincount(self.strata)[self.strata] + (self.basis**2).sum(axis=1)
+        return (1 - leverages).clip(0)
+
+    def residuals(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """What strata and covariates leave of the units' values; times √weights if given."""
+        centred, basis = self._centred(values, weights), self.basis
+        if weights is not None:
+            roots = np.sqrt(weights)[:, None]
+            centred *= roots
+            basis = np.linalg.qr(roots * self._centred(basis, weights))[0]
+        if basis.size:
+            centred -= basis @ (basis.T @ centred)
+        # A column that the adjustment explains in full is left with only rounding error.
+        centred[:, _squares(centred) <= _ROUNDING**2 * _squares(values)] = 0
+        return centred
+
+    def _centred(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         n, strata = len(self.codes), self.strata
         weights = np.ones(n) if weights is None else weights
         shares = weights / np.bincount(strata, weights)[strata]
+        if not strata.any():
+            return values - shares @ values
         return values - (sparse.csr_array((shares, (strata, np.arange(n)))) @ values)[strata]
 
-    def f_test(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each column's F statistic and p-value, with the strata as blocks."""
-        moments = block_moments(self.centred(values), Labels.unweighted(self.codes))
-        between, within = self.degrees_of_freedom
-        f_values = moments.f_statistics * within / moments.degrees_of_freedom
-        return f_values, fdtrc(between, within, f_values)
+    def contrasts(self, terms: np.ndarray) -> np.ndarray:
+        """Orthonormal columns for what `terms` add to the adjustment."""
+        return _orthonormal(self.residuals(terms), terms)
+
+    @cached_property
+    def class_contrasts(self) -> np.ndarray:
+        return self.contrasts(self.indicators)
+
+    def f_test(
+        self, values: np.ndarray, contrasts: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each column's F statistic and p-value, for the class or for other `contrasts`."""
+        contrasts = self.class_contrasts if contrasts is None else contrasts
+        residuals, between_df = self.residuals(values), max(contrasts.shape[1], 1)
+        within_df = max(round(self.residual_shares.sum()) - between_df, 1)
+        total, between = _squares(residuals), _squares(contrasts.T @ residuals)
+        within = np.maximum(total - between, VARIANCE_FLOOR * total)
+        f_values = between * reciprocal(within) * within_df / between_df
+        return f_values, fdtrc(between_df, within_df, f_values)
+
+    def studentised_p_values(self, values: np.ndarray) -> np.ndarray:
+        """Tests of equal means that let each class have a spread of its own.
+
+        The between-class sum of squares is divided by its expectation Σ a_k·s_k², with a_k the
+        leverage of class k (Brown and Forsythe, 1974). For two classes that is Welch's test.
+        Both degrees of freedom are Satterthwaite's.
+        """
+        contrasts, members = self.class_contrasts, self.indicators.T
+        residuals = self.residuals(values)
+        fitted = contrasts.T @ residuals
+        leverages = members @ _squares(contrasts.T)
+        class_df = members @ self.residual_shares - leverages
+        squares = members @ (residuals - contrasts @ fitted) ** 2
+        variances = np.where(
+            class_df[:, None] < 0.5,  # too small a class to show its own spread
+            squares.sum(axis=0) / max(class_df.sum(), 1),
+            squares / class_df.clip(0.5)[:, None],
+        )
+        variances = np.maximum(variances, VARIANCE_FLOOR * _squares(residuals) / len(residuals))
+        parts = leverages[:, None] * variances
+        expected = parts.sum(axis=0)
+        within_df = expected**2 * reciprocal((1 / class_df.clip(0.5)) @ parts**2)
+        shares = members.mean(axis=1)
+        spread = (1 - 2 * shares) @ variances**2 + (shares @ variances) ** 2
+        between_df = ((1 - shares) @ variances) ** 2 * reciprocal(spread)
+        between_df = between_df.clip(1, max(contrasts.shape[1], 1))
+        return fdtrc(between_df, within_df.clip(1), _squares(fitted) * reciprocal(expected))
+
+
+def _squares(columns: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", columns, columns)
+
+
+def _orthonormal(columns: np.ndarray, before: np.ndarray) -> np.ndarray:
+    if not columns.size:
+        return columns
+    axes, lengths, _ = np.linalg.svd(columns, full_matrices=False)
+    return axes[:, lengths > _ROUNDING * np.sqrt(_squares(before).max())]
+
+
+def _varies_within(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """For each sample, whether its group holds more than one code."""
+    some_code = np.zeros(groups.max() + 1, dtype=int)
+    some_code[groups] = codes
+    return np.bincount(groups, codes != some_code[groups])[groups] > 0
 
 
 def _comparable_rows(unit: np.ndarray, unit_codes: np.ndarray) -> np.ndarray:

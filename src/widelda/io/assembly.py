@@ -210,7 +210,7 @@ def _only_classes(dataset: Dataset, request: Request) -> Dataset:
     chosen = labels.chosen_classes(wanted, dataset.y)
     keep = np.array([label is None or label in chosen for label in dataset.y])
     if keep.all():
-        return dataset
+        return replace(dataset, has_chosen_classes=True)
     others = listed(sorted(set(dataset.y[~keep])))
     note = f"Left out {counted(int((~keep).sum()), 'sample')} of other classes ({others})."
-    return replace(dataset.take(keep), notes=(*dataset.notes, note))
+    return replace(dataset.take(keep), notes=(*dataset.notes, note), has_chosen_classes=True)

@@ -59,6 +59,8 @@ class Dataset:
         None if there is no such feature.
     feature_annotations : dict of str to ndarray of shape (n_features,)
         What the file says about each feature, such as its gene or m/z: str as written, or None.
+    has_chosen_classes : bool
+        Whether `classes` named the classes, so that `analyze` keeps even those of controls.
 
     See Also
     --------
@@ -91,6 +93,7 @@ class Dataset:
     batch_name: str | None = None
     below_detection: np.ndarray | None = None
     feature_annotations: dict[str, np.ndarray] = field(default_factory=dict)
+    has_chosen_classes: bool = False
 
     @property
     def is_labelled(self) -> np.ndarray:

@@ -6,10 +6,9 @@ import numpy as np
 from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
-from widelda.core.study import Study
+from widelda.core.low_rank import LowRank
 from widelda.core.validation import check_matrix
 from widelda.plots import style
-from widelda.preprocessing.mean_fill import MeanFill
 
 
 class TourAnimation(FuncAnimation):
@@ -45,7 +44,7 @@ def tour(
     ((2, 150, 2), True)
     """
     view, frames = check_matrix(X, allow_nan=True), np.asarray(frames, dtype=float)
-    view = MeanFill.fit(Study.unlabelled(view)).apply(view)
+    view = LowRank.fit(view, rounds=0).filled(view)
     n, p = view.shape
     if frames.ndim != 3 or frames.shape[1] != p or not frames.size:
         raise ValueError(f"A tour of X is frames × {p} features × axes, not {frames.shape}.")

@@ -8,11 +8,13 @@ from widelda.core.blocks import Blocks, has_missing
 from widelda.core.phrases import option
 from widelda.core.study import Study
 from widelda.preprocessing.asinh import Asinh
-from widelda.preprocessing.counts import are_counts, totals_differ
+from widelda.preprocessing.conditional_fill import ConditionalFill
 from widelda.preprocessing.detections import ExpectedDetections
-from widelda.preprocessing.mean_fill import MeanFill
+from widelda.preprocessing.limit_fill import LimitFill
 from widelda.preprocessing.normalisation import Normalisation
+from widelda.preprocessing.sequencing import recognise
 from widelda.preprocessing.step import Preprocessing, Step
+from widelda.preprocessing.unlog import Unlog
 from widelda.preprocessing.value_sample import value_sample
 
 _MANY_ZEROS = 0.1  # from this share of the values, a normal likelihood is a poor judge
@@ -32,13 +34,23 @@ class Prepared:
 
     def filled(self) -> "Prepared":
         """With its gaps filled, and stored for many passes."""
-        done = self.then(MeanFill.fit(self.study)) if has_missing(self.study.X) else self
-        return Prepared(done.steps, done.study.with_values(done.study.X.cached()))
+        done = self._cached()
+        for kind in LimitFill, ConditionalFill:
+            if has_missing(done.X):
+                done = done.then(kind.fit(done.study))._cached()
+        return done
+
+    def _cached(self) -> "Prepared":
+        return Prepared(self.steps, self.study.with_values(self.X.cached()))
 
     def apply(self, X: Blocks) -> Blocks:
         """The steps on any samples, which may have gaps where the study had none."""
         X = self.steps.apply(X)
-        return MeanFill.fit(self.study).apply(X) if has_missing(X) else X
+        return ConditionalFill.fit(self.study).apply(X) if has_missing(X) else X
+
+    @property
+    def is_normalised(self) -> bool:
+        return any(isinstance(s, Normalisation | ExpectedDetections) for s in self.steps.steps)
 
     @property
     def X(self) -> Blocks:
@@ -49,13 +61,13 @@ class Prepared:
 class Choice:
     """The transform that the values suggest, and any that held-out samples may put in its place.
 
-    Neither has its gaps filled yet.
+    Neither has its gaps filled yet. `counts` are the reads, where the values lead back to them.
     """
 
     preferred: Prepared
     alternative: Prepared | None
     normalisation: Normalisation | None
-    is_counts: bool
+    counts: Blocks | None
 
 
 def choose_preprocessing(
@@ -64,33 +76,35 @@ def choose_preprocessing(
     """`n_reference` limits the features in a sample's total."""
     if not isinstance(normalize, str) or normalize not in ("auto", "none", "total"):
         raise ValueError(f"normalize must be 'auto', 'none' or 'total', not {normalize!r}.")
-    raw, sample = Prepared(Preprocessing(), study), value_sample(study)
-    may_normalise = normalize != "none" and not (sample < 0).any()
-    is_counts = may_normalise and are_counts(study.X, sample)
-    normalisation = None
-    if is_counts or (may_normalise and normalize == "total"):
-        normalisation = Normalisation.fit(study, n_reference)
-    if normalisation is None and normalize == "total":
-        raise ValueError(
-            f"{option('normalize', 'total')} needs amounts that are not negative and, with "
-            f"{option('max_features')}, a few features that track the totals. "
-            f"Use {option('normalize', 'none')}, or allow more features."
-        )
-    linear = raw.then(normalisation)
-    asinh = Asinh.fit(linear.study)
-    compressed = None if asinh is None else linear.then(asinh)
-    is_counts = is_counts and normalisation is not None
-    if (
-        is_counts
-        and asinh
-        and normalisation
-        and totals_differ(normalisation.totals(study.X), study.labels.codes)
-    ):
-        # A logarithm's mean still follows the depth, and would let the totals back in.
-        is_whole = normalisation.reference is None
-        compressed = raw.then(ExpectedDetections.fit(study, asinh.scale)) if is_whole else None
-    is_doubtful = compressed is not None and np.mean(sample == 0) > _MANY_ZEROS
-    return Choice(compressed or linear, linear if is_doubtful else None, normalisation, is_counts)
+    amounts = Prepared(Preprocessing(), study)
+    sample, normalisation = value_sample(study), None
+    found = None if normalize == "none" else recognise(study)
+    is_partial = n_reference is not None or normalize == "total"
+    if found is not None and not is_partial:  # undoing a scale takes every feature
+        for step in found.steps.steps:
+            amounts = amounts.then(step)
+    has_counts = found is not None and found.has_counts and not (is_partial and found.steps.steps)
+    if normalize == "total":
+        normalisation = None if (sample < 0).any() else Normalisation.by_total(study, n_reference)
+        if normalisation is None:
+            raise ValueError(
+                f"{option('normalize', 'total')} needs amounts that are not negative and, with "
+                f"{option('max_features')}, a few features that track the totals. "
+                f"Use {option('normalize', 'none')}, or allow more features."
+            )
+    elif found is not None and not is_partial:
+        normalisation = Normalisation.fit(amounts.study, has_counts)
+    elif found is not None and found.steps.find(Unlog) is None:
+        normalisation = Normalisation.by_total(study, n_reference)
+    linear, counts = amounts.then(normalisation), amounts.X if has_counts else None
+    if (asinh := Asinh.fit(linear.study)) is None:
+        return Choice(linear, None, normalisation, counts)
+    compressed = linear.then(asinh)
+    if counts is not None and normalisation is not None:
+        # A logarithm's mean still follows the depth, and would let it back in.
+        compressed = amounts.then(ExpectedDetections.fit(amounts.study, normalisation, asinh.scale))
+    is_doubtful = np.mean(sample == 0) > _MANY_ZEROS
+    return Choice(compressed, linear if is_doubtful else None, normalisation, counts)
 
 
 def preprocessed(study: Study, normalize: str = "auto") -> Prepared:

@@ -1,38 +1,60 @@
-"""Recognise counts, and whether their totals go with the class."""
+"""Tell counts from other whole numbers: rounded intensities, genotypes, ratings and pixels."""
 
 import numpy as np
-from scipy.stats import kruskal
 
 from widelda.core.blocks import Blocks
+from widelda.core.study import Study
+from widelda.preprocessing.value_sample import value_sample
 
 FEWEST_PARTS = 20  # a handful of whole-number columns are not parts of one total
+_WHOLE_SHARE = 0.3  # estimated counts stay whole for genes that share no reads with others
+_LEAST_DISPERSION = 0.6  # variance over mean: counting gives at least 1, less what luck takes
+_POISSON_DISPERSION = 4  # up to here, counting explains much of the scatter
+_FEW_READS = 10
 
 
-def are_counts(X: Blocks, sample: np.ndarray) -> bool:
-    """Whole numbers with no ceiling. Genotypes, ratings and pixels crowd their highest value."""
-    if X.shape[1] < FEWEST_PARTS or (sample % 1 > 0).any():
+def are_counts(study: Study) -> bool:
+    """Mostly whole numbers, with no ceiling, and with the noise of counting.
+
+    Large whole numbers that scatter widely may as well be rounded intensities, so they are not.
+    """
+    sample = np.nan_to_num(value_sample(study))
+    positive = sample[sample > 0]
+    if not len(positive) or (sample < 0).any():
         return False
+    fractions = positive[positive <= np.median(positive)] % 1
+    whole = np.mean(fractions == 0)
+    if whole < _WHOLE_SHARE or np.mean(fractions == 0.5) > whole / 3:
+        return False
+    dispersion = _dispersion_of_faint_features(sample)
+    is_resolved = positive.min() < _FEW_READS or dispersion < _POISSON_DISPERSION
+    return is_resolved and dispersion > _LEAST_DISPERSION and not has_ceiling(study.X, sample)
+
+
+def _dispersion_of_faint_features(sample: np.ndarray) -> float:
+    """Pearson's χ² a degree of freedom: the median over the ten faintest well-counted features."""
+    values = sample[sample.any(axis=1)][:, sample.any(axis=0)]
+    totals = values.sum(axis=0)
+    expected = np.outer(values.sum(axis=1), totals) / totals.sum()
+    dispersions = ((values - expected) ** 2 / expected).sum(axis=0) / max(len(values) - 1, 1)
+    order = np.argsort(abs(np.log(totals / len(values))), kind="stable")  # nearest a mean of 1
+    return float(np.median(dispersions[order[:10]]))
+
+
+def has_ceiling(X: Blocks, sample: np.ndarray) -> bool:
+    """Genotypes, ratings and pixels crowd their highest value."""
 
     def look(block: np.ndarray, _: slice) -> tuple:
         top = np.fmax.reduce(block, axis=None)
-        unlike = (block < 0).any() or (np.floor(block) < block).any()
-        return ([(top, (block == top).sum(), (block == top - 1).sum(), unlike)],)
+        return ([(top, (block == top).sum(), (block == top - 1).sum())],)
 
     over = X.over_columns if X.is_wide else X.over_rows
-    tops, at_top, below_top, unlike = np.nan_to_num(np.array(over(look)[0], dtype=float)).T
+    tops, at_top, below_top = np.nan_to_num(np.array(over(look)[0], dtype=float)).T
     top = tops.max()
     crowd = at_top[tops == top].sum()
     runners_up = below_top[tops == top].sum() + at_top[tops == top - 1].sum()
-    has_ceiling = top <= 2 or (crowd > 10 and (crowd > runners_up / 2 or top > 50))
-    return not (unlike.any() or has_ceiling or (top < 256 and _fills_its_range(sample, top)))
-
-
-def totals_differ(totals: np.ndarray, codes: np.ndarray) -> bool:
-    """Whether the classes' totals differ beyond chance and enough to matter (Kruskal–Wallis)."""
-    if np.ptp(totals) <= 1e-4 * abs(totals).max():
-        return False
-    test = kruskal(*(totals[codes == code] for code in np.unique(codes)))
-    return bool(test.pvalue <= 0.02 and test.statistic > 0.05 * len(totals))
+    is_crowded = crowd > 10 and (crowd > runners_up / 2 or top > 50)
+    return bool(top in (1, 2) or is_crowded or (top < 256 and _fills_its_range(sample, top)))
 
 
 def _fills_its_range(sample: np.ndarray, top: float) -> bool:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.blocks import Blocks, row_sums
+from widelda.core.blocks import Blocks
 from widelda.core.study import Study
+from widelda.preprocessing.normalisation import Normalisation
 from widelda.preprocessing.step import Step
 
 _DEPTH_RATIO = 5  # each depth responds over about this range of shares, so the sum is smooth
@@ -15,27 +16,29 @@ _MOST_DEPTHS = 8  # they span shares from 1 in 400,000 upward
 
 @dataclass(frozen=True, eq=False)
 class ExpectedDetections(Step):
-    """A count x becomes Σ 1 − (1 − depth / total)^x, over `depths`.
+    """A count x becomes Σ 1 − (1 − depth / size)^x over `depths`, with sizes by `normalisation`.
 
     That is the expected number of those depths at which rarefying would still detect the feature.
     It grows like a logarithm but, unlike one, has the same mean however deep the sample is.
     """
 
     depths: np.ndarray
-    reads_labels = True  # it is chosen where the totals go with the class
+    normalisation: Normalisation
 
     @classmethod
-    def fit(cls, study: Study, smallest_count: float) -> "ExpectedDetections":
+    def fit(
+        cls, study: Study, normalisation: Normalisation, smallest_count: float
+    ) -> "ExpectedDetections":
         """A ladder from the depth that resolves counts of this size, if samples reach it, to 1."""
-        totals = row_sums(study.X)
-        totals = totals[totals > 0]
-        deepest = max(min(np.quantile(totals, 0.05), 2 * np.median(totals) / smallest_count), 1.0)
+        sizes = normalisation.sizes(study.X)
+        sizes = sizes[sizes > 0]
+        deepest = max(min(np.quantile(sizes, 0.05), 2 * np.median(sizes) / smallest_count), 1.0)
         n_depths = min(1 + int(np.log(deepest) / np.log(_DEPTH_RATIO)), _MOST_DEPTHS)
-        return cls(deepest / _DEPTH_RATIO ** np.arange(n_depths))
+        return cls(deepest / _DEPTH_RATIO ** np.arange(n_depths), normalisation)
 
     def apply(self, X: Blocks) -> Blocks:
-        totals = row_sums(X)
-        kept = X.by_row(self.depths / np.where(totals > 0, totals, np.nan)[:, None])
+        sizes = self.normalisation.sizes(X)
+        kept = X.by_row(self.depths / np.where(sizes > 0, sizes, np.nan)[:, None])
         log_missed = np.log1p(-np.minimum(kept, 1 - 1e-9))
 
         def detections(block: np.ndarray, at: Any, _: Any) -> np.ndarray:
@@ -45,14 +48,14 @@ class ExpectedDetections(Step):
             values[rows, columns] = -sum(np.expm1(counts * rate[rows]) for rate in rates.T)
             return values
 
-        has_gaps = X.may_have_gaps or not (totals > 0).all()
+        has_gaps = X.may_have_gaps or not (sizes > 0).all()
         return replace(X.mapped(detections), may_have_gaps=has_gaps)
 
     def describe(self) -> str:
         return (
-            "counts normalised for each sample's total, on a logarithm-like scale "
-            f"(expected detections at {len(self.depths)} depths up to {self.depths[0]:.3g})"
+            f"counts normalised for each sample's {self.normalisation.basis}, on a logarithm-like "
+            f"scale (expected detections at {len(self.depths)} depths up to {self.depths[0]:.3g})"
         )
 
     def inputs_of(self, outputs: np.ndarray) -> np.ndarray:
-        return np.ones_like(outputs)
+        return self.normalisation.inputs_of(outputs)

@@ -12,9 +12,8 @@ Kind = TypeVar("Kind", bound="Step")
 
 
 class Step(ABC):
-    """A fitted transform. Its class method `fit(study)` learns it, from training samples alone.
-
-    `storage/steps.py` says how each kind is written to a model file.
+    """A transform. It is learned, as a rule by its class method `fit(study)`, from training
+    samples alone. `storage/steps.py` says how each kind is written to a model file.
     """
 
     reads_labels: ClassVar[bool] = False

@@ -15,6 +15,5 @@ def value_sample(study: Study) -> np.ndarray:
         n_rows, n_columns = min(_SHORT_SIDE, max(p // 3, 3)), _LONG_SIDE
     else:
         n_rows, n_columns = _LONG_SIDE, max(n // 3, 1)
-    rows = evenly_spaced(n, n_rows)
-    rows = rows if study.order is None else study.order[rows]
+    rows = study.sorted_rows[evenly_spaced(n, n_rows)]
     return study.X.take(rows).select(evenly_spaced(p, n_columns)).dense(np.float64)

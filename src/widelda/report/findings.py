@@ -157,6 +157,7 @@ class Findings:
         if (found := self.forecast) is None:
             return "Forecast: none, as a random part of this large study held too few classes."
         start = "Forecast for LDA on a single random projection, not for the model above"
+        start += " and not adjusted" * (self.evaluation.held_out.confounders is not None)
         if part := self.forecast_run.part.describe():
             start += f" (from {part})"
         best = f"{found.best_error:.1%} error at its best size, {found.best_dimension:,}"
@@ -166,6 +167,8 @@ class Findings:
         )
 
     def about_features(self) -> str:
+        if self.evaluation.verdict == "confounded":
+            return "No features are named: their differences could be the work of either cause."
         if not self.has_findings:
             return (
                 "No features are named: without evidence that the classes differ, those that rank "

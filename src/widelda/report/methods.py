@@ -8,7 +8,6 @@ import sklearn
 
 import widelda
 from widelda.core.phrases import counted
-from widelda.evaluation.permutation import N_SHUFFLES
 from widelda.report.findings import Findings
 
 
@@ -32,11 +31,15 @@ def methods_paragraph(analysis: Findings) -> str:
         "The balanced error was "
         f"{_with_interval(evaluation.balanced_error, evaluation.balanced_interval)}."
         * evaluation.is_unbalanced,
-        f"Equality of the class means was tested with {N_SHUFFLES} permutations of the labels, "
-        "combining a held-out ridge statistic with the largest F statistic "
-        f"(p = {evaluation.p_value:.3f}).",
-        "False discovery rates are Benjamini–Hochberg adjustments of each feature's F test, "
-        "whose p-values were checked against the permutations." * analysis.has_findings,
+        evaluation.about_test(),
+        "The test of means combined a held-out ridge statistic with the largest studentised F.",
+        "False discovery rates are Benjamini–Hochberg adjustments of the largest of three p-values "
+        "for each feature: the F test's, that of a test which allows unequal spreads (Welch; Brown "
+        "and Forsythe), and the share of shuffled features that differ as much."
+        * analysis.has_findings,
+        evaluation.headline * (evaluation.verdict == "confounded"),
+        *evaluation.adjustments(),
+        *evaluation.cautions(),
         f"The random seed was {model.random_state}; the software was Python "
         f"{platform.python_version()}, NumPy {numpy.__version__}, SciPy {scipy.__version__} and "
         f"scikit-learn {sklearn.__version__}.",
@@ -49,9 +52,15 @@ def python_call(analysis: Findings) -> str:
     arguments = ["data"] if data.files else ["X", "y"]
     if not data.files:
         given = [name for name in ("groups", "batches") if getattr(data, name) is not None]
+        given += ["covariates"] * bool(data.covariates)
         arguments += [f"{name}={name}" for name in given]
-    for name, default in [("normalize", "auto"), ("max_features", None), ("random_state", None)]:
-        if (value := getattr(model, name)) != default:
+    for name, default in [
+        ("normalize", "auto"),
+        ("max_features", None),
+        ("priors", None),
+        ("random_state", None),
+    ]:
+        if repr(value := getattr(model, name)) != repr(default):
             arguments.append(f"{name}={value!r}")
     return f"widelda.analyze({', '.join(arguments)})"
 

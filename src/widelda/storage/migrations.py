@@ -2,7 +2,13 @@
 
 from typing import Any
 
-from widelda.storage.steps import make_step
+from widelda.core.low_rank import LowRank
+from widelda.preprocessing.asinh import Asinh
+from widelda.preprocessing.caps import Caps
+from widelda.preprocessing.conditional_fill import ConditionalFill
+from widelda.preprocessing.detections import ExpectedDetections
+from widelda.preprocessing.normalisation import Normalisation
+from widelda.preprocessing.step import Preprocessing, Step
 
 
 def migrated(estimator: str, state: dict[str, Any], version: int) -> dict[str, Any]:
@@ -14,14 +20,15 @@ def migrated(estimator: str, state: dict[str, Any], version: int) -> dict[str, A
     return state
 
 
-def _steps_of_version_1(preparation: dict[str, Any], caps: dict[str, Any]) -> Any:
+def _steps_of_version_1(preparation: dict[str, Any], caps: dict[str, Any]) -> Preprocessing:
     """Version 1 held one record, in which a transform that was not used is None."""
-    steps = []
+    steps: list[Step] = []
+    total = Normalisation(preparation["total"], preparation["reference"])
     if preparation["depths"] is not None:
-        steps.append(make_step("expected_detections", preparation))
+        steps.append(ExpectedDetections(preparation["depths"], total))
     elif preparation["total"] is not None:
-        steps.append(make_step("normalisation", preparation))
+        steps.append(total)
     if preparation["asinh_scale"] is not None:
-        steps.append(make_step("asinh", {"scale": preparation["asinh_scale"]}))
-    steps.append(make_step("mean_fill", {"means": preparation["fill"], "had_gaps": False}))
-    return make_step("chain", {"steps": (*steps, make_step("caps", caps))})
+        steps.append(Asinh(preparation["asinh_scale"]))
+    steps.append(ConditionalFill(LowRank.of_means(preparation["fill"]), had_gaps=False))
+    return Preprocessing((*steps, Caps(caps["deviations"], caps["low"], caps["high"])))

@@ -12,8 +12,7 @@ from scipy import sparse
 from sklearn import model_selection
 
 from widelda.core.validation import is_named
-from widelda.preprocessing.step import Step
-from widelda.storage.steps import make_step, step_state
+from widelda.storage.steps import STEP_KINDS, make_step, step_state
 
 Arrays = dict[str, np.ndarray]
 
@@ -72,7 +71,7 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"pairs": encode([list(pair) for pair in value.items()], arrays)}
     if isinstance(value, np.ndarray | pd.Series | pd.DataFrame):
         return _encode_array(np.asarray(value), arrays)
-    if isinstance(value, Step):
+    if isinstance(value, STEP_KINDS):
         return {"step": encode(list(step_state(value)), arrays)}
     if sparse.issparse(value):
         rows = sparse.csr_array(value)

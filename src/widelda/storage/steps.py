@@ -3,22 +3,33 @@
 from dataclasses import fields
 from typing import Any
 
+from widelda.core.low_rank import LowRank
 from widelda.preprocessing.asinh import Asinh
 from widelda.preprocessing.caps import Caps
+from widelda.preprocessing.conditional_fill import ConditionalFill
 from widelda.preprocessing.detections import ExpectedDetections
-from widelda.preprocessing.mean_fill import MeanFill
+from widelda.preprocessing.limit_fill import LimitFill
 from widelda.preprocessing.normalisation import Normalisation
-from widelda.preprocessing.step import Preprocessing, Step
+from widelda.preprocessing.read_counts import ReadCounts
+from widelda.preprocessing.step import Preprocessing
+from widelda.preprocessing.unlog import Unlog
 
 # Each step's name, its class, and the keys under which its constructor's arguments are saved.
 _STEPS: dict[str, tuple[type, tuple[str, ...]]] = {
     "chain": (Preprocessing, ("steps",)),
-    "normalisation": (Normalisation, ("total", "reference")),
-    "expected_detections": (ExpectedDetections, ("depths",)),
+    "normalisation": (Normalisation, ("total", "reference", "quartiles", "capped_means")),
+    "expected_detections": (ExpectedDetections, ("depths", "normalisation")),
     "asinh": (Asinh, ("scale",)),
-    "mean_fill": (MeanFill, ("means", "had_gaps")),
+    "unlog": (Unlog, ("base", "zero")),
+    "read_counts": (ReadCounts, ()),
+    "limit_fill": (LimitFill, ("values",)),
+    "conditional_fill": (ConditionalFill, ("model", "had_gaps")),
+    "low_rank": (LowRank, ("means", "spreads", "loadings", "noise")),
     "caps": (Caps, ("deviations", "low", "high")),
 }
+
+
+STEP_KINDS = tuple(kind for kind, _ in _STEPS.values())
 
 
 def step_state(step: Any) -> tuple[str, dict[str, Any]]:
@@ -27,6 +38,6 @@ def step_state(step: Any) -> tuple[str, dict[str, Any]]:
     return name, dict(zip(_STEPS[name][1], values, strict=True))
 
 
-def make_step(name: str, state: dict[str, Any]) -> Step:
+def make_step(name: str, state: dict[str, Any]) -> Any:
     kind, keys = _STEPS[name]
     return kind(*(state[key] for key in keys))

@@ -12,18 +12,17 @@ from widelda.core.study import Study
 from widelda.core.threads import limited_threads
 from widelda.core.validation import seed_of
 from widelda.estimators.wide_lda import WideLDA
-from widelda.evaluation.evaluate import evaluate_study
+from widelda.evaluation.evaluate import evaluate_design
 from widelda.evaluation.subsample import Subsample
 from widelda.evaluation.view import classifier_view
 from widelda.io.in_memory import as_dataset
-from widelda.preprocessing.choice import preprocessed
 from widelda.report.findings import Exploration, Findings
 from widelda.storage.model_file import save
 from widelda.storage.own_files import check_results
 from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
 from widelda.tours import penalty_path
 from widelda.workflows.forecast import forecast
-from widelda.workflows.study import labelled_study
+from widelda.workflows.study import Setting
 
 FILES = ("report.html", "model.widelda", "features.csv", "samples.csv")
 _ROWS_TO_EXPLORE = 2000  # more points than this only overlap in a picture
@@ -92,6 +91,8 @@ def analyze(
     *,
     groups: Any = None,
     batches: Any = None,
+    covariates: Any = None,
+    priors: Any = None,
     feature_names: Any = None,
     sample_names: Any = None,
     normalize: str = "auto",
@@ -106,18 +107,29 @@ def analyze(
     ----------
     X : Dataset, array, sparse matrix, data frame or Dask array
         What `read` returns, or samples × features. NaN is a missing value.
-    y : array, optional
+    y : array, default=None
         Each sample's class. A sample with None or NaN is left out of training, and predicted.
-    groups, batches : arrays, optional
-        Each sample's subject, which no fold splits, and its batch, which is checked as a cause.
-    feature_names, sample_names : sequences of str, optional
+        Here and below, a Series joins a frame by its index, and a str names a column.
+    groups : array of shape (n_samples,) or "none", default=None
+        Each sample's subject, which no fold splits. None looks for repeated samples, by a column
+        of identifiers and by their likeness; "none" does not.
+    batches : array of shape (n_samples,) or "none", default=None
+        Each sample's batch. The rule, the error and the tests are adjusted for it. None uses a
+        column that is named as one, such as "batch" or "plate"; "none" does not.
+    covariates : frame, dict or array of shape (n_samples, n_covariates), default=None
+        Numbers or categories, such as age and sex, to adjust for in the same way.
+    priors : "equal", array of shape (n_classes,) or dict by class, default=None
+        The classes' shares among new samples, for the model and its error. By default, as in `y`.
+    feature_names, sample_names : sequences of str, default=None
         By default those of the dataset or frame.
-    normalize, max_features
+    normalize : "auto", "none" or "total", default="auto"
         As in `WideLDA`.
-    n_jobs : int, optional
+    max_features : int, default=None
+        Use no more features than this.
+    n_jobs : int, default=None
         Processes that share the folds. It changes the time, never the result.
-    random_state : int
-    progress : callable, optional
+    random_state : int, default=0
+    progress : callable, default=None
         Called with a few words as each stage starts.
 
     Returns
@@ -132,17 +144,29 @@ def analyze(
     ('predictive', 'x199')
     """
     dataset = as_dataset(
-        X, y, groups=groups, batches=batches, feature_names=feature_names, sample_names=sample_names
+        X,
+        y,
+        groups=groups,
+        batches=batches,
+        covariates=covariates,
+        feature_names=feature_names,
+        sample_names=sample_names,
     )
     seed, stage = seed_of(random_state), progress or (lambda _: None)
-    model = WideLDA(max_features=max_features, normalize=normalize, random_state=seed)
-    study, everything, rows = labelled_study(dataset)
+    model = WideLDA(
+        max_features=max_features, normalize=normalize, priors=priors, random_state=seed
+    )
     with limited_threads(n_jobs), config_context(transform_output="default"):
+        stage("Looking at the design")
+        setting = Setting.of(dataset, groups, batches, normalize, seed)
+        dataset, design, everything = setting.dataset, setting.design, setting.everything
+        study, prepared = design.study, design.prepared
         stage("Cross-validating")
-        evaluation = evaluate_study(
+        evaluation = evaluate_design(
             model,
-            study,
+            design,
             dataset.feature_names,
+            priors=priors,
             n_jobs=n_jobs,
             seed=seed,
             progress=lambda done, total: stage(f"Cross-validating: fold {done} of {total}"),
@@ -152,10 +176,9 @@ def analyze(
 
         stage("Finding views")
         # All features, not those that the model chose: held-out points must not know their labels.
-        prepared = preprocessed(study, normalize)
         values = prepared.apply(everything)
         part = Subsample.draw(study.X.shape, _ROWS_TO_EXPLORE, seed)
-        view = classifier_view(model.transform(everything), evaluation, values, rows, part)
+        view = classifier_view(model.transform(everything), evaluation, values, setting.rows, part)
         n_axes = min(2, study.X.shape[1])
         path = _explored(penalty_path, prepared.study, part, n_components=n_axes, random_state=seed)
 

@@ -8,9 +8,8 @@ from widelda.io.dataset import Dataset
 from widelda.methods.projection.forecast import make_forecast
 from widelda.methods.projection.forecast_result import Forecast, LearningCurve
 from widelda.methods.projection.reduced_study import reduce_study
-from widelda.preprocessing.choice import preprocessed
 from widelda.theory.known_statistics import check_sizes
-from widelda.workflows.study import labelled_study
+from widelda.workflows.study import Setting
 
 __all__ = ["Forecast", "LearningCurve", "forecast"]
 
@@ -83,10 +82,10 @@ def forecast(
 
 
 def forecast_dataset(
-    dataset: Dataset, dimensions: Any = None, rule: str = "lda"
+    dataset: Dataset, dimensions: Any = None, rule: str = "lda", groups: str | None = None
 ) -> tuple[Forecast, str]:
     """The forecast on the values that `analyze` would use, and that preprocessing in words."""
-    prepared = preprocessed(labelled_study(dataset)[0])
+    prepared = Setting.of(dataset, groups).design.prepared
     study = prepared.study
     result = forecast(study.X, study.y, dimensions, rule=rule, groups=study.groups)
     return result, prepared.steps.describe()

@@ -14,7 +14,7 @@ from widelda.io.dataset import Dataset
 from widelda.methods.pursuit.path import held_out_separation, view_folds
 from widelda.methods.pursuit.search import LABELLED_INDICES
 from widelda.preprocessing.choice import preprocessed
-from widelda.workflows.study import labelled_study
+from widelda.workflows.study import Setting
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +34,16 @@ class ProjectedSamples:
     held_out_separation: float | None = None
 
 
-def project_dataset(view: ProjectionPursuit, dataset: Dataset) -> ProjectedSamples:
+def project_dataset(
+    view: ProjectionPursuit, dataset: Dataset, groups: str | None = None
+) -> ProjectedSamples:
     """Fit the view and, where labels choose it, fit it again in five folds, preprocessing too."""
     if view.index not in LABELLED_INDICES:
         X = check_matrix(dataset.X, allow_nan=True)
         coordinates, preprocessing = _fitted(view, Study.unlabelled(X), X)
         return ProjectedSamples(view, preprocessing, coordinates, view.n_components)
-    study, everything, rows = labelled_study(dataset)
+    setting = Setting.of(dataset, groups)
+    study, everything, rows = setting.design.study, setting.everything, setting.rows
     coordinates, preprocessing = _fitted(view, study, everything)
     n_axes, folds = view.n_components_, []
     n_separating = n_axes if view.index == "lr" else min(n_axes, len(study.classes) - 1)

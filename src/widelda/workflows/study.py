@@ -1,13 +1,17 @@
-"""From a dataset to the study of its labelled samples."""
+"""From a dataset to the study of its labelled samples, and that study's design."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from widelda.core.blocks import Blocks
+from widelda.core.confounders import Confounders
+from widelda.core.phrases import quoted
 from widelda.core.study import Study
-from widelda.core.validation import check_matrix, check_training, encode_groups
+from widelda.core.validation import check_matrix, check_training, encode_groups, is_none
+from widelda.evaluation.design import Design
 from widelda.io.dataset import Dataset
+from widelda.workflows.annotations import other_causes, with_design
 
 
 def labelled_study(dataset: Dataset) -> tuple[Study, Blocks, np.ndarray]:
@@ -20,4 +24,36 @@ def labelled_study(dataset: Dataset) -> tuple[Study, Blocks, np.ndarray]:
     y = np.array(np.asarray(dataset.y)[rows].tolist())  # numbers stay numbers
     groups, batches = (None if v is None else v[rows] for v in (dataset.groups, dataset.batches))
     study = check_training(None, X, y, groups=groups, allow_nan=True)
-    return replace(study, batches=encode_groups(batches, y, "batches")), everything, rows
+    encode_groups(batches, y, "batches")
+    source = "the batch" + f" ({quoted(dataset.batch_name)})" * (dataset.batch_name is not None)
+    covariates = {quoted(name): values[rows] for name, values in dataset.covariates.items()}
+    confounders = Confounders.of(batches, covariates, source)
+    study = replace(study, confounders=confounders, below_detection=dataset.below_detection)
+    return study, everything, rows
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A dataset with its design. `rows` are the study's among `everything`, all samples' values."""
+
+    dataset: Dataset
+    design: Design
+    everything: Blocks
+    rows: np.ndarray
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        groups: object = None,
+        batches: object = None,
+        normalize: str = "auto",
+        seed: int = 0,
+    ) -> "Setting":
+        """Of `groups` and `batches`, which the dataset holds already, it matters only if "none"."""
+        finds_groups = not is_none(groups)
+        dataset, notes = with_design(dataset, finds_groups, not is_none(batches))
+        study, everything, rows = labelled_study(dataset)
+        design = Design.of(study, normalize, finds_groups, seed)
+        notes = [*notes, *design.notes, *other_causes(dataset, design)]
+        return cls(dataset, replace(design, notes=notes), everything, rows)

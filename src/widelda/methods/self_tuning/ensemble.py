@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
+from widelda.core.blocks import row_sums
 from widelda.core.calibration import (
     Calibration,
     best_feature_p_value,
@@ -103,8 +104,7 @@ def tune(
     factor, biases = recalibrate(scores, held_out, labels.shares)
     paths = _refitted(search, sizes, np.column_stack([shares, posterior * factor * factors]))
     scores = factor * scores + biases
-    counted = choice.normalisation if choice.is_counts else None
-    depths = None if counted is None else counted.totals(study.X)
+    depths = None if choice.counts is None else row_sums(choice.counts)
     tuning = Tuning(prepared.study, folds, held_out, scores, posterior, leave_one_out, depths)
     return replace(_summed(search, prepared.steps, paths, posterior * biases), tuning=tuning)
 
@@ -152,6 +152,8 @@ def _held_out(study: Study, folds: list[Fold]) -> Labels:
     count = len(rows) if labels.copies_are_one else study.labels.weights[rows].sum()
     if study.groups is not None:
         count = np.sqrt(count * len(np.unique(study.groups[rows])))
+    if study.confounders is not None:
+        count *= study.labels.take(rows).effective_size / len(rows)
     return labels.reweighted(labels.weights * count / labels.weights.sum())
 
 

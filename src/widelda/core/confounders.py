@@ -1,0 +1,147 @@
+"""Batches and covariates, Z, and the weights under which the label does not depend on them.
+
+With π_k(z) the chance of class k given z, a sample of class y gets the overlap weight
+(1/π_y) / Σ_k 1/π_k (Li and Li, 2019). The sum runs over the classes that occur at z, so a batch
+that lacks some classes still compares those that it has, and a batch of one class counts for nothing.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+from sklearn.linear_model import LogisticRegression
+
+from widelda.core.labels import Labels
+
+_SAMPLES_A_TERM = 25  # a curved effect of a covariate is allowed for, as far as samples permit
+_ABSENT = 0.005  # of a class's share: where it is this unlikely, it has nothing to compare
+_WEAK_PENALTY = 100.0  # scikit-learn's C: it only keeps the fit finite where classes do not overlap
+
+
+@dataclass(frozen=True, eq=False)
+class Confounders:
+    """Things other than the label that could separate the samples.
+
+    Attributes
+    ----------
+    batches : array of shape (n_samples,), or None
+        Codes into `batch_names`.
+    batch_names : array of shape (n_batches,)
+    batch_source : str
+        What the batches are called in a sentence.
+    terms : dict of arrays of shape (n_samples, n_terms)
+        For each covariate, by what it is called, its standardised columns in a linear model.
+    """
+
+    batches: np.ndarray | None
+    batch_names: np.ndarray
+    batch_source: str
+    terms: dict[str, np.ndarray]
+
+    @classmethod
+    def of(
+        cls,
+        batches: np.ndarray | None,
+        covariates: dict[str, np.ndarray],
+        source: str = "the batch",
+    ) -> "Confounders | None":
+        if batches is None and not covariates:
+            return None
+        codes, names = (None, []) if batches is None else pd.factorize(batches, sort=True)
+        terms = {
+            name: covariate_terms(values, len(covariates)) for name, values in covariates.items()
+        }
+        return cls(codes, np.asarray(names), source, terms)
+
+    @property
+    def names(self) -> list[str]:
+        return [self.batch_source] * (self.batches is not None) + list(self.terms)
+
+    def take(self, rows: np.ndarray) -> "Confounders":
+        batches = None if self.batches is None else self.batches[rows]
+        return replace(self, batches=batches, terms={k: v[rows] for k, v in self.terms.items()})
+
+    def only(self, name: str) -> "Confounders":
+        if name in self.terms:
+            return replace(self, batches=None, terms={name: self.terms[name]})
+        return replace(self, terms={})
+
+    def columns(self, with_batches: bool = True) -> np.ndarray:
+        """Samples × terms, with an indicator for each batch."""
+        parts = list(self.terms.values())
+        if self.batches is not None:
+            indicators = np.arange(len(self.batch_names) * with_batches)
+            parts.append((self.batches[:, None] == indicators).astype(float))
+        return np.hstack(parts)
+
+    def propensities(self, labels: Labels) -> np.ndarray:
+        """Samples × K: π_k(z), learned from the rows that have weight, and 0 for an absent class."""
+        n, is_used = len(labels.codes), labels.weights > 0
+        batches = np.zeros(n, np.intp) if self.batches is None else self.batches
+        table = np.zeros((batches.max() + 1, labels.n_classes))
+        np.add.at(table, (batches, labels.codes), labels.weights)
+        chances = table[batches]
+        if self.terms and (columns := self.columns()).size and np.ptp(labels.codes[is_used]):
+            model = LogisticRegression(C=_WEAK_PENALTY, solver="newton-cholesky")
+            with warnings.catch_warnings(action="ignore"):  # classes may well be separable
+                model.fit(columns[is_used], labels.codes[is_used], labels.weights[is_used])
+            fitted = np.zeros_like(chances)
+            fitted[:, model.classes_] = model.predict_proba(columns)
+            is_own = labels.codes[:, None] == np.arange(labels.n_classes)
+            chances = fitted * (chances > 0) * ((fitted > _ABSENT * labels.shares) | is_own)
+        return chances / chances.sum(axis=1, keepdims=True).clip(1e-300)
+
+    def overlap(self, labels: Labels) -> "Overlap":
+        return Overlap(labels, self.propensities(labels))
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """How far the classes occur under the same conditions, from the `propensities` π."""
+
+    labels: Labels
+    propensities: np.ndarray
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The overlap weights, times the samples' own."""
+        occurs, codes = self.propensities > 0, self.labels.codes
+        inverse = np.divide(1, self.propensities, out=np.zeros(occurs.shape), where=occurs)
+        own = inverse[np.arange(len(codes)), codes] * (occurs.sum(axis=1) > 1)
+        return self.labels.weights * own / inverse.sum(axis=1).clip(1)
+
+    def balanced(self) -> Labels:
+        """The labels under those weights, scaled so that each class keeps its size.
+
+        A class that overlaps with no other keeps its own weights.
+        """
+        labels, weights = self.labels, self.weights
+        sums = np.bincount(labels.codes, weights, labels.n_classes)[labels.codes]
+        scaled = weights * labels.counts[labels.codes] / sums.clip(1e-300)
+        scaled = np.where(sums > 0, scaled, labels.weights)
+        return replace(labels, weights=scaled, copies_are_one=True)
+
+    def information(self) -> np.ndarray:
+        """K × K: Σ π_k·π_l / (π_k + π_l), which is n_k·n_l / (n_k + n_l) where z does not matter."""
+        chances = self.propensities
+        pairs = (own * chances / (own + chances).clip(1e-300) for own in chances.T[:, :, None])
+        return np.array([self.labels.weights @ pair for pair in pairs])
+
+
+def covariate_terms(values: np.ndarray, n_covariates: int = 1) -> np.ndarray:
+    """Indicators for categories. For numbers, the value and up to two bends along its ranks."""
+    is_missing = pd.isna(values)
+    if values.dtype.kind != "f":
+        columns = pd.get_dummies(values, dtype=float).to_numpy()
+    elif is_missing.all():
+        columns = np.empty((len(values), 0))
+    else:
+        values = np.where(is_missing, np.nanmean(values), values)
+        ranks = 2 * rankdata(values) / (len(values) + 1) - 1
+        affordable = max(1, len(values) // (_SAMPLES_A_TERM * n_covariates))
+        n_terms = min(affordable, len(np.unique(values)) - 1)
+        columns = np.c_[np.c_[values, ranks**2, ranks**3][:, :n_terms], is_missing]
+    columns = columns[:, np.ptp(columns, axis=0) > 0]
+    return (columns - columns.mean(axis=0)) / columns.std(axis=0)

@@ -1,0 +1,149 @@
+"""Keep sequencing depth from earning a finding or a lower error.
+
+Where counts can be recovered, they are thinned until the classes have the same depths. Where they
+cannot, each sample's detection limit stands for its depth, as a covariate.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+from scipy.stats import rankdata
+
+from widelda.core.blocks import Blocks, as_blocks, evenly_spaced, row_sums
+from widelda.core.confounders import Confounders
+from widelda.core.study import Study
+from widelda.evaluation.units import Units
+from widelda.preprocessing.counts import FEWEST_PARTS, has_ceiling
+from widelda.preprocessing.read_counts import ReadCounts
+from widelda.preprocessing.sequencing import recognise
+from widelda.preprocessing.step import Preprocessing
+from widelda.preprocessing.unlog import Unlog
+
+DETECTION_LIMIT = "the detection limit (a sign of sequencing depth)"
+
+_SUSPICIOUS = 0.1  # a p-value: a needless adjustment costs a little power, a missed one the level
+_OFTEN_UNDETECTED = 0.2  # of the samples: such a feature's lowest values are single reads
+_LOW = 0.1  # the quantile that finds single reads, and that stray tiny values cannot move
+_MOST_VALUES = 2**22  # of the matrix; the limits are then steady to a few percent
+
+
+def without_depth(study: Study, seed: int) -> tuple[Study, Blocks | None]:
+    """The study with any covariate that depth calls for, and any thinned values to test it on."""
+    found, units = recognise(study), Units.of(study)
+    if found is not None and found.has_counts:
+        counts = found.steps.apply(study.X)
+        depths = row_sums(counts)
+        if not _goes_with_class(np.log1p(depths), units):
+            return study, None
+        kept = _matched(depths, study) / depths.clip(1)
+        thinned = _in_form_of(study.X, found.steps, _thinned(counts, kept, seed), depths)
+        return replace(study, depth_matters=True), thinned
+    limits = _detection_limits(study.X)
+    if limits is None or not _goes_with_class(limits, units):
+        return study, None
+    extra = Confounders.of(None, {DETECTION_LIMIT: limits})
+    assert extra is not None
+    given = study.confounders or extra
+    confounders = replace(given, terms=given.terms | extra.terms)
+    return replace(study, confounders=confounders, depth_matters=True), None
+
+
+def _goes_with_class(log_depths: np.ndarray, units: Units) -> bool:
+    """In their level or in their spread, beyond what batches and covariates explain."""
+    if np.ptp(log_depths) <= 1e-3:
+        return False
+    logs = units.rows(log_depths[:, None])
+    level = units.f_test(np.hstack([logs, rankdata(logs, axis=0)]))[1].min()
+    spread = units.f_test(abs(units.within_classes().residuals(logs)))[1][0]
+    return bool(min(level, 2 * spread) <= _SUSPICIOUS)
+
+
+def _matched(depths: np.ndarray, study: Study) -> np.ndarray:
+    """For each sample, the least depth that any class has at its rank within its own class."""
+    labels = study.labels
+    if study.confounders is not None:
+        labels = study.confounders.overlap(labels).balanced()
+    ranks, curves = np.empty(len(depths)), []
+    for code in range(labels.n_classes):
+        rows = np.flatnonzero(labels.codes == code)
+        rows = rows[np.argsort(depths[rows], kind="stable")]
+        weights = labels.weights[rows] + 1e-9
+        ranks[rows] = (np.cumsum(weights) - weights / 2) / weights.sum()
+        curves.append((ranks[rows], depths[rows]))
+    matched = depths
+    for curve in curves:
+        matched = np.minimum(matched, np.interp(ranks, *curve))
+    return matched
+
+
+def _thinned(counts: Blocks, kept: np.ndarray, seed: int) -> Blocks:
+    """Keep each read with its sample's chance. Fractions of reads are first rounded at random."""
+
+    def thin(block: np.ndarray, rows: slice) -> tuple:
+        rng, values = np.random.default_rng([seed, rows.start]), np.array(block)
+        at = np.nonzero(block > 0)
+        whole = np.floor(block[at] + rng.random(len(at[0]))).astype(np.int64)
+        values[at] = rng.binomial(whole, kept[rows][at[0]])
+        return ([values if is_dense else sparse.csr_array(values)],)
+
+    is_dense = counts.is_local and not counts.is_sparse
+    (parts,) = counts.over_rows(thin)
+    thinned = as_blocks(np.vstack(parts) if is_dense else sparse.vstack(parts, format="csr"))
+    return replace(thinned, may_have_gaps=counts.may_have_gaps)
+
+
+def _in_form_of(X: Blocks, steps: Preprocessing, counts: Blocks, depths: np.ndarray) -> Blocks:
+    """The thinned counts as X would hold them, had it been sequenced to their depths."""
+    if not steps.steps:
+        return counts
+    unlog = steps.find(Unlog)
+    one_read = ReadCounts().one_read(X if unlog is None else unlog.apply(X))
+    # The slope is −1 for counts per million, and 0 for logarithms of plain counts.
+    line = np.polynomial.Polynomial.fit(np.log(depths.clip(1)), np.log(one_read), 1)
+    scales = np.exp(line(np.log(row_sums(counts).clip(1))))[:, None]
+    zeros = np.zeros_like(scales)
+    if unlog is not None:
+        zeros = unlog.base ** unlog.zeros(X)[:, None]
+        if unlog.zero is None:
+            zeros = np.median(zeros[:, 0] / one_read) * scales
+
+    def rescaled(block: np.ndarray, rows: slice, _: slice) -> np.ndarray:
+        values = block * scales[rows] + zeros[rows]
+        values = values if unlog is None else np.log(values) / np.log(unlog.base)
+        return values.astype(block.dtype)
+
+    return counts.mapped(rescaled)
+
+
+def _detection_limits(X: Blocks) -> np.ndarray | None:
+    """The logarithm of one read in each sample; None unless many features often go undetected.
+
+    One read is a sample's factor times a feature's, such as a gene's length in TPM. Each is a low
+    quantile of the values over the other.
+    """
+    n, p = X.shape
+    if p < FEWEST_PARTS:
+        return None
+    values = X.select(evenly_spaced(p, max(_MOST_VALUES // n, 10 * FEWEST_PARTS))).dense()
+    zero = np.fmin.reduce(values, axis=None)
+    undetected = (values == zero).mean(axis=0)
+    faint = values[:, (undetected >= _OFTEN_UNDETECTED) & (undetected < 1 - 2 / n)]
+    if faint.shape[1] < FEWEST_PARTS or _is_bounded(faint - zero):
+        return None
+    logs = np.log(np.where(faint > zero, faint - zero, np.nan), dtype=np.float64)
+    limits = _low_quantile(logs)
+    for _ in range(3):
+        limits = _low_quantile(logs - _low_quantile((logs - limits[:, None]).T))
+    return np.where(np.isnan(limits), np.nanmedian(limits), limits)  # it had none of them
+
+
+def _is_bounded(amounts: np.ndarray) -> bool:
+    """Like pixels or genotypes, whose zeros are not a matter of detection."""
+    return has_ceiling(Blocks(amounts), amounts) or len(np.unique(amounts)) < FEWEST_PARTS
+
+
+def _low_quantile(values: np.ndarray) -> np.ndarray:
+    """Of the values that are present in each row."""
+    places = (_LOW * (~np.isnan(values)).sum(axis=1)).astype(int)
+    return np.sort(values, axis=1)[np.arange(len(values)), places]
