@@ -31,7 +31,7 @@ def test_the_needles_view_separates_new_samples():
     assert error(result.model.transform(new)[:, 0], truth) <= 0.03
     assert error(result.view.held_out[:, 0], y) <= 0.05
     assert result.top_features[0] == "x999"
-    assert "single random projection" in result.summary()
+    assert "single random projection" in result.about_forecast()
     assert "Preprocessing: " in result.summary()
 
 

@@ -133,8 +133,8 @@ class Findings:
         return float(held_out[_refutes(held_out.max(axis=1, keepdims=True), held_out)].sum())
 
     def remarks(self) -> list[str]:
-        """The preprocessing, the forecast, and samples that call for attention."""
-        remarks = [self.about_preprocessing(), self.about_forecast()]
+        """The preprocessing, and samples that call for attention."""
+        remarks = [self.about_preprocessing()]
         if len(names := self.suspects["sample"]):
             remarks.append(
                 f"Confidently misclassified, so perhaps mislabelled: {listed(names, 3)} "
