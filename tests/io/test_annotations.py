@@ -98,6 +98,8 @@ def test_a_model_or_the_user_can_claim_a_clinical_column(write):
     path = write(frame.assign(state=STATES).to_csv())
     assert "keep='NAME'" in read(path, label="state").summary()
     assert read(path, label="state", keep="BMI").feature_names[0] == "BMI"
+    with pytest.raises(ValueError, match="Did you mean 'BMI'"):
+        read(path, label="state", keep="BMI2")
     for X in (frame, frame.to_numpy()):
         model = PenalizedLDA(shrinkage=0.5).fit(X, STATES)
         assert read(path, model=model, label="state").X.shape == frame.shape

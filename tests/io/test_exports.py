@@ -364,3 +364,26 @@ def test_metabolons_workbook_is_joined_up(tmp_path):
     assert (data.y.tolist(), data.X.tolist()) == (STATES, X.tolist())
     assert data.feature_annotations["CHEMICAL_NAME"][0] == "acid 35"
     assert read(path, label="GROUP", worksheet="Peak Area Data").X[0, 1] == 2
+
+
+def test_exports_that_users_have_edited(sheet, tmp_path):
+    totalled = [*CASES[5][0], ["Total", "", "", "", "", "", 9.5]]
+    respelled = [
+        [*row, state]
+        for row, state in zip(totalled, ["kind", "Plasma ", *["plasma"] * 36], strict=True)
+    ]
+    widened = [[*row, *[""] * (9 - len(row)), "x"] for row in olink_wide()[1:]]
+    reversed_columns = [row[::-1] for row in CASES[14][0][:-1]]
+    without_types = msdial()[:1] + msdial()[2:]
+    for rows in (respelled, widened, reversed_columns, without_types):
+        data = read(as_text(rows, tmp_path / "t.csv"), samples=sheet)
+        assert (data.X.shape, data.total) == (X.shape, X.sum())
+
+
+@pytest.mark.parametrize("number", [3, 5])
+def test_long_reports_in_parquet(number, sheet, tmp_path):
+    import polars as pl
+
+    header, *rows = CASES[number][0]
+    pl.DataFrame(rows, header, orient="row").write_parquet(tmp_path / "report.parquet")
+    assert read(tmp_path / "report.parquet", samples=sheet).X.tolist() == X.tolist()

@@ -23,6 +23,10 @@ from widelda.io.table import NONE, Annotations, Request, Table
 
 def assemble(table: Table, request: Request, path: Path) -> Dataset:
     set_aside_non_features(table, request)
+    for name in sorted(request.keep.difference(table.feature_names or ())) if request.keep else ():
+        if name in table.ignored:
+            raise ValueError(f"{name!r} cannot be kept as a feature ({table.ignored[name]}).")
+        raise labels.not_found("keep", name, table.annotations, table.feature_names or ())
     n, p = table.X.shape
     if not n or not p:
         raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")

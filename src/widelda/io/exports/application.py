@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from widelda.core.phrases import counted, listed
-from widelda.io.cells.grid import BLANK, Grid
+from widelda.io.cells.grid import BLANK, NUMBER, Grid
 from widelda.io.exports.export import Export, first_match, matches
 from widelda.io.layout.outline import HEADER_WITHIN, Outline, find_outline
 from widelda.io.layout.set_aside import ABOUT_FEATURES
@@ -45,7 +45,8 @@ def settle(
     header = list(outline.header)
     settled = Settled(export, first_match(export.names, header))
     is_value = np.array([not matches(export.not_values, name) for name in header])
-    if (last := first_match(export.after, header)) is not None:
+    last = first_match(export.after, header)
+    if last is not None and last >= (settled.name_column or 0):  # or else they were rearranged
         is_value[: last + 1] = False
     if export.marked_by and (found := _titled_row(grid, export.marked_by[0])):
         is_value &= [bool(matches(export.marked_by[1], mark)) for mark in grid.row(found[0])]
@@ -109,7 +110,8 @@ def _first_table(export: Export, grid: Grid, top: int) -> tuple[np.ndarray | Non
     if not export.first_of or (at := first_match(export.first_of, grid.row(top))) is None:
         return None, []
     entries = grid.column(at)
-    first, *others = dict.fromkeys(filter(None, entries[top + 1 :])) or [""]
+    rows = top + 1 + np.flatnonzero((grid.kinds[top + 1 :] == NUMBER).any(axis=1))
+    first, *others = dict.fromkeys(entries[row] for row in rows) or [""]
     note = f"Read the rows whose {entries[top]} is {first!r}, and not {listed(others)}."
     return ~np.isin(entries, others), [note] if others else []
 

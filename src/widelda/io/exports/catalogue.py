@@ -167,7 +167,7 @@ EXPORTS = (
         signs=("label", "Group", "num(Otus|ASVs|Phylos)"),
         features_in="columns",
         names=("Group",),
-        after="num(Otus|ASVs|Phylos)",
+        not_values="label|Group|num(Otus|ASVs|Phylos)",
         first_of="label",
     ),
     # level-N.csv from a bar plot of taxa: the sample metadata follows the taxa
@@ -186,7 +186,7 @@ EXPORTS = (
         "featureCounts",
         signs=("Geneid", "Chr", "Start", "End", "Strand", "Length"),
         names=("Geneid",),
-        after="Length",
+        not_values="Geneid|Chr|Start|End|Strand|Length",
     ),
     Export("GEO table", corner="ID_REF"),
     Export(

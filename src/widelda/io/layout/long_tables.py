@@ -9,14 +9,14 @@ import numpy as np
 
 from widelda.core.phrases import counted, listed, option
 from widelda.io import headings
-from widelda.io.cells.grid import WORD, Grid
+from widelda.io.cells.grid import BLANK, WORD, Grid
 from widelda.io.exports.application import excluded_rows
 from widelda.io.exports.export import Export, first_match, matches
 from widelda.io.layout.outline import Outline
 from widelda.io.layout.set_aside import DROPPED, refuse_words
 from widelda.io.limits import check_shape
 from widelda.io.name_lists import as_array, find_name
-from widelda.io.samples.labels import is_missing
+from widelda.io.samples.labels import is_missing, label_key
 from widelda.io.samples.replicates import MOST_VALUES
 from widelda.io.table import Request, Table
 
@@ -63,6 +63,10 @@ def reshaped(
     if roles is None or not len(body):
         return None
     at_sample, at_feature, at_value = roles
+    if (is_unnamed := (grid.kinds[body[:, None], roles[:2]] <= BLANK).any(axis=1)).any():
+        outline.notes.append(f"Skipped {counted(int(is_unnamed.sum()), 'row')} without both names.")
+        body = body[~is_unnamed]
+        column.cache_clear()
     samples, features = column(at_sample), column(at_feature)
     if (grid.kinds[body, at_value] == WORD).any():
         refuse_words(grid, body, np.array([at_value]), samples.entries[samples.codes], header)
@@ -163,7 +167,9 @@ def _is_constant(grid: Grid, body: np.ndarray, at: int, key: _Column) -> bool:
     for rows in (later[:: len(later) // _PROBES + 1], later):
         own, first = grid.texts(body[rows], at), grid.texts(body[firsts[rows]], at)
         pairs = set(zip(own[own != first], first[own != first], strict=True))
-        if any(a.strip() != b.strip() and not (is_missing(a) and is_missing(b)) for a, b in pairs):
+        if any(
+            label_key(a) != label_key(b) and not (is_missing(a) and is_missing(b)) for a, b in pairs
+        ):
             return False
     return True
 

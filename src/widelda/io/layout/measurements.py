@@ -146,6 +146,11 @@ def _read_samples_in_rows(
     first_sample = int(np.argmax((rows.kinds[:_OPENING, outline.numeric] != WORD).any(axis=1)))
     units = np.flatnonzero(rows.kinds[: first_sample + 1].max(axis=1) == WORD).tolist()
     rows.set_aside([row for row in units if set_aside.is_text(rows, row, outline.numeric)], TEXT)
+    if settled.name_column is not None:  # the empty lines of an export, once a column is added
+        is_empty = rows.kinds[:, outline.numeric].max(axis=1) <= BLANK
+        rows.set_aside(
+            np.flatnonzero(is_empty & (rows.kinds[:, settled.name_column] <= BLANK)), UNREPORTED
+        )
     if 0 not in wanted:  # or else the rows' first entries are classes
         non_samples.set_aside_rows(rows, outline.numeric, request)
     rows.set_aside(find_summaries(rows, outline.numeric, are_samples=True), SUMMARY)
@@ -226,9 +231,9 @@ def _read_samples_in_columns(
     set_aside.text(rows, outline.numeric & columns.kept, request.model_features)
     set_aside.text(columns, rows.kept, frozenset())
     set_aside.ends(columns, request.sheet_entries)
-    if not settled.knows_values:
-        labelled = grid.kinds[label_rows[0]] > BLANK if label_rows else None
-        non_samples.set_aside_columns(columns, rows.kept, labelled, request)
+    if not settled.export.values:
+        labels = grid.row(label_rows[0]) if label_rows else []
+        non_samples.set_aside_columns(columns, rows.kept, labels, request)
     set_aside.identifiers(rows, columns.kept, request)
     _set_aside_summaries(rows, columns.kept, request)
     if not settled.knows_values:

@@ -11,6 +11,7 @@ from widelda.io.layout.likeness import Items, Likeness
 from widelda.io.layout.set_aside import ABOUT_FEATURES, IDENTIFIERS, TEXT, Side, edges, is_axis
 from widelda.io.name_lists import as_array
 from widelda.io.samples.joins import best_join
+from widelda.io.samples.labels import is_missing
 from widelda.io.table import Request
 
 _NUMBER_LIST = re.compile(r"\d+(\s*(;|\||/+|,\s|\s)\s*\d+)+;?")
@@ -47,19 +48,20 @@ def set_aside_named_columns(columns: Side, request: Request) -> None:
 
 
 def set_aside_columns(
-    columns: Side, features: np.ndarray, labelled: np.ndarray | None, request: Request
+    columns: Side, features: np.ndarray, labels: list[str], request: Request
 ) -> None:
     """Beside samples in columns, set aside identifiers, annotation and statistics.
 
-    `labelled` marks the columns that the table's own row of labels covers. Those, and the ones that
+    `labels` is the table's own row of labels, if it has one. The columns that it covers, or that
     the sheet names, show what a sample is like; failing them, the later columns do.
     """
-    in_sheet = request.sheet_entries
+    classes = request.sheet_entries.union(labels) - {""}
     kept, across = np.flatnonzero(columns.kept), np.flatnonzero(features)
     if len(kept) < 3 or not len(across):
         return
     sure = _in_sheet(columns, kept, request)
-    sure = kept[labelled[kept]] if not len(sure) and labelled is not None else sure
+    if labels and not len(sure):
+        sure = kept[[not is_missing(labels[at]) for at in kept]]
     is_known = len(sure) > 1
     samples = sure if is_known else kept[len(kept) // 2 :]
     if len(samples) == len(kept):
@@ -72,7 +74,11 @@ def set_aside_columns(
     is_interleaved = any(samples[0] < at < samples[-1] for at in texts)
     for at in np.setdiff1d(kept, samples).tolist():
         name = columns.names[at]
-        if name and like.fits_pattern(at) and not headings.telling_words(name) - usual:
+        if (
+            name not in classes
+            and like.fits_pattern(at)
+            and not headings.telling_words(name) - usual
+        ):
             continue
         is_odd = like.name_differs(at)
         strays = np.flatnonzero(features & (columns.kinds[at] == WORD))[:_PROFILE]
@@ -80,13 +86,13 @@ def set_aside_columns(
             if is_odd or at < samples[0]:
                 columns.set_aside(at, IDENTIFIERS)
             continue
-        says_so = bool(headings.telling_words(name) - usual) and (is_odd or not name[-1].isdigit())
+        says_so = bool(headings.telling_words(name) - usual) and (is_odd or not name[-1:].isdigit())
         is_cut_off = any(at < text < samples[0] or samples[-1] < text < at for text in texts)
         is_outside = not samples[0] < at < samples[-1]
         is_unlike = is_known and (
             len(strays) or like.values_differ(at) or _is_unrelated(items, at, samples)
         )
-        is_class = is_known and name in in_sheet  # a column named after a class sums it up
+        is_class = is_known and name in classes  # a column named after a class sums it up
         if (
             (says_so and (is_known or is_odd))
             or is_class
