@@ -5,7 +5,7 @@ from collections import Counter
 import numpy as np
 
 from widelda.core.phrases import counted
-from widelda.io.cells.grid import BLANK, WORD, Grid, as_slice
+from widelda.io.cells.grid import BLANK, MISSING, WORD, Grid, as_slice
 from widelda.io.cells.numbers import refuse_pointed_counts
 from widelda.io.exports.application import Settled, mark_not_detected, settle
 from widelda.io.exports.export import first_match, matches
@@ -147,7 +147,7 @@ def _read_samples_in_rows(
     units = np.flatnonzero(rows.kinds[: first_sample + 1].max(axis=1) == WORD).tolist()
     rows.set_aside([row for row in units if set_aside.is_text(rows, row, outline.numeric)], TEXT)
     if settled.name_column is not None:  # the empty lines of an export, once a column is added
-        is_empty = rows.kinds[:, outline.numeric].max(axis=1) <= BLANK
+        is_empty = rows.kinds[:, outline.numeric].max(axis=1) <= MISSING
         rows.set_aside(
             np.flatnonzero(is_empty & (rows.kinds[:, settled.name_column] <= BLANK)), UNREPORTED
         )
