@@ -2,30 +2,34 @@
 
 import numpy as np
 
-_Z = 1.959963984540054  # the normal quantile for 95%
+Z_95 = 1.959963984540054  # the normal quantile for 95%
 # Folds share training samples, so their mistakes are not independent, and the final model is
 # not quite any fold's model. Wilson's interval is stretched by this much to cover both.
-_STRETCH = 1.3  # set by benchmarks/interval_coverage.py
+FOLD_STRETCH = 1.3  # set by benchmarks/interval_coverage.py
 _PRIOR_GROUPS = 5  # the weight, in groups, of the prior that a group's samples all err together
 
 
 def wilson(rate: float, n: float) -> tuple[float, float]:
     """Wilson's score interval for a rate seen in n independent trials."""
-    centre = (rate + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
-    half = _Z * np.sqrt(rate * (1 - rate) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    centre = (rate + Z_95**2 / (2 * n)) / (1 + Z_95**2 / n)
+    half = Z_95 * np.sqrt(rate * (1 - rate) / n + Z_95**2 / (4 * n**2)) / (1 + Z_95**2 / n)
     return float(centre - half), float(centre + half)
 
 
 def error_interval(
-    mistakes: np.ndarray, weights: np.ndarray, groups: np.ndarray | None
+    mistakes: np.ndarray,
+    weights: np.ndarray,
+    groups: np.ndarray | None,
+    stretch: float = FOLD_STRETCH,
 ) -> tuple[float, float]:
     """The interval for `weights @ mistakes`, where the weights sum to 1.
 
     `mistakes` holds each sample's share of wrong predictions, so repeats add no samples.
+    `stretch` is 1 for the mistakes of one fixed model on new samples.
     """
     rate = float(np.clip(weights @ mistakes, 0, 1))
     low, high = wilson(rate, effective_size(mistakes, weights, groups))
-    return max(0.0, rate - _STRETCH * (rate - low)), min(1.0, rate + _STRETCH * (high - rate))
+    return max(0.0, rate - stretch * (rate - low)), min(1.0, rate + stretch * (high - rate))
 
 
 def effective_size(mistakes: np.ndarray, weights: np.ndarray, groups: np.ndarray | None) -> float:

@@ -1,0 +1,102 @@
+"""95% intervals for the AUC, and for sensitivity, specificity and predictive values.
+
+Every function takes `stretch`, which widens the interval about its estimate. It is 1 for one
+fixed model on new samples. For cross-validated predictions pass `core.intervals.FOLD_STRETCH`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from widelda.core.intervals import Z_95, error_interval, wilson
+from widelda.evaluation.held_out import Estimate, HeldOut
+
+
+class ClassRates(NamedTuple):
+    """One class against the rest. A rate of no samples is NaN."""
+
+    sensitivity: Estimate
+    specificity: Estimate
+    positive_predictive_value: Estimate
+    negative_predictive_value: Estimate
+
+
+def class_rates(
+    held_out: HeldOut,
+    code: int,
+    is_called: np.ndarray | None = None,
+    priors: np.ndarray | None = None,
+    stretch: float = 1.0,
+) -> ClassRates:
+    """The rates of class `code`, where the classes are as common as `priors`.
+
+    `is_called` marks the predictions that call the class, by default as `held_out.predicted` does.
+    """
+    is_member = held_out.labels[held_out.rows] == code
+    is_called = held_out.predicted == code if is_called is None else is_called
+    sides = is_member, ~is_member, is_called, ~is_called
+    return ClassRates(
+        *(weighted_rate(held_out, is_called == is_member, side, priors, stretch) for side in sides)
+    )
+
+
+def weighted_rate(
+    held_out: HeldOut,
+    is_event: np.ndarray,
+    among: np.ndarray | None = None,
+    priors: np.ndarray | None = None,
+    stretch: float = 1.0,
+) -> Estimate:
+    """The share of the predictions `among` that are events. Both are masks over the predictions."""
+    among = np.ones(len(is_event), bool) if among is None else among
+    counted = np.nan_to_num(held_out.by_sample(among))
+    weights = held_out.sample_weights(priors) * counted
+    if not (used := weights > 0).any():
+        return Estimate(np.nan, (np.nan, np.nan))
+    events = held_out.by_sample(is_event & among)[used] / counted[used]
+    weights = weights[used] / weights.sum()
+    groups = None if held_out.groups is None else held_out.groups[used]
+    rate = float(np.average(events, weights=weights / weights.max()))
+    return Estimate(rate, error_interval(events, weights, groups, stretch))
+
+
+def auc_intervals(held_out: HeldOut, stretch: float = 1.0) -> np.ndarray:
+    """The interval around each of `held_out.auc()`, of shape (n_classes, 2); NaN where that is.
+
+    The variance is that of DeLong, DeLong and Clarke-Pearson (1988), summed by subject as in
+    Obuchowski (1997). A sample that was predicted several times counts once.
+    """
+    intervals = np.full((held_out.scores.shape[1], 2), np.nan)
+    for code, auc in enumerate(held_out.auc()):
+        if not np.isnan(auc):
+            half = stretch * _half_width(held_out, code, auc)
+            intervals[code] = max(0.0, auc - half), min(1.0, auc + half)
+    return intervals
+
+
+def _half_width(held_out: HeldOut, code: int, auc: float) -> float:
+    scores, weights = held_out.scores[:, code], held_out.prediction_weights
+    is_member = held_out.labels[held_out.rows] == code
+    subjects = held_out.rows if held_out.groups is None else held_out.groups[held_out.rows]
+    influence, sizes = np.zeros(len(scores)), []
+    for side, sign in (is_member, 1), (~is_member, -1):
+        shares = weights[side] / weights[side].sum()
+        size = 1 / (np.bincount(subjects[side], shares) ** 2).sum()  # in subjects, after Kish
+        if size < 1 + 1e-9:
+            return 1.0  # one subject says nothing about the variance
+        placements = _share_below(sign * scores[side], sign * scores[~side], weights[~side])
+        influence[side] = shares * (placements - auc) * np.sqrt(size / (size - 1))
+        sizes.append(size)
+    standard_error = np.linalg.norm(np.bincount(subjects, influence))
+    # That is 0 at an AUC of 1. There, Hanley and McNeil's variance tends to that of a rate in
+    # 4mn / (m + n) trials, for sides of m and n subjects, so its score interval is the floor.
+    floor = wilson(0.0, 4 * sizes[0] * sizes[1] / sum(sizes))[1]
+    return float(max(Z_95 * standard_error, floor))
+
+
+def _share_below(values: np.ndarray, others: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """For each value, the weighted share of `others` below it. A tie counts half."""
+    order = np.argsort(others)
+    ranked, cumulative = others[order], np.append(0.0, np.cumsum(weights[order]))
+    below, up_to = np.searchsorted(ranked, values, "left"), np.searchsorted(ranked, values, "right")
+    return (cumulative[below] + cumulative[up_to]) / (2 * cumulative[-1])
