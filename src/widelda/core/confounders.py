@@ -2,7 +2,7 @@
 
 With π_k(z) the chance of class k given z, a sample of class y gets the overlap weight
 (1/π_y) / Σ_k 1/π_k (Li and Li, 2019). The sum runs over the classes that occur at z, so a batch
-that lacks some classes still compares those that it has, and a batch of one class counts for nothing.
+that lacks some classes still compares those that it has, and one of a single class is idle.
 """
 
 import warnings
@@ -77,7 +77,7 @@ class Confounders:
         return np.hstack(parts)
 
     def propensities(self, labels: Labels) -> np.ndarray:
-        """Samples × K: π_k(z), learned from the rows that have weight, and 0 for an absent class."""
+        """Samples × K: π_k(z), learned from the rows with weight; 0 for an absent class."""
         n, is_used = len(labels.codes), labels.weights > 0
         batches = np.zeros(n, np.intp) if self.batches is None else self.batches
         table = np.zeros((batches.max() + 1, labels.n_classes))
@@ -124,7 +124,7 @@ class Overlap:
         return replace(labels, weights=scaled, copies_are_one=True)
 
     def information(self) -> np.ndarray:
-        """K × K: Σ π_k·π_l / (π_k + π_l), which is n_k·n_l / (n_k + n_l) where z does not matter."""
+        """K × K: Σ π_k·π_l / (π_k + π_l), or n_k·n_l / (n_k + n_l) where z does not matter."""
         chances = self.propensities
         pairs = (own * chances / (own + chances).clip(1e-300) for own in chances.T[:, :, None])
         return np.array([self.labels.weights @ pair for pair in pairs])

@@ -61,8 +61,9 @@ class BatchCheck:
         )
         which = "By batch" if len(worst) == len(self.by_batch) else "In the worst batches"
         return (
-            f"{start} Leave-one-batch-out error over {len(self.by_batch)} batches: {self.error:.1%} "
-            f"(balanced {self.balanced_error:.1%}). {which}, with 95% intervals: {each}."
+            f"{start} Leave-one-batch-out error over {len(self.by_batch)} batches: "
+            f"{self.error:.1%} (balanced {self.balanced_error:.1%}). "
+            f"{which}, with 95% intervals: {each}."
         )
 
 
@@ -111,7 +112,8 @@ def inseparable_cause(study: Study) -> str | None:
     ]
     cause = " or ".join(alone) or " together with ".join(confounders.names)
     if labels.n_classes > 2 and len(np.unique(apart)) < labels.n_classes:
-        cause += f", which alone sets apart {listed(study.classes[apart == np.bincount(apart).argmin()].tolist())}"
+        isolated = study.classes[apart == np.bincount(apart).argmin()].tolist()
+        cause += f", which alone sets apart {listed(isolated)}"
     return cause
 
 

@@ -52,7 +52,8 @@ class Design:
         if n_copies:
             notes.append(
                 Note(
-                    f"Exact copies of another sample: {n_copies:,}. Each was held out with its original, and adds no evidence."
+                    f"Exact copies of another sample: {n_copies:,}. Each was held out with "
+                    "its original, and adds no evidence."
                 )
             )
         # Equal rows that are no copies are common patterns, such as haplotypes, and no subjects.
@@ -75,7 +76,8 @@ class Design:
             prepared = preprocessed(study.with_values(thinned), normalize)
             notes.append(
                 Note(
-                    "Sequencing depth may go with the class, so the error and the tests use counts that were thinned at random until every class has the same depths."
+                    "Sequencing depth may go with the class, so the error and the tests use "
+                    "counts that were thinned at random until every class has the same depths."
                 )
             )
         if study.confounders is not None:

@@ -218,9 +218,10 @@ def cross_fitting(model: Any, design: Design, inputs: Any, seed: int) -> CrossFi
 def _cautions(design: Design, totals_error: float | None, copies: list[str]) -> list[Note]:
     notes = []
     if copies:
+        how = " with --drop" * at_command_line.get()
         text = (
             f"Feature {listed(copies, 3)} copies the label: it has one value in each class. "
-            f"Unless it is a real measurement, leave it out{' with --drop' * at_command_line.get()}."
+            f"Unless it is a real measurement, leave it out{how}."
         )
         notes.append(Note(text, is_caution=True))
     if totals_error is not None:

@@ -86,7 +86,7 @@ class HeldOut:
         return self.confounders.overlap(self._tested_labels) if self.confounders else None
 
     def sample_weights(self, priors: np.ndarray | None = None) -> np.ndarray:
-        """Each sample's share of a figure. By default the classes have their shares in the study."""
+        """Each sample's share of a figure. By default, the classes keep their shares."""
         labels = self._balanced
         weights = labels.weights
         if priors is not None:

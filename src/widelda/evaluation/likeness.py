@@ -98,7 +98,7 @@ class Likeness:
         return replace(max(found, key=lambda each: each.share), near_copies=near_copies)
 
     def _tree(self, components: np.ndarray, variances: np.ndarray) -> np.ndarray:
-        """Average linkage, with each merge's likeness as Fisher's z in robust standard deviations."""
+        """Average linkage, on Fisher's z of the correlations in robust standard deviations."""
         points = components * np.sqrt(variances)
         points *= reciprocal(np.linalg.norm(points, axis=1))[:, None]
         scores = np.arctanh(squareform(points @ points.T, checks=False).clip(-1 + 1e-9, 1 - 1e-9))

@@ -18,7 +18,7 @@ _ENOUGH_AS_GOOD = 2  # shuffles that do as well as the truth: p can then no long
 
 @dataclass(frozen=True)
 class ModelTest:
-    """The model's held-out AUC against `n_shuffles` shuffles of the labels, with or without refits."""
+    """The model's held-out AUC against `n_shuffles` shuffles of the labels."""
 
     p_value: float
     n_shuffles: int

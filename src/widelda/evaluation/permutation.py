@@ -97,7 +97,7 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
 
 
 def _affordable_rows(study: Study, rng: np.random.Generator) -> np.ndarray | None:
-    """Studies of very many units are tested on a random part of them, which keeps the test exact."""
+    """Of very many units only a random part is tested, which keeps the test exact."""
     n, p = study.X.shape
     most, units = int(np.clip(2**23 // p, 2000, 10_000)), Units.of(study).unit_of
     if units.max() < most:

@@ -52,7 +52,7 @@ def group_replicates(
 
 
 def share_labels(groups: np.ndarray, codes: np.ndarray) -> float:
-    """By how many standard errors a group's neighbouring members agree more often than by chance."""
+    """By how many standard errors a group's members agree more often than by chance."""
     order = np.argsort(groups, kind="stable")
     agree = (np.diff(codes[order]) == 0)[np.diff(groups[order]) == 0]
     chance = ((np.bincount(codes) / len(codes)) ** 2).sum()

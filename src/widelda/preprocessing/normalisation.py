@@ -2,7 +2,8 @@
 
 With r_j a sample's value of reference feature j over that feature's upper-quartile share, its size
 s solves Σ min(r_j, s) = s·Σ κ_j, where κ_j is the mean of min(r_j / total, 1) in training. Like a
-median of ratios, this winsorised mean ignores how large the large ratios are; it also survives zeros.
+median of ratios, this winsorised mean ignores how large the large ratios are. It also survives
+zeros.
 """
 
 from dataclasses import dataclass, replace

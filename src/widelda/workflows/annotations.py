@@ -25,7 +25,8 @@ _SUBJECT = re.compile(
     rf"{_SUFFIX}|(case|sample|specimen) ?id|pid|id"
 )
 _CONTROL = re.compile(
-    r"(pool(ed)?|qc|blank|quality control)s?( ?(qc|pool|blank|sample)s?)*( ?\d+)?|(solvent|extraction|process|procedural|method) blanks?"
+    r"(pool(ed)?|qc|blank|quality control)s?( ?(qc|pool|blank|sample)s?)*( ?\d+)?"
+    r"|(solvent|extraction|process|procedural|method) blanks?"
 )
 _SAMPLES_A_BATCH = 2.5  # on average; a run for each sample, as in an archive, is no batch
 _FEWEST_SUBJECTS, _SAMPLES_A_SUBJECT = 8, 12  # fewer and larger sets are more likely subtypes
@@ -92,7 +93,8 @@ def _with_batches(dataset: Dataset, notes: list[Note]) -> tuple[Dataset, list[No
     }
     if not found:
         return dataset, notes
-    text = f"Taken for batches by its name: {listed(found)}; {option('batches', 'none')} turns that off."
+    off = option("batches", "none")
+    text = f"Taken for batches by name: {listed(found)}; {off} turns that off."
     batches = found.pop(name := next(iter(found)))
     dataset = replace(
         dataset, batches=batches, batch_name=name, covariates=dataset.covariates | found
