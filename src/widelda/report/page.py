@@ -1,51 +1,29 @@
-"""Put the report together as one page, which may run its own two scripts and load nothing."""
+"""Put the report of an analysis together as one page."""
 
-import base64
-import hashlib
-from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup
 
-import widelda
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
-from widelda.core.phrases import counted
 from widelda.plots import style
 from widelda.report import figures, interactive
 from widelda.report.feature_list import feature_list
 from widelda.report.findings import SUSPECT_ODDS, Findings
 from widelda.report.methods import methods_paragraph, python_call
-from widelda.storage.writing import printable
+from widelda.report.rendering import asset, render_page
 
 
 def render(analysis: Findings, title: str | None, command: str | None) -> str:
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: printable(value) if type(value) is str else value,
-    )
-    environment.filters |= {
-        "counted": counted,
-        "percent": "{:.1%}".format,
-        "short": style.shortened,
-    }
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    scripts, samples = [interactive.library(), _asset("report.js")], analysis.samples
-    return environment.from_string(_asset("report.html.jinja")).render(
+    samples = analysis.samples
+    return render_page(
+        "analysis.html.jinja",
         title=title
         or next((file.name for file in analysis.dataset.files), "Discriminant analysis"),
         analysis=analysis,
         evaluation=analysis.evaluation,
         dataset=analysis.dataset,
-        version=widelda.__version__,
-        policy=_content_policy(scripts),
-        stylesheet=Markup(_asset("report.css")),
-        scripts=map(Markup, scripts),
+        scripts=[interactive.library(), asset("report.js")],
         pictures=figures.pictures(analysis),
         n_shown=len(figures.shown_rows(analysis)),
         scenes=interactive.scenes(analysis),
@@ -58,20 +36,6 @@ def render(analysis: Findings, title: str | None, command: str | None) -> str:
         unlabelled=samples[~analysis.dataset.is_labelled],
         methods=methods_paragraph(analysis),
         command=command or python_call(analysis),
-    )
-
-
-def _asset(name: str) -> str:
-    return files("widelda.report").joinpath(name).read_text(encoding="utf-8")
-
-
-def _content_policy(scripts: list[str]) -> str:
-    digests = (base64.b64encode(hashlib.sha256(script.encode()).digest()) for script in scripts)
-    allowed = " ".join(f"'sha256-{digest.decode()}'" for digest in digests)
-    # Bokeh styles its elements inline. A style can load nothing, as no source is allowed.
-    return (
-        f"default-src 'none'; script-src {allowed}; style-src 'unsafe-inline'; img-src data:; "
-        "base-uri 'none'; form-action 'none'"
     )
 
 
