@@ -58,3 +58,9 @@ def test_the_command_names_flags_where_python_names_arguments(write, capsys):
     with pytest.raises(SystemExit):
         main(["inspect", str(path)])
     assert "--features-in rows" in " ".join(capsys.readouterr().err.split())
+
+
+@pytest.mark.parametrize("corner", ["MZ", "BMI", "ID3", "GIF89a", "\x1b[1mgene\x1b[0m"])
+def test_text_that_opens_like_a_binary_file(corner, write):
+    path = write(TABLE.format("TP53").replace("gene", corner))
+    assert read(path, features_in="rows").X.tolist() == [[1, 3], [2, 4]]

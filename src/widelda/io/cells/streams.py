@@ -58,8 +58,8 @@ def _open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
     with open_bytes(path) as file:
         opening = file.peek()[:_OPENING_BYTES]
         guess = chardet.detect(opening, include_encodings=_UNICODE, no_match_encoding="utf-8")
-        found = encoding or guess["encoding"]
-        if found is None:
+        found = encoding or guess["encoding"] or "utf-8"  # a few control codes may be in a name
+        if not encoding and not guess["encoding"] and b"\0" in opening:
             raise ValueError("It is not text, nor in a format that widelda knows.")
         try:
             yield io.TextIOWrapper(file, found, "strict" if encoding else "as_cp1252")
