@@ -3,6 +3,7 @@ from . import indices as indices
 from . import plots as plots
 from . import theory as theory
 from . import tours as tours
+from .estimators.flexible_lda import FlexibleLDA as FlexibleLDA
 from .estimators.penalized_lda import PenalizedLDA as PenalizedLDA
 from .estimators.pp_forest import PPForest as PPForest
 from .estimators.pp_tree import PPTree as PPTree

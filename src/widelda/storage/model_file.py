@@ -48,22 +48,13 @@ def save(model: Any, path: PathLike, *, label: str | None = None) -> None:
     if not hasattr(model, "n_features_in_"):
         raise ValueError(f"This {name} is not fitted yet; call fit before save.")
     arrays: Arrays = {}
-    parameters = model.get_params(deep=False)
-    state = {key: value for key, value in vars(model).items() if key in FITTED_STATE[name]}
-    if label is not None:
-        state["label_name_"] = str(label)
     description: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
         "widelda_version": widelda.__version__,
-        "estimator": name,
-        "parameters": {key: encode_or_name(value, arrays) for key, value in parameters.items()},
-        "state": {},
+        **_described(model, arrays),
     }
-    for key, value in state.items():
-        try:
-            description["state"][key] = encode(value, arrays)
-        except NotPlain as error:
-            raise ValueError(f"{name}.{key} cannot be saved: {error}.") from None
+    if label is not None:
+        description["state"]["label_name_"] = str(label)
     text = json.dumps(description, allow_nan=False)
     arrays["checksum"] = np.frombuffer(_checksum(text, arrays), np.uint8)
     with atomic_file(path) as temporary:
@@ -101,7 +92,7 @@ def load(path: PathLike) -> Any:
         if not is_newer:
             if arrays.pop("checksum").tobytes() != _checksum(text, arrays):
                 raise ValueError("its checksum does not match")
-            return _rebuilt(description, arrays)
+            return _rebuilt(description, arrays, version)
     except Exception as error:  # whatever a wrong description provokes, the file is to blame
         raise ValueError(
             f"{path} is a damaged model file ({error}). Copy it again, or repeat the analysis."
@@ -111,6 +102,19 @@ def load(path: PathLike) -> Any:
         f"{description.get('widelda_version')}, which is newer than this one "
         f"({widelda.__version__}) can read. Upgrade widelda."
     )
+
+
+def _described(model: Any, arrays: Arrays) -> dict[str, Any]:
+    name, parameters = type(model).__name__, model.get_params(deep=False)
+    parameters = {key: encode_or_name(value, arrays) for key, value in parameters.items()}
+    state = {key: value for key, value in vars(model).items() if key in FITTED_STATE[name]}
+    for key, value in state.items():
+        try:
+            is_model = type(value).__name__ in ESTIMATORS
+            state[key] = {"model": _described(value, arrays)} if is_model else encode(value, arrays)
+        except NotPlain as error:
+            raise ValueError(f"{name}.{key} cannot be saved: {error}.") from None
+    return {"estimator": name, "parameters": parameters, "state": state}
 
 
 def _contents(path: Path) -> tuple[str, Arrays]:
@@ -131,13 +135,18 @@ def _contents(path: Path) -> tuple[str, Arrays]:
     )
 
 
-def _rebuilt(description: dict[str, Any], arrays: Arrays) -> Any:
+def _rebuilt(description: dict[str, Any], arrays: Arrays, version: int) -> Any:
     if description["estimator"] not in ESTIMATORS:
         raise ValueError(f"unknown estimator {description['estimator']!r}")
     kind = getattr(widelda, description["estimator"])
     model = kind(**{key: decode(node, arrays) for key, node in description["parameters"].items()})
-    state = {key: decode(node, arrays) for key, node in description["state"].items()}
-    state = migrated(kind.__name__, state, description["format_version"])
+    state = {
+        key: _rebuilt(node["model"], arrays, version)
+        if isinstance(node, dict) and "model" in node
+        else decode(node, arrays)
+        for key, node in description["state"].items()
+    }
+    state = migrated(kind.__name__, state, version)
     if unknown := state.keys() - FITTED_STATE[kind.__name__]:
         raise ValueError(f"{unknown.pop()!r} is not a fitted attribute")
     vars(model).update(state)

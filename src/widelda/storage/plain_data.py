@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn import model_selection
 
 from widelda.core.validation import is_named
+from widelda.storage.rules import RULE_KINDS, RULE_PARTS
 from widelda.storage.steps import STEP_KINDS, make_step, step_state
 
 Arrays = dict[str, np.ndarray]
@@ -73,6 +74,8 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return _encode_array(np.asarray(value), arrays)
     if isinstance(value, STEP_KINDS):
         return {"step": encode(list(step_state(value)), arrays)}
+    if isinstance(value, RULE_KINDS):
+        return {"rule": encode(list(step_state(value, RULE_PARTS)), arrays)}
     if sparse.issparse(value):
         rows = sparse.csr_array(value)
         return {"sparse": encode([rows.data, rows.indices, rows.indptr, rows.shape], arrays)}
@@ -143,6 +146,9 @@ def decode(node: Any, arrays: Arrays) -> Any:
             return _member(model_selection, content[0], _SPLITTERS)(**decode(content[1], arrays))
         case "step":
             return make_step(*decode(content, arrays))
+        case "rule":
+            name, state = decode(content, arrays)
+            return make_step(name, state, RULE_PARTS)
         case "unsaved":
             return Unsaved(str(content))
     raise ValueError(f"unknown kind of value {kind!r}")

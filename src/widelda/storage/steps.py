@@ -32,12 +32,12 @@ _STEPS: dict[str, tuple[type, tuple[str, ...]]] = {
 STEP_KINDS = tuple(kind for kind, _ in _STEPS.values())
 
 
-def step_state(step: Any) -> tuple[str, dict[str, Any]]:
-    name = next(name for name, (kind, _) in _STEPS.items() if type(step) is kind)
+def step_state(step: Any, table: dict = _STEPS) -> tuple[str, dict[str, Any]]:
+    name = next(name for name, (kind, _) in table.items() if type(step) is kind)
     values = (getattr(step, field.name) for field in fields(step))
-    return name, dict(zip(_STEPS[name][1], values, strict=True))
+    return name, dict(zip(table[name][1], values, strict=True))
 
 
-def make_step(name: str, state: dict[str, Any]) -> Any:
-    kind, keys = _STEPS[name]
+def make_step(name: str, state: dict[str, Any], table: dict = _STEPS) -> Any:
+    kind, keys = table[name]
     return kind(*(state[key] for key in keys))

@@ -1,0 +1,198 @@
+"""Weigh the families of rules against the linear one, and blend them only on clear evidence.
+
+Each rule r gives calibrated scores s_r. With training shares π, its bounded scores are
+
+    b_r = log(softmax(s_r + log π) / π + ε),
+
+which allow that a share ε of samples defeats the rule. So no rule, however sure, outvotes all the
+others. The blend's scores are factor · Σ share_r · b_r + biases, with shares from stacking.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import softmax
+from scipy.stats import fligner, kruskal
+
+from widelda.core.calibration import recalibrate
+from widelda.core.discriminant import canonical_axes
+from widelda.methods.flexible.convolutions import convolution_candidate, roughness
+from widelda.methods.flexible.kernel import kernel_candidates
+from widelda.methods.flexible.quadratic import quadratic_candidates
+from widelda.methods.flexible.ranks import rank_candidates
+from widelda.methods.flexible.trial import MOST_ROWS, Candidate, Rule, Trial
+from widelda.methods.self_tuning.ensemble import TEMPERING, Tuning
+from widelda.methods.self_tuning.stacking import stacked_shares
+
+FAMILIES = ("linear", "ranks", "kernel", "quadratic", "convolutions")
+
+# A blend must make the held-out labels 30 times as likely, which is very strong evidence on
+# Jeffreys's scale. In a large study, it must also remove a share of the log loss worth having.
+_CLEAR_GAIN = np.log(30)
+_WORTHWHILE_SHARE = 0.03
+_ODDS_AGAINST_A_SIGNAL = 2  # log odds; added where the linear rule found none, as for that rule
+_CONTAMINATION = 0.02  # ε
+_NEGLIGIBLE_SHARE = 0.05  # such a rule is not worth fitting, saving and explaining
+_MAYBE_A_CURVE = 0.93  # roughness; it is near 1 for features in no order
+_SURELY_A_CURVE = 0.3  # smooth enough that the order cannot be chance or sorting
+_DEPTH_P_VALUE = 0.02  # for each of two tests
+_SAME_DEPTH = 0.01  # a relative range that changes no sample's noise
+_MOST_SAMPLES = 5 * MOST_ROWS  # beyond this, a subsample is too small a part of the study
+_MOST_VALUES = 2**25  # the families work on a dense copy
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The `rules` beside the linear one. `shares` has the linear rule's, and then theirs.
+
+    `axes` (K × K − 1) and `centre` (K) turn the unbounded scores into discriminant coordinates.
+    """
+
+    rules: tuple[Rule, ...]
+    shares: np.ndarray
+    class_shares: np.ndarray
+    factor: float
+    biases: np.ndarray
+    axes: np.ndarray
+    centre: np.ndarray
+
+    def scores(self, by_rule: np.ndarray) -> np.ndarray:
+        """Samples × K, without priors, from each rule's scores (rules × samples × K)."""
+        blended = np.tensordot(self.shares, _bounded(by_rule, self.class_shares), 1)
+        return self.factor * blended + self.biases
+
+    def coordinates(self, by_rule: np.ndarray) -> np.ndarray:
+        return (_centred_sum(self.shares, by_rule) - self.centre) @ self.axes
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """The `blend` that won, if any, with its families' shares and its features' importances.
+
+    `figures` has the error and log loss in the tuning folds, of it and of the linear rule.
+    `untried` says why no other rule was tried, where none was.
+    """
+
+    importances: np.ndarray
+    blend: Blend | None = None
+    family_shares: dict[str, float] = field(default_factory=lambda: {"linear": 1.0})
+    figures: dict[str, float] | None = None
+    untried: str | None = None
+
+
+def weigh(tuning: Tuning | None, linear_importances: np.ndarray, seed: int) -> Outcome:
+    """Try the families that suit the data, on the folds that tuned the linear rule."""
+    too_few = Outcome(linear_importances, untried="there are too few samples to hold any out")
+    if tuning is None:
+        return too_few
+    if untried := _reason_not_to_try(tuning):
+        return Outcome(linear_importances, untried=untried)
+    trial = Trial.of(tuning)
+    if not trial.is_complete:
+        return too_few
+    # The linear rule at its best: bounded as a blend would be, if that helps it.
+    linear = trial.linear_scores
+    baseline = min(
+        trial.losses(each).sum() for each in (linear, _recalibrated(linear[None], trial)[0])
+    )
+    if baseline < _CLEAR_GAIN:
+        return Outcome(
+            linear_importances, untried="the linear rule leaves almost no error to remove"
+        )
+    needed_gain = max(_CLEAR_GAIN, _WORTHWHILE_SHARE * baseline)
+    needed_gain += _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
+    candidates = _candidates(trial, needed_gain, seed)
+
+    by_rule = np.array([tuning.signal_probability * linear, *(each.scores for each in candidates)])
+    shares = _stacked(by_rule, trial)
+    scores, factor, biases = _recalibrated(by_rule, trial, shares)
+    figures = {}
+    for prefix, own in (("", scores), ("linear_", by_rule[0])):
+        figures[f"{prefix}error"] = trial.error(own)
+        figures[f"{prefix}log_loss"] = float(trial.losses(own).sum() / trial.held_out.weights.sum())
+    if baseline - trial.losses(scores).sum() < needed_gain:
+        return Outcome(linear_importances, figures=figures)
+
+    family_shares = dict.fromkeys(FAMILIES, 0.0) | {"linear": float(shares[0])}
+    rules, importances = [], shares[0] * linear_importances
+    for candidate, share in zip(candidates, shares[1:], strict=True):
+        if share:
+            rule, own = candidate.refit()
+            rules.append(rule)
+            family_shares[candidate.family] += float(share)
+            importances = importances + share * own / (own.sum() or 1)
+    view = _discriminant_axes(_centred_sum(shares, by_rule), trial)
+    used = np.r_[shares[0], shares[1:][shares[1:] > 0]]
+    blend = Blend(tuple(rules), used, trial.labels.shares, factor, biases, *view)
+    return Outcome(importances / (importances.sum() or 1), blend, family_shares, figures)
+
+
+def _reason_not_to_try(tuning: Tuning) -> str | None:
+    n, p = tuning.study.X.shape
+    if tuning.study.depth_matters or _depth_goes_with_class(tuning):
+        return "sequencing depth goes with the class, and other rules would find its noise"
+    if n > _MOST_SAMPLES or min(n, MOST_ROWS) * p > _MOST_VALUES or not tuning.study.X.is_local:
+        return "the study is too large"
+    return None
+
+
+def _depth_goes_with_class(tuning: Tuning) -> bool:
+    """Whether the depths differ among the classes beyond chance, in level or in spread."""
+    if tuning.depths is None or np.ptp(tuning.depths) <= _SAME_DEPTH * tuning.depths.max():
+        return False
+    labels = tuning.study.labels
+    levels = [np.log1p(tuning.depths[labels.codes == code]) for code in range(labels.n_classes)]
+    return bool(min(kruskal(*levels).pvalue, fligner(*levels).pvalue) <= _DEPTH_P_VALUE)
+
+
+def _candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:
+    found, rough = [], roughness(trial.X)
+    if rough < _MAYBE_A_CURVE:
+        # Sorted tables look like noisy curves, so in doubt convolutions must win by themselves.
+        candidate = convolution_candidate(trial, seed)
+        gain = (trial.losses(trial.linear_scores) - trial.losses(candidate.scores)).sum()
+        found = [candidate] if rough < _SURELY_A_CURVE or gain > needed_gain else []
+    is_curve = bool(found)
+    # On tall data the linear rule has no shortcut. Rules much like it must not train on more.
+    trial = trial if trial.X.shape[1] > len(trial.X) else trial.in_folds()
+    found += rank_candidates(trial)
+    if not is_curve:  # on curves, these two add nothing to convolutions
+        found += kernel_candidates(trial, needed_gain, seed)
+        found += quadratic_candidates(trial, needed_gain, seed)
+    return found
+
+
+def _bounded(scores: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
+    return np.log(softmax(scores + np.log(class_shares), axis=-1) / class_shares + _CONTAMINATION)
+
+
+def _stacked(by_rule: np.ndarray, trial: Trial) -> np.ndarray:
+    bounded = _bounded(by_rule, trial.labels.shares)
+    log_weights = -TEMPERING * np.array([trial.losses(each).sum() for each in bounded])
+    shares = stacked_shares(log_weights, bounded, trial.held_out, trial.labels.shares)
+    shares[shares < _NEGLIGIBLE_SHARE] = 0
+    return shares / shares.sum()
+
+
+def _recalibrated(
+    by_rule: np.ndarray, trial: Trial, shares: np.ndarray | None = None
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """A blend's held-out scores, with the factor and biases that calibrate them."""
+    scores = np.average(_bounded(by_rule, trial.labels.shares), axis=0, weights=shares)
+    factor, biases = recalibrate(scores, trial.held_out, trial.labels.shares)
+    return factor * scores + biases, factor, biases
+
+
+def _centred_sum(shares: np.ndarray, by_rule: np.ndarray) -> np.ndarray:
+    scores = np.tensordot(shares, by_rule, 1)
+    return scores - scores.mean(axis=1, keepdims=True)
+
+
+def _discriminant_axes(scores: np.ndarray, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+    """Fisher's axes of the held-out scores, with unit variance within classes, and their centre."""
+    points = trial.held_out
+    means = points.averaging @ scores
+    centre = points.shares @ means
+    within = np.cov((scores - means[points.codes]).T, aweights=points.weights, ddof=0)
+    directions = np.linalg.pinv(within, 1e-9, hermitian=True) @ (means - centre).T
+    return directions @ canonical_axes((means - centre) @ directions, points.shares)[1], centre
