@@ -89,6 +89,14 @@ def trees():
     forest = seconds(lambda: widelda.PPForest(100, max_features=0.5, random_state=0).fit(X, y))
     peer = seconds(lambda: RandomForestClassifier(100, random_state=0).fit(X, y))
     report("PPForest / random forest, 100 trees, 100 × 1,000", forest / peer, at_most=3)
+    for shape in [(260, 15_000), (1000, 1000), (24_000, 170), (500, 50)]:
+        data = classes(*shape, 50)
+        forest, peer = (
+            seconds(lambda model=model, data=data: model(20, random_state=0).fit(*data), repeats=2)
+            for model in (widelda.PPForest, RandomForestClassifier)
+        )
+        name = "PPForest / random forest, 20 trees, 50 classes, {:,} × {:,}".format(*shape)
+        report(name, forest / peer, at_most=4)
     tree = seconds(lambda: widelda.PPTree(shrinkage=0.5).fit(X, y), repeats=20)
     peer = seconds(lambda: DecisionTreeClassifier(random_state=0).fit(X, y), repeats=20)
     report("PPTree(shrinkage=0.5) / decision tree, 100 × 1,000", tree / peer)

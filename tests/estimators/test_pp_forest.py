@@ -68,14 +68,29 @@ def test_one_job_or_two_give_the_same_forest():
     np.testing.assert_array_equal(one.predict_proba(X), two.predict_proba(X))
 
 
+@pytest.mark.parametrize("p", [60, 9000])
 @pytest.mark.parametrize("robust", [True, False])
-def test_nodes_too_large_to_copy_give_the_same_forest(monkeypatch, robust):
-    X, y = gaussian_classes(300, 60, 3)
-    X[:, 0], X[1:, 1] = 1, 0
-    model = PPForest(3, robust=robust, random_state=0)
-    expected = model.fit(X, y).predict_proba(X)
-    monkeypatch.setattr(forest, "_SMALL_NODE", 0)
-    np.testing.assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=1e-9)
+def test_out_of_bag_scores_are_the_trees_predictions(p, robust):
+    X, y = gaussian_classes(40, p, 4, shift=2)
+    X[:, 5], X[1:, 6], X[:, 7] = 1, 0, y > 1
+    settings = forest.TreeSettings(3 * p // 4, None, 1, True, robust)
+    grown = forest.grow_tree(as_blocks(X), Labels.unweighted(y), None, settings, 0)
+    predicted = grown.splits.scores(as_blocks(X[grown.oob_rows]), False)
+    np.testing.assert_allclose(grown.oob_scores, predicted, atol=1e-9)
+
+
+def test_tails_are_compressed_by_asinh():
+    values = np.array([[-1e9, -3, 0, 2, 2 + 1e-7, 40]])
+    expected = np.arcsinh((values - 2) / 5)
+    forest.compress(values, np.array([[2.0], [5.0]]))
+    np.testing.assert_allclose(values, expected, atol=1e-15)
+
+
+@pytest.mark.parametrize("shape", [(30, 80), (90, 6)])
+def test_the_lda_index_copes_with_singular_scatter(shape):
+    X, y = gaussian_classes(*shape, 3, shift=4)
+    X[:, 1] = X[:, 0]
+    assert PPForest(10, index="lda", random_state=0).fit(X, y).score(X, y) > 0.95
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ class PPForest(ClassifierMixin, BaseEstimator):
         Each split keeps a random number of its drawn features: the 10 to 2,000 that best
         separate its classes. So the forest mixes sparse and dense splits.
     robust : bool, default=True
-        Each split compresses its features' tails, by asinh about their medians.
+        Each tree compresses its features' tails, by asinh about their medians.
     priors : array of shape (n_classes,) or dict by class, default=None
         By default, the classes' shares of the training samples.
     n_jobs : int, default=None
@@ -158,14 +158,16 @@ class PPForest(ClassifierMixin, BaseEstimator):
             self._n_drawn(len(columns)), shrinkage, rule, self.screening, self.robust
         )
         require_memory(
-            n_trees * labels.n_classes * (80 * settings.most_features + 4 * view.shape[0]),
+            n_trees * labels.n_classes * (80 * settings.most_features + 4 * view.shape[0])
+            + 16 * view.shape[0] * settings.most_in_a_tree(view, labels),
             f"A forest of {n_trees:,} trees with {settings.most_features:,} features a split",
             "Lower n_estimators or max_features.",
         )
         units = copies_and_groups(view, labels, training.groups)
         rng = np.random.default_rng(seed_of(self.random_state))
+        varying = view.select(columns).cached()
         trees = Parallel(self.n_jobs)(
-            delayed(grow_tree)(view.select(columns), labels, units, settings, seed)
+            delayed(grow_tree)(varying, labels, units, settings, seed)
             for seed in rng.integers(2**63, size=n_trees)
         )
         parts = [tree.splits for tree in trees]

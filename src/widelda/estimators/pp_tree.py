@@ -112,7 +112,10 @@ class PPTree(ClassifierMixin, BaseEstimator):
         columns = tree.varying_columns(training.X, training.labels)
         varying = training.X if len(columns) == training.X.shape[1] else training.X.select(columns)
 
-        def split_node(rows: np.ndarray, labels: Labels) -> tree.Split:
+        def split_node(classes: np.ndarray) -> tuple[np.ndarray, tree.Split]:
+            positions = tree.positions_among(classes, training.labels)
+            rows = np.flatnonzero(positions >= 0)
+            labels = Labels.unweighted(positions[rows])
             view = varying if len(rows) == varying.shape[0] else varying.take(rows)
             if shrinkage is not None:
                 find_axis = partial(tree.fixed_axis, view, shrinkage=shrinkage)
@@ -121,11 +124,13 @@ class PPTree(ClassifierMixin, BaseEstimator):
             else:
                 units = np.unique(training.groups[rows], return_inverse=True)[1]
                 find_axis = partial(tree.tuned_axis, view, groups=units)
-            left, sides = tree.two_sides(labels, find_axis)
+            left = tree.left_of_widest_gap(find_axis(labels).means if classes[2:].size else classes)
+            sides = Labels.unweighted((~left[labels.codes]).astype(np.intp))
             axis = find_axis(sides)
-            return tree.Split(axis, tree.cutoff(view, sides, axis, rule), left)
+            cutoff = tree.cutoff(view.product(axis.weights), sides, rule, axis.optimism)
+            return left, tree.Split(axis, cutoff)
 
-        sides, splits = zip(*tree.grow(training.labels, split_node), strict=True)
+        sides, splits = zip(*tree.grow(len(training.classes), split_node), strict=True)
         weights = np.array([split.axis.weights for split in splits])
         lengths = np.linalg.norm(weights, axis=1)
         lengths[lengths == 0] = 1
@@ -137,7 +142,7 @@ class PPTree(ClassifierMixin, BaseEstimator):
         self.slopes_ = lengths * [split.axis.inverse_temperature * split.gap for split in splits]
         self.indices_ = np.array([split.axis.index for split in splits])
         self.shrinkage_ = np.array([split.axis.shrinkage for split in splits])
-        shares = [tree.feature_shares(split.axis) for split in splits]
+        shares = [tree.feature_shares(split.axis.weights, split.axis.variances) for split in splits]
         importance = np.abs(self.sides_) @ training.labels.counts @ shares
         self.scale_, self.feature_importances_ = np.zeros((2, training.X.shape[1]))
         self.scale_[columns] = np.sqrt(splits[0].axis.variances)

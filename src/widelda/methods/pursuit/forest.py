@@ -1,25 +1,22 @@
 """Forests of projection pursuit trees (da Silva, Cook and Lee).
 
-Whatever a split learns, from scales to its choice of features, comes from its bootstrap alone.
+Whatever a tree learns, from scales to its choice of features, comes from its bootstrap alone.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.lapack import dsyevr
 from scipy.special import softmax
 
-from widelda.core.blocks import Blocks, as_blocks
+from widelda.core.blocks import Blocks
 from widelda.core.calibration import calibrate
 from widelda.core.labels import Labels
-from widelda.core.moments import class_moments
 from widelda.methods.pursuit import tree
-from widelda.methods.pursuit.path import ranked_features
+from widelda.methods.pursuit.bootstrap_tables import BootstrapTables, compress
 
 _FEWEST_KEPT, _MOST_KEPT = 10, 2000  # screened features: from sparse splits to nearly dense ones
 _DRAWN_SHRINKAGE = (0.003, 0.9)  # from nearly plain LDA to nearly diagonal LDA
-_LINEAR_RANGE = 2.0  # typical deviations, beyond which a feature's tails are compressed
-_ENOUGH_FOR_MEDIANS = 256  # samples: their median is within a tenth of a standard deviation
-_SMALL_NODE = 2**22  # values, which are worth copying out once
 _LARGEST_MISS = 0.5  # of the gap between two sides: no tree counts more against a class
 
 
@@ -37,6 +34,9 @@ class TreeSettings:
     def most_features(self) -> int:
         return min(self.n_drawn, _MOST_KEPT) if self.screening else self.n_drawn
 
+    def most_in_a_tree(self, X: Blocks, labels: Labels) -> int:
+        return min(X.shape[1], (labels.n_classes - 1) * self.most_features)
+
 
 @dataclass(frozen=True, eq=False)
 class Splits:
@@ -44,7 +44,7 @@ class Splits:
 
     Its margin is compressed(x[features]) @ weights − cutoff: positive to the right, and in units
     of the gap between the sides' means. `tail_scales` (2 × features) holds the centres and spreads
-    for `compressed`, and is empty for linear splits.
+    for `compress`, and is empty for linear splits.
     """
 
     sides: np.ndarray
@@ -57,23 +57,28 @@ class Splits:
     def scores(self, X: Blocks, votes: bool) -> np.ndarray:
         """Samples × classes: the mean over trees of their votes, or of their leaf scores."""
         used, positions = np.unique(self.features, return_inverse=True)
-        ends, n_classes = np.cumsum(self.sizes), self.sides.shape[1]
+        n_splits = self.sides.shape[1] - 1
+        starts = np.append(0, np.cumsum(self.sizes))
 
         def mean_score(block: np.ndarray, _: slice) -> tuple:
             by_feature = np.ascontiguousarray(block.T)
-            margins = np.empty((len(ends), len(block)))
-            for split, span in enumerate(map(slice, ends - self.sizes, ends)):
-                values = compressed(by_feature[positions[span]].T, self.tail_scales[:, span])
-                margins[split] = values @ self.weights[span] - self.cutoffs[split]
-            total = np.zeros((len(block), n_classes))
-            for root in range(0, len(ends), n_classes - 1):
-                own = slice(root, root + n_classes - 1)
-                scores = tree.leaf_scores(margins[own].T, self.sides[own])
-                if votes:  # a split with nothing to go by shares its vote out
-                    total += (scores == 0) / np.count_nonzero(scores == 0, axis=1, keepdims=True)
-                else:
-                    total += np.maximum(scores, -_LARGEST_MISS)
-            return ([total * (n_classes - 1) / len(ends)],)
+            total = np.zeros((len(block), n_splits + 1))
+            for root in range(0, len(self.sides), n_splits):
+                own, edges = slice(root, root + n_splits), starts[root : root + n_splits + 1]
+                span = slice(edges[0], edges[-1])
+                # A tree's splits mostly share their compressed features: make each once.
+                first, columns = _distinct(positions[span], self.tail_scales[:, span])
+                values = by_feature[positions[span][first]]
+                if self.tail_scales.size:
+                    compress(values, self.tail_scales[:, span][:, first])
+                weights = np.zeros((n_splits, len(first)))
+                weights[np.repeat(np.arange(n_splits), self.sizes[own]), columns] = self.weights[
+                    span
+                ]
+                total += _tree_scores(
+                    (weights @ values).T - self.cutoffs[own], self.sides[own], votes
+                )
+            return ([total * n_splits / len(self.sides)],)
 
         return np.concatenate(X.select(used).over_rows(mean_score, np.float64)[0])
 
@@ -92,27 +97,24 @@ def grow_tree(
     X: Blocks, labels: Labels, groups: np.ndarray | None, settings: TreeSettings, seed: int
 ) -> GrownTree:
     rng = np.random.default_rng(seed)
-    drawn = bootstrap(labels, groups, rng)
-    uses: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-
-    def split_node(rows: np.ndarray, node: Labels) -> tree.Split:
-        split, features, tail_scales = _random_split(X.take(rows), node, settings, rng)
-        uses.append((features, tail_scales, node.counts.sum() * tree.feature_shares(split.axis)))
-        return split
-
-    sides, found = zip(*tree.grow(labels.reweighted(drawn), split_node), strict=True)
-    features, tail_scales, importance = zip(*uses, strict=True)
-    splits = Splits(
-        np.array(sides),
-        np.array([split.cutoff / (split.gap or np.inf) for split in found]),
-        np.array([len(each) for each in features]),
-        np.concatenate(features),
-        np.concatenate([split.axis.weights / (split.gap or np.inf) for split in found]),
-        np.hstack(tail_scales),
+    drawn = labels.reweighted(bootstrap(labels, groups, rng))
+    tables = BootstrapTables(X, drawn, settings.most_in_a_tree(X, labels), settings.robust)
+    sides, found = zip(
+        *tree.grow(labels.n_classes, lambda classes: _random_split(tables, classes, settings, rng)),
+        strict=True,
     )
-    oob = np.flatnonzero(drawn == 0)
-    scores = splits.scores(X.take(oob), votes=settings.shrinkage is not None)
-    return GrownTree(splits, np.concatenate(importance), oob, scores)
+    features, weights, cutoffs, importance = zip(*found, strict=True)
+    sizes, used = np.array([len(each) for each in features]), np.concatenate(features)
+    slots = tables.slots[used]
+    scales = tables.tail_scales[:, slots] if settings.robust else np.empty((2, 0))
+    splits = Splits(
+        np.array(sides), np.array(cutoffs), sizes, used, np.concatenate(weights), scales
+    )
+    by_slot = np.zeros((len(sizes), tables.n_used))
+    by_slot[np.repeat(np.arange(len(sizes)), sizes), slots] = splits.weights
+    margins = (by_slot @ tables.values[: tables.n_used, len(tables.rows) :]).T - splits.cutoffs
+    scores = _tree_scores(margins, splits.sides, votes=settings.shrinkage is not None)
+    return GrownTree(splits, np.concatenate(importance), tables.oob_rows, scores)
 
 
 def bootstrap(labels: Labels, groups: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
@@ -122,22 +124,12 @@ def bootstrap(labels: Labels, groups: np.ndarray | None, rng: np.random.Generato
     strata = np.empty(units.max() + 1, np.intp)
     commonest_first = np.argsort(-labels.counts[labels.codes], kind="stable")
     strata[units[commonest_first]] = labels.codes[commonest_first]
-    counts = np.zeros(len(strata))
-    for code in range(labels.n_classes):
-        members = np.flatnonzero(strata == code)
-        np.add.at(counts, rng.choice(members, len(members)), 1)
+    members, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
+    drawn = (np.cumsum(sizes) - sizes)[strata] + rng.integers(sizes[strata])
+    counts = np.bincount(members[drawn], minlength=len(strata)).astype(float)
     for absent in np.flatnonzero(np.bincount(labels.codes, counts[units]) == 0):
         counts[rng.choice(units[labels.codes == absent])] += 1
     return counts[units]
-
-
-def compressed(values: np.ndarray, tail_scales: np.ndarray) -> np.ndarray:
-    """asinh((x − centre) / spread): linear near the centre, and logarithmic in the tails."""
-    if not tail_scales.size:
-        return values
-    scaled = values - tail_scales[0]
-    scaled /= tail_scales[1]
-    return np.arcsinh(scaled, out=scaled)
 
 
 def calibration(scores: np.ndarray, labels: Labels, priors: np.ndarray) -> tuple[float, np.ndarray]:
@@ -164,67 +156,67 @@ def probabilities(
     return weighted / weighted.sum(axis=1, keepdims=True)
 
 
+def _tree_scores(margins: np.ndarray, sides: np.ndarray, votes: bool) -> np.ndarray:
+    scores = tree.leaf_scores(margins, sides)
+    if votes:  # a split with nothing to go by shares its vote out
+        return (scores == 0) / np.count_nonzero(scores == 0, axis=1, keepdims=True)
+    return np.maximum(scores, -_LARGEST_MISS)
+
+
+def _distinct(features: np.ndarray, tail_scales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The position of one of each pair of a feature and its scales, and which one each pair is."""
+    order = np.argsort(features)
+    keys = np.vstack([features, *tail_scales] if tail_scales.size else [features])[:, order]
+    is_new = np.append(True, (keys[:, 1:] != keys[:, :-1]).any(axis=0))
+    kinds = np.empty_like(order)
+    kinds[order] = np.cumsum(is_new) - 1
+    return order[is_new], kinds
+
+
 def _random_split(
-    X: Blocks, labels: Labels, settings: TreeSettings, rng: np.random.Generator
-) -> tuple[tree.Split, np.ndarray, np.ndarray]:
-    """A split on some of a random draw of features, those features, and their tail_scales."""
-    features = np.sort(rng.choice(X.shape[1], settings.n_drawn, replace=False))
+    tables: BootstrapTables, classes: np.ndarray, settings: TreeSettings, rng: np.random.Generator
+) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray, float, np.ndarray]]:
+    """The classes that go left, and the split's features, weights, cut-off and importances."""
+    features = rng.permutation(tables.X.shape[1])[: settings.n_drawn]
     n_kept, shrinkage = len(features), _log_uniform(*_DRAWN_SHRINKAGE, rng)
     shrinkage = shrinkage if settings.shrinkage is None else settings.shrinkage
     if settings.screening:
-        features = features[_best_features(X.select(features), labels, _MOST_KEPT)]
+        features = tables.screened(classes, features, _MOST_KEPT)
         # The range runs past the last feature, so that a fair share of splits keep them all.
         n_kept = round(_log_uniform(_FEWEST_KEPT, max(4 * len(features), _FEWEST_KEPT), rng))
-    X = X.select(features)
-    if X.shape[0] * X.shape[1] <= _SMALL_NODE:
-        X = as_blocks(X.dense(np.float64))
-    tail_scales = _tail_scales(X) if settings.robust else np.empty((2, 0))
+    slots, everything = tables.slots_of(features), np.arange(len(features))
+    node, positions = tables.moments(classes, slots), tree.positions_among(classes, tables.labels)
+    rows = np.flatnonzero(positions >= 0)
+    positions, frequencies = positions[rows], tables.labels.weights[rows]
 
-    def best_values(labels: Labels) -> tuple[np.ndarray, Blocks]:
-        kept = _best_features(values, labels, n_kept)
-        return kept, values.select(kept)
+    left = np.array([True, False])
+    if len(classes) > 2:
+        best = node.select(kept := node.best(n_kept, everything))
+        residuals = tables.values_at(slots[kept], rows) * np.sqrt(frequencies)
+        between = best.means @ best.directions(residuals, shrinkage)
+        roots = np.sqrt(node.counts)  # the leading canonical axis has the class means u / √n_k
+        left = tree.left_of_widest_gap(
+            _leading_eigenvector(roots * between * roots[:, None]) / roots
+        )
 
-    values = _compressed_view(X, tail_scales)
-    left, sides = tree.two_sides(
-        labels, lambda labels: tree.fixed_axis(best_values(labels)[1], labels, shrinkage)
+    halves, side_of = node.by_side(left), (~left).astype(np.intp)
+    halves = halves.select(kept := halves.best(n_kept, everything))
+    # A sample's residual from its side is that from its class, plus the class's from the side.
+    offsets = node.means.take(kept, axis=1) - halves.means[side_of]
+    residuals = tables.values_at(slots[kept], rows) + offsets[positions].T
+    directions = halves.directions(residuals * np.sqrt(frequencies), shrinkage)
+    weights = directions[:, 1] - directions[:, 0]
+    weights /= (halves.means[1] - halves.means[0]) @ weights or np.inf
+    projected = (
+        weights @ residuals + ((halves.means + node.centre[kept]) @ weights)[side_of[positions]]
     )
-    kept, best = best_values(sides)
-    axis = tree.fixed_axis(best, sides, shrinkage)
-    split = tree.Split(axis, tree.cutoff(best, sides, axis, settings.rule), left)
-    return split, features[kept], tail_scales[:, kept] if settings.robust else tail_scales
+    cutoff = tree.cutoff(projected, Labels(side_of[positions], frequencies, 2), settings.rule)
+    importance = frequencies.sum() * tree.feature_shares(weights, halves.total)
+    return left, (features[kept], weights, cutoff, importance)
 
 
-def _best_features(X: Blocks, labels: Labels, count: int) -> np.ndarray:
-    if count >= X.shape[1]:
-        return np.arange(X.shape[1])
-    return np.sort(ranked_features(class_moments(X, labels, dtype=np.float64))[:count])
-
-
-def _tail_scales(X: Blocks) -> np.ndarray:
-    """Each feature's median, and a multiple of the median of its nonzero deviations from it."""
-    n = min(X.shape[0], _ENOUGH_FOR_MEDIANS)
-    sample = X if n == X.shape[0] else X.take(np.arange(n) * X.shape[0] // n)
-    values = np.array(sample.dense(np.float64).T, order="C")
-    values.sort()
-    centre = (values[:, (n - 1) // 2] + values[:, n // 2]) / 2
-    values -= centre[:, None]
-    np.abs(values, out=values).sort()
-    middle = np.minimum(n - (np.count_nonzero(values, axis=1) + 1) // 2, n - 1)
-    spread = _LINEAR_RANGE * values[np.arange(len(values)), middle]
-    if n < X.shape[0] and not spread.all():  # the sample may have missed a rare value
-        moments = class_moments(X, Labels.unweighted(np.zeros(X.shape[0], np.intp)))
-        spread = np.where(spread > 0, spread, np.sqrt(moments.total_squares))
-    return np.array([centre, np.where(spread > 0, spread, 1)])
-
-
-def _compressed_view(X: Blocks, tail_scales: np.ndarray) -> Blocks:
-    if X.columns is None:
-        return as_blocks(compressed(X.dense(), tail_scales))
-    if not tail_scales.size:
-        return X
-    by_column = np.empty((2, X.data.shape[1]))
-    by_column[:, X.columns] = tail_scales
-    return X.mapped(lambda block, _, columns: compressed(block, by_column[:, columns]))
+def _leading_eigenvector(matrix: np.ndarray) -> np.ndarray:
+    return dsyevr(matrix, range="I", il=len(matrix), iu=len(matrix))[1][:, 0]
 
 
 def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:

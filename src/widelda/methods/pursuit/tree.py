@@ -6,6 +6,7 @@ finds the best axis for the two parts, and cuts it. Whole classes go to each sid
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from widelda.core.reduction import Reduction, reduce_data
 from widelda.core.shrinkage import choose_shrinkage
 from widelda.core.spectrum import Blend
 from widelda.core.study import Study
+
+Found = TypeVar("Found")
 
 _WITHIN = Penalty("diagonal")
 
@@ -43,11 +46,10 @@ class Axis:
 
 @dataclass(frozen=True, eq=False)
 class Split:
-    """Go left where x @ axis.weights < cutoff. `left` masks the classes of the node."""
+    """Go left where x @ axis.weights < cutoff."""
 
     axis: Axis
     cutoff: float
-    left: np.ndarray
 
     @property
     def gap(self) -> float:
@@ -81,22 +83,29 @@ def tuned_axis(X: Blocks, labels: Labels, groups: np.ndarray | None) -> Axis:
     return replace(axis, optimism=optimism, inverse_temperature=inverse_temperature)
 
 
-def two_sides(labels: Labels, find_axis: Callable[[Labels], Axis]) -> tuple[np.ndarray, Labels]:
-    """Which classes go left (the first always does), and the samples labelled by side."""
-    left = np.array([True, False])
-    if labels.n_classes > 2:
-        means = find_axis(labels).means
-        order = np.argsort(means, kind="stable")
-        left = np.argsort(order) <= np.argmax(np.diff(means[order]))
-        left = left == left[0]
-    return left, Labels((~left[labels.codes]).astype(np.intp), labels.weights, 2)
+def left_of_widest_gap(means: np.ndarray) -> np.ndarray:
+    """Which classes go left, by their means on an axis. The first always does."""
+    order = np.argsort(means, kind="stable")
+    left = np.argsort(order) <= np.argmax(np.diff(means[order]))
+    return left == left[0]
 
 
-def cutoff(X: Blocks, sides: Labels, axis: Axis, rule: int) -> float:
+def positions_among(classes: np.ndarray, labels: Labels) -> np.ndarray:
+    """Each sample's position among a node's classes, or −1 if it never gets there."""
+    positions = np.full(labels.n_classes, -1)
+    positions[classes] = np.arange(len(classes))
+    return positions[labels.codes]
+
+
+def cutoff(
+    projected: np.ndarray, sides: Labels, rule: int, optimism: np.ndarray | float = 0.0
+) -> float:
     """(u_L·w_R + u_R·w_L) / (w_L + w_R), with the centres u and weights w of rules 1 to 8."""
     robust, by_size, by_spread = rule > 4, rule % 2 == 0, (rule - 1) % 4 > 1
-    projected = X.product(axis.weights)
-    centres, weights = sides.averaging @ projected, np.ones(2)
+    centres, weights = (
+        np.bincount(sides.codes, sides.weights * projected) / sides.counts,
+        np.ones(2),
+    )
     for side in (0, 1) if robust or by_spread else ():
         members = sides.codes == side
         values = np.repeat(projected[members], sides.weights[members].astype(np.intp))
@@ -108,30 +117,24 @@ def cutoff(X: Blocks, sides: Labels, axis: Axis, rule: int) -> float:
         weights[:] = 1  # a side that is one point would have the cut run through it
     if by_size:
         weights = weights / np.sqrt(sides.counts) if by_spread else sides.counts
-    centres += np.array([1, -1]) * axis.optimism
+    centres += np.array([1, -1]) * optimism
     return float(centres @ weights[::-1] / weights.sum())
 
 
 def grow(
-    labels: Labels, split_node: Callable[[np.ndarray, Labels], Split]
-) -> Iterator[tuple[np.ndarray, Split]]:
+    n_classes: int, split_node: Callable[[np.ndarray], tuple[np.ndarray, Found]]
+) -> Iterator[tuple[np.ndarray, Found]]:
     """Each split, root first and left before right, with every class's side: −1, +1, or 0.
 
-    `split_node` gets the positions of a node's samples, and their labels among its classes.
+    `split_node` gets a node's classes. It returns a mask of those that go left, and its split.
     """
-    waiting = [np.arange(labels.n_classes)]
+    waiting = [np.arange(n_classes)]
     while waiting:
-        classes = waiting.pop()
-        codes = np.full(labels.n_classes, -1)
-        codes[classes] = np.arange(len(classes))
-        rows = np.flatnonzero((codes[labels.codes] >= 0) & (labels.weights > 0))
-        split = split_node(
-            rows, Labels(codes[labels.codes[rows]], labels.weights[rows], len(classes))
-        )
-        sides = np.zeros(labels.n_classes, np.int8)
-        sides[classes] = np.where(split.left, -1, 1)
+        left, split = split_node(classes := waiting.pop())
+        sides = np.zeros(n_classes, np.int8)
+        sides[classes] = np.where(left, -1, 1)
         yield sides, split
-        waiting += [part for part in (classes[~split.left], classes[split.left]) if len(part) > 1]
+        waiting += [part for part in (classes[~left], classes[left]) if len(part) > 1]
 
 
 def leaf_scores(margins: np.ndarray, sides: np.ndarray) -> np.ndarray:
@@ -152,9 +155,9 @@ def children(sides: np.ndarray) -> np.ndarray:
     return found
 
 
-def feature_shares(axis: Axis) -> np.ndarray:
+def feature_shares(weights: np.ndarray, variances: np.ndarray) -> np.ndarray:
     """Each feature's share of the squared weights, on standardised features."""
-    squares = axis.weights**2 * axis.variances
+    squares = weights**2 * variances
     return squares / (squares.sum() or 1.0)
 
 
