@@ -245,7 +245,8 @@ def penalty_path(
 ) -> PenaltyPath:
     """The best PDA view for each λ, of the training samples and of held-out ones.
 
-    One decomposition of the data, and one for each of five folds, serves every λ.
+    One decomposition of the data, and one for each of five folds, serves every λ. From 500 samples
+    and 500 features there are three folds.
 
     Parameters
     ----------

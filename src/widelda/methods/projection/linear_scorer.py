@@ -25,6 +25,11 @@ from widelda.methods.projection.covariance_ridge import (
 from widelda.methods.projection.reduced_study import ReducedStudy
 
 
+def running_sums(ends: np.ndarray, length: int) -> np.ndarray:
+    """The matrix that adds up the first `ends` of this many rows."""
+    return (np.arange(length) < ends[:, None]).astype(float)
+
+
 @dataclass(frozen=True, eq=False)
 class LinearScorer:
     """Samples to score, and the moments that score them.
@@ -94,14 +99,12 @@ class LinearScorer:
         whitened = dtrsm(1.0, np.linalg.cholesky(scatter).T, projected.T, trans_a=1, overwrite_b=1)
 
         ends, position = np.unique(sizes, return_inverse=True)
-        own = np.empty((len(ends), n))
+        own = running_sums(ends, len(whitened)) @ whitened[:, :n] ** 2
         products = np.empty((len(ends), self.train.n_classes, len(projected)))
         for at, (start, end) in enumerate(pairwise([0, *ends.tolist()])):
             piece = whitened[start:end]
-            np.einsum("ji,ji->i", piece[:, :n], piece[:, :n], out=own[at])
             np.matmul(piece[:, n:].T, piece, out=products[at])
             if at:
-                own[at] += own[at - 1]
                 products[at] += products[at - 1]
 
         counts = self.train.counts[self.codes]

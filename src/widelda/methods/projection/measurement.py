@@ -23,6 +23,7 @@ _MOST_ROWS = 20_000  # more held-out samples than this no longer change a foreca
 _MOST_CALIBRATED = 2**14  # rows × classes: plenty to fit one temperature
 _MOST_GROUP_FOLDS = 20  # each keeps 95% of the groups, so more would change little
 _MOST_MEMBERS = 256  # by then an ensemble is close to its limit, ridge LDA
+_LEAST_SCORED = 4000  # samples × draws at a size: the draws then add under a point of error
 _WORK = 3e8  # multiplications for the draws of one size, however small the data
 
 
@@ -211,8 +212,9 @@ def _repeats(study: ReducedStudy, widths: np.ndarray, parts: list) -> np.ndarray
     n, q = study.X.shape
     rows = len(parts[0][0])
     work = widths * (q + widths) * (rows + q) + 1e3 * rows * study.labels.n_classes
-    budget = max(_WORK, n * q * study.n_features / 4)
-    draws = np.clip(budget / work, 8, np.clip(n / 6, 32, 256))
+    # On large data, a size gets an eighth of the work that reducing the data took.
+    budget = max(_WORK, n * q * study.n_features / 8)
+    draws = np.clip(budget / work, np.clip(_LEAST_SCORED / n, 4, 8), np.clip(n / 6, 32, 256))
     # A fold of a few groups is noisy, so each gets more than its share.
     return np.ceil(draws / (len(parts) if study.groups is None else 4)).astype(int)
 

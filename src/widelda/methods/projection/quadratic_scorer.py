@@ -15,6 +15,7 @@ from scipy.special import digamma
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
 from widelda.methods.projection.covariance_ridge import ROUNDING
+from widelda.methods.projection.linear_scorer import running_sums
 from widelda.methods.projection.quadratic import Pooling, log_densities
 from widelda.methods.projection.reduced_study import ReducedStudy
 from widelda.theory.gaussian import symmetric_root
@@ -76,7 +77,7 @@ class QuadraticScorer:
             pooling.blended(scatters[None], means[None], self.pooled_df)[0]
         )
         ends, position = np.unique(sizes, return_inverse=True)
-        leading = (np.arange(draw.shape[1]) < ends[:, None]).astype(float)  # sums d terms a row
+        leading = running_sums(ends, draw.shape[1])
         d, counts = ends[:, None], self.train.counts[self.codes]
         stretch = counts / (counts - self.in_turn)
         scores = np.empty((len(factors), len(ends), len(counts)))

@@ -15,7 +15,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import VARIANCE_FLOOR, class_residuals
 
 _LINEAR_RANGE = 2.0  # typical deviations, beyond which a feature's tails are compressed
-_ENOUGH_FOR_MEDIANS = 256  # samples: their median is within a tenth of a standard deviation
+_ENOUGH_FOR_MEDIANS = 128  # samples: their median is within about a tenth of a standard deviation
 _CACHED_VALUES = 2**16  # compressed at once: the temporaries stay in the processor's cache
 _LEAST_SHRINKAGE = 1e-8  # gives the limit of the LDA index where the scatter is singular
 _ROUNDING = 1e-24  # of a feature's squared class means: a total scatter below this is rounding

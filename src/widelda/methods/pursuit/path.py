@@ -18,6 +18,8 @@ from widelda.methods.pursuit.index_functions import determinant_index, scatters
 from widelda.methods.pursuit.optimum import PdaIndex, filled_frames, separating_axes
 from widelda.methods.pursuit.span import Decomposition, Span
 
+# Samples and features. Each fold then costs a large decomposition, and three folds train on enough.
+_LARGE_STUDY = 500
 _ENOUGH_TO_ALIGN = 1000  # training samples: plenty to fit a map of a few axes
 
 
@@ -56,14 +58,15 @@ class PenaltyPath:
 
 
 def view_folds(study: Study, seed: int) -> list[Fold]:
-    """Five folds that hold out every row once, keeping groups and copies together."""
-    distinct, folds = tuning_folds(study, 5, seed=seed)
+    """Folds that hold out every row once, keeping groups and copies together."""
+    n_folds = 3 if min(study.X.shape) >= _LARGE_STUDY else 5
+    distinct, folds = tuning_folds(study, n_folds, seed=seed)
     if distinct.X.shape == study.X.shape:
         return folds
     # Copies were merged, but each needs its own place in the view: assign row numbers instead.
     numbers = as_blocks(np.arange(study.X.shape[0])[:, None])
     units = copies_and_groups(study.X, study.labels, study.groups)
-    return tuning_folds(replace(study, X=numbers, groups=units), 5, seed=seed)[1]
+    return tuning_folds(replace(study, X=numbers, groups=units), n_folds, seed=seed)[1]
 
 
 def shrinkage_range(span: Span, index: PdaIndex, count: int = 50) -> np.ndarray:
