@@ -94,3 +94,20 @@ def test_the_command_and_the_analysis_forecast_on_the_same_values(capsys, tmp_pa
     _, out, remarks = run(capsys, write(tmp_path, X, y), "--label", "kind", "--json")
     assert "asinh" in remarks
     np.testing.assert_allclose(json.loads(out)["error"], analyze(X, y).forecast.error, atol=1e-6)
+
+
+def test_the_quadratic_rule_sees_a_difference_in_spread(capsys, tmp_path):
+    X, y = gaussian_classes(80, 10, shift=0)
+    X[y == 1] *= 3
+    arguments = write(tmp_path, X, y), "--label", "kind", "--target-error", 1e-3, "--rule"
+    linear, quadratic = (
+        json.loads(run(capsys, *arguments, rule, "--json")[1]) for rule in ("lda", "qda")
+    )
+    assert quadratic["best_error"] < 0.15 < 0.3 < linear["best_error"]
+    assert (quadratic["rule"], quadratic["learning_curve"]) == ("qda", None)
+    status, out, _ = run(capsys, *arguments, "qda")
+    assert status == 0
+    assert "QDA after a random projection" in out
+    status, _, error = run(capsys, *arguments, "svm")
+    assert status
+    assert "--rule qda" in error
