@@ -57,6 +57,30 @@ def test_old_and_new_results_are_never_mixed(tmp_path, monkeypatch):
     assert contents(tmp_path) == {"a": "new", "c": "new"}
 
 
+def test_outdated_results_go_with_the_same_move_or_stay(tmp_path, monkeypatch):
+    def publish_figures(*names):
+        with publishing(tmp_path, outdated=["figures/a", "figures/b", "figures/c"]) as staged:
+            (staged / "figures").mkdir()
+            for name in names:
+                (staged / "figures" / name).write_text("".join(names))
+
+    publish_figures("a", "b")
+    (tmp_path / "figures" / "mine").write_text("keep")
+    replace = os.replace
+
+    def locked(source, target):
+        if target.name == "c":
+            raise PermissionError("open in a drawing program")
+        replace(source, target)
+
+    with monkeypatch.context() as patch, pytest.raises(PermissionError):
+        patch.setattr(os, "replace", locked)
+        publish_figures("b", "c")
+    assert contents(tmp_path / "figures") == {"a": "ab", "b": "ab", "mine": "keep"}
+    publish_figures("b", "c")
+    assert contents(tmp_path / "figures") == {"b": "bc", "c": "bc", "mine": "keep"}
+
+
 def test_an_input_is_never_overwritten_even_through_a_link(tmp_path):
     data, link = tmp_path / "data", tmp_path / "link"
     data.write_text("mine")

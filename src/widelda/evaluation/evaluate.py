@@ -219,21 +219,19 @@ def _cautions(design: Design, totals_error: float | None, copies: list[str]) -> 
     notes = []
     if copies:
         how = " with --drop" * at_command_line.get()
-        text = (
-            f"Feature {listed(copies, 3)} copies the label: it has one value in each class. "
-            f"Unless it is a real measurement, leave it out{how}."
-        )
-        notes.append(Note(text, is_caution=True))
+        text = f"Feature {listed(copies, 3)} copies the label: it has one value in each class."
+        advice = f"Unless it is a real measurement, leave it out{how}."
+        notes.append(Note(text, is_caution=True, advice=advice))
     if totals_error is not None:
         is_removed = design.study.depth_matters or design.prepared.is_normalised
-        remedy = (
-            "They were taken for depth or loading, and earn no finding; if they are biology, use "
-            f"{option('normalize', 'none')}."
+        advice = (
+            f"If they are biology, use {option('normalize', 'none')}."
             if is_removed
             else f"If totals reflect only depth or loading, use {option('normalize', 'total')}."
         )
-        start = f"Sample totals alone predict the label (balanced error {totals_error:.0%})."
-        notes.append(Note(f"{start} {remedy}", is_caution=True))
+        text = f"Sample totals alone predict the label (balanced error {totals_error:.0%})."
+        text += " They were taken for depth or loading, and earn no finding." * is_removed
+        notes.append(Note(text, is_caution=True, advice=advice))
     return notes
 
 

@@ -2,10 +2,23 @@
 
 from dataclasses import dataclass
 
+from widelda.core.phrases import option
+
 
 @dataclass(frozen=True)
 class Note:
-    """An adjustment that was made or, with `is_caution`, something that could undo the result."""
+    """An adjustment that was made or, with `is_caution`, something that could undo the result.
+
+    `advice` says which option to pass. It is kept apart, since a paper's methods leave it out.
+    """
 
     text: str
     is_caution: bool = False
+    advice: str = ""
+
+    def worded(self, with_advice: bool) -> str:
+        return f"{self.text} {self.advice}" if with_advice and self.advice else self.text
+
+
+def how_to_turn_off(name: str) -> str:
+    return f"To turn that off, pass {option(name, 'none')}."

@@ -7,7 +7,7 @@ import numpy as np
 from widelda.core.phrases import counted, option
 from widelda.core.study import Study
 from widelda.evaluation.likeness import Likeness
-from widelda.evaluation.notes import Note
+from widelda.evaluation.notes import Note, how_to_turn_off
 from widelda.evaluation.permutation import permutation_test
 
 # Shares of the samples that lie in clear sets. Independent samples of real studies reach a third.
@@ -37,18 +37,18 @@ def group_replicates(
             text = (
                 f"{found.share:.0%} of the samples come in small sets that are much alike. The "
                 "classes differ from set to set too, but if a set is one subject, the error is too "
-                f"low: name the subjects with {option('groups')}."
+                "low."
             )
-            notes.append(Note(text, is_caution=True))
+            advice = f"Name the subjects with {option('groups')}."
+            notes.append(Note(text, is_caution=True, advice=advice))
     sizes = np.bincount(groups)
     if sizes.max() < 2 or units_by_class(groups, codes).min() < 2:
         return None, notes
     text = (
         f"Repeated samples, found by their likeness: {sizes[sizes > 1].sum():,} samples in "
-        f"{counted(int((sizes > 1).sum()), 'set')}. Each set was held out, and tested, as one; "
-        f"{option('groups', 'none')} turns that off."
+        f"{counted(int((sizes > 1).sum()), 'set')}. Each set was held out, and tested, as one."
     )
-    return groups, [Note(text), *notes]
+    return groups, [Note(text, advice=how_to_turn_off("groups")), *notes]
 
 
 def share_labels(groups: np.ndarray, codes: np.ndarray) -> float:

@@ -238,13 +238,13 @@ class Evaluation:
             f"p = {self.permutation.p_value:.3f}."
         )
 
-    def adjustments(self) -> list[str]:
-        """What was done to keep other causes out of the result."""
-        return [note.text for note in self.notes if not note.is_caution]
+    def adjustments(self, advice: bool = True) -> list[str]:
+        """What was done to keep other causes out of the result, with or without advice."""
+        return [note.worded(advice) for note in self.notes if not note.is_caution]
 
-    def cautions(self) -> list[str]:
-        """What else could explain the result, or limit it."""
-        notes = [note.text for note in self.notes if note.is_caution]
+    def cautions(self, advice: bool = True) -> list[str]:
+        """What else could explain the result, or limit it, with or without advice."""
+        notes = [note.worded(advice) for note in self.notes if note.is_caution]
         least = self.permutation.least_p_value
         if self.p_value > 0.05 and least > 0.04 and self.confounded_with is None:
             notes.append(

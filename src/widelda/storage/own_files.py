@@ -7,6 +7,8 @@ from pathlib import Path
 from widelda.storage.writing import PathLike, check_folder
 
 PICTURE_METADATA = {"Software": "widelda"}
+# The second line of a figure. A drawing program that saves it again writes another opening.
+SVG_MARK = b"<!-- A widelda figure. Edit a copy: the next analysis replaces this file. -->"
 
 # How each file opens. A user's report is a page with another title.
 _OPENINGS = {
@@ -16,6 +18,7 @@ _OPENINGS = {
     "coordinates.csv": rb"sample,(class,)?axis_1\b",
     "loadings.csv": rb"feature,axis_1,",
     "view.png": rb".*Software\0widelda",
+    ".svg": rb"<\?xml[^\n]*\n" + re.escape(SVG_MARK) + rb"\n<!DOCTYPE svg",
 }
 
 
@@ -31,8 +34,9 @@ def check_results(folder: PathLike, names: Iterable[str], inputs: Iterable[PathL
 
 
 def _is_foreign(path: Path) -> bool:
-    if path.name not in _OPENINGS or not path.is_file():
+    expected = _OPENINGS.get(path.name, _OPENINGS.get(path.suffix))
+    if expected is None or not path.is_file():
         return False
     with path.open("rb") as file:
         opening = file.read(2**13)
-    return bool(opening) and not re.match(_OPENINGS[path.name], opening, re.DOTALL)
+    return bool(opening) and not re.match(expected, opening, re.DOTALL)

@@ -33,12 +33,9 @@ def refuse_overwriting(target: PathLike, inputs: Iterable[PathLike]) -> None:
 def check_folder(folder: PathLike, names: Iterable[str], inputs: Iterable[PathLike] = ()) -> None:
     """Raise ValueError if these files cannot go in this folder. Call it before long work."""
     folder, inputs = Path(folder), tuple(inputs)
-    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
-    if not existing.is_dir():
-        raise ValueError(f"{existing} is a file, where a folder is needed. Choose another --out.")
-    if not os.access(existing, os.W_OK | os.X_OK):
-        raise ValueError(f"The folder {existing} cannot be written to. Choose another --out.")
+    _check_writable(folder)
     for name in names:
+        _check_writable((folder / name).parent)
         refuse_overwriting(folder / name, inputs)
         if (folder / name).is_dir():
             raise ValueError(
@@ -46,10 +43,21 @@ def check_folder(folder: PathLike, names: Iterable[str], inputs: Iterable[PathLi
             )
 
 
+def _check_writable(folder: Path) -> None:
+    existing = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    if not existing.is_dir():
+        raise ValueError(f"{existing} is a file, where a folder is needed. Choose another --out.")
+    if not os.access(existing, os.W_OK | os.X_OK):
+        raise ValueError(f"The folder {existing} cannot be written to. Choose another --out.")
+
+
 @contextmanager
-def publishing(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+def publishing(
+    folder: PathLike, inputs: Iterable[PathLike] = (), outdated: Iterable[str] = ()
+) -> Iterator[Path]:
     """Yield an empty folder, whose files move into `folder` together if the block succeeds.
 
+    Files that `outdated` names, and that the block does not write again, go at the same time.
     Other files in `folder` are left alone.
     """
     folder = Path(folder)
@@ -62,7 +70,9 @@ def publishing(folder: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Pa
             staged.mkdir()
             earlier.mkdir()
             yield staged
-            names = sorted(path.name for path in staged.iterdir())
+            written = {path.relative_to(staged) for path in staged.rglob("*") if path.is_file()}
+            stale = {Path(name) for name in outdated if (folder / name).exists()}
+            names = sorted(map(str, written | stale))
             check_folder(folder, names, inputs)
             for name in names:
                 _prepare(staged / name, folder / name, earlier / name)
@@ -117,11 +127,14 @@ def _as_text(cell: Any) -> Any:
 
 
 def _prepare(new: Path, target: Path, backup: Path) -> None:
-    """Get the new file onto the disk, and keep hold of the one that it replaces."""
-    with new.open("rb+") as file:
-        os.fsync(file.fileno())
+    """Get the new file onto the disk, and keep hold of the one that is to go."""
+    if new.exists():
+        with new.open("rb+") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            shutil.copymode(target, new)
     if target.exists():
-        shutil.copymode(target, new)
+        backup.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy2(target, backup)
 
 
@@ -129,7 +142,11 @@ def _move_all(names: list[str], staged: Path, folder: Path, earlier: Path) -> No
     moved = []
     try:
         for name in names:
-            os.replace(staged / name, folder / name)
+            if (staged / name).exists():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                os.replace(staged / name, folder / name)
+            else:
+                (folder / name).unlink()
             moved.append(name)
     except OSError:  # on Windows, a result that is open in a spreadsheet cannot be replaced
         for name in moved:

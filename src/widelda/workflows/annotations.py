@@ -10,7 +10,7 @@ from widelda.core.confounders import covariate_terms
 from widelda.core.phrases import counted, listed, option, quoted
 from widelda.core.study import recoded
 from widelda.evaluation.design import Design
-from widelda.evaluation.notes import Note
+from widelda.evaluation.notes import Note, how_to_turn_off
 from widelda.evaluation.replicates import share_labels, units_by_class
 from widelda.evaluation.units import Units
 from widelda.io.dataset import Dataset
@@ -63,13 +63,14 @@ def _without_controls(dataset: Dataset) -> tuple[Dataset, list[Note]]:
         return dataset, []
     y = np.asarray(dataset.y)
     is_control = np.array([str(label) in counts for label in y])
-    text = (
-        f"Set aside as controls: {counted(int(is_control.sum()), 'sample')} labelled "
-        f"{listed(counts)}. To analyse them as a class, name all classes with {option('classes')}."
+    how_many = counted(int(is_control.sum()), "sample")
+    note = Note(
+        f"Set aside as controls: {how_many} labelled {listed(counts)}.",
+        advice=f"To analyse them as a class, name all classes with {option('classes')}.",
     )
     none = np.array(None)
     annotations = dataset.annotations | {CONTROLS: np.where(is_control, y, none)}
-    return replace(dataset, y=np.where(is_control, none, y), annotations=annotations), [Note(text)]
+    return replace(dataset, y=np.where(is_control, none, y), annotations=annotations), [note]
 
 
 def _unused_columns(dataset: Dataset) -> dict[str, np.ndarray]:
@@ -93,13 +94,12 @@ def _with_batches(dataset: Dataset, notes: list[Note]) -> tuple[Dataset, list[No
     }
     if not found:
         return dataset, notes
-    off = option("batches", "none")
-    text = f"Taken for batches by name: {listed(found)}; {off} turns that off."
+    note = Note(f"Taken for batches by name: {listed(found)}.", advice=how_to_turn_off("batches"))
     batches = found.pop(name := next(iter(found)))
     dataset = replace(
         dataset, batches=batches, batch_name=name, covariates=dataset.covariates | found
     )
-    return dataset, [*notes, Note(text)]
+    return dataset, [*notes, note]
 
 
 def _with_subjects(dataset: Dataset, notes: list[Note]) -> tuple[Dataset, list[Note]]:
@@ -122,9 +122,10 @@ def _with_subjects(dataset: Dataset, notes: list[Note]) -> tuple[Dataset, list[N
         return replace(dataset, covariates=dataset.covariates | {name: own}), notes
     text = (
         f"Repeated samples: {quoted(name)} shows {count:,} subjects. Each was held out, and "
-        f"tested, as one; {option('groups', 'none')} turns that off."
+        "tested, as one."
     )
-    return replace(dataset, groups=own, group_name=name), [*notes, Note(text)]
+    note = Note(text, advice=how_to_turn_off("groups"))
+    return replace(dataset, groups=own, group_name=name), [*notes, note]
 
 
 def _behaves_like_subjects(groups: np.ndarray, codes: np.ndarray) -> bool:
@@ -158,17 +159,16 @@ def other_causes(dataset: Dataset, design: Design) -> list[Note]:
             and design.likeness.goes_with(terms, 0.0) < _LEVEL
         ):
             is_batch = design.study.confounders is None and not is_number and n_levels > 2
-            text = (
-                f"{quoted(name)} goes with both the label and the data. If it could be a cause of "
-                f"the difference, pass {option('batches' if is_batch else 'covariates', name)}."
-            )
-            notes.append(Note(text, is_caution=True))
+            text = f"{quoted(name)} goes with both the label and the data."
+            remedy = option("batches" if is_batch else "covariates", name)
+            advice = f"If it could be a cause of the difference, pass {remedy}."
+            notes.append(Note(text, is_caution=True, advice=advice))
     position = np.flatnonzero(rows).astype(float)[:, None]
     if design.likeness.goes_with(position, if_untestable=1.0) < _DRIFT_LEVEL:
-        text = (
-            "Within the classes, the values drift along the order of the samples. If that is the "
-            "order of measurement, add it as a column and pass it with "
+        text = "Within the classes, the values drift along the order of the samples."
+        advice = (
+            "If that is the order of measurement, add it as a column and pass it with "
             f"{option('covariates')}."
         )
-        notes.append(Note(text, is_caution=True))
+        notes.append(Note(text, is_caution=True, advice=advice))
     return notes
