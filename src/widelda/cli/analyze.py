@@ -195,6 +195,8 @@ def _say(result: "Analysis", files: list[Path]) -> None:
 
 
 def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
+    from widelda.report.assays import assay_shares
+
     dataset, evaluation, forecast = result.dataset, result.evaluation, result.forecast
     names = "error interval balanced_error balanced_interval chance_error p_value verdict"
     return {
@@ -204,6 +206,7 @@ def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
         "n_unlabelled": (~dataset.is_labelled).sum(),
         **{name: getattr(evaluation, name) for name in names.split()},
         "top_features": result.top_features,
+        "assay_shares": assay_shares(dataset, result.model),
         "preprocessing": result.model.preprocessing_,
         "cautions": evaluation.cautions(),
         "adjustments": evaluation.adjustments(),

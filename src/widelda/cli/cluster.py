@@ -49,6 +49,8 @@ def read_for_workers(
     from widelda.core.blocks import is_distributed
     from widelda.io.reading import read
 
+    if source.more:
+        raise ValueError("--scheduler takes one matrix. Leave it out to join several assays.")
     dataset = whole = source.read(batch=batch, covariates=covariates, quiet=True)
     if is_distributed(dataset.X):
         return dataset

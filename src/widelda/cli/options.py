@@ -28,6 +28,10 @@ class DataSource:
     path: Annotated[
         Path, typer.Argument(metavar="DATA", help="A table, workbook, matrix file or 10x folder.")
     ]
+    more: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[DATA]...", help="Further assays of the same samples."),
+    ] = None
     label: Annotated[
         str | None, _option("--label", "NAME", "The column or row that holds the classes.")
     ] = None
@@ -84,17 +88,21 @@ class DataSource:
         str | None, _option("--separator", "CHAR", "What stands between cells, if in doubt.")
     ] = None
 
+    @property
+    def paths(self) -> list[Path]:
+        return [self.path, *(self.more or ())]
+
     def keywords(self) -> dict[str, Any]:
         """The keyword arguments for `widelda.read`."""
         keywords = asdict(self)
-        del keywords["path"]
+        del keywords["path"], keywords["more"]
         keywords["header"] = not keywords.pop("no_header")
         return keywords
 
     def arguments(self) -> list[str]:
         """The command-line words that repeat this reading; join them with `shlex.join`."""
-        words = [str(self.path)]
-        for name, value in list(asdict(self).items())[1:]:
+        words = [str(path) for path in self.paths]
+        for name, value in list(asdict(self).items())[2:]:
             flag = "--" + name.replace("_", "-")
             if value is True:
                 words.append(flag)
@@ -112,11 +120,15 @@ class DataSource:
         quiet: bool = False,
     ) -> "Dataset":
         """Read the data and, unless `quiet`, say on standard error how it was read."""
-        with progress(f"Reading {self.path}"):
+        with progress(f"Reading {', '.join(map(str, self.paths))}"):
+            from widelda.io.assay_files import read_assays
             from widelda.io.reading import read
+            from widelda.workflows.assays import as_files_name_it
 
-            dataset = read(
-                self.path, batch=batch, covariates=covariates, model=model, **self.keywords()
+            options = self.keywords() | {"batch": batch, "covariates": covariates}
+            options["model"] = as_files_name_it(model)
+            dataset = (
+                read_assays(self.paths, **options) if self.more else read(self.path, **options)
             )
         if not quiet:
             tell(dataset.summary())

@@ -45,7 +45,7 @@ def predict(
     from widelda.workflows.predict import predict_dataset
 
     if out is not None:
-        refuse_overwriting(out, [model_path, source.path])
+        refuse_overwriting(out, [model_path, *source.paths])
         if out.suffix.lower() in _OTHER_FORMATS:
             raise ValueError(
                 f"Predictions are written as plain CSV, not as {out.suffix}. "

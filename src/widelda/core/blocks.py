@@ -4,7 +4,7 @@ A pass calls `work(block, span)` on dense blocks and merges the returned tuples 
 `+`. So arrays are summed, and one-item lists collect each block's piece in order.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -221,6 +221,19 @@ def as_blocks(X: Any) -> Blocks:
     if sparse.issparse(X):
         return Blocks(X if X.format in ("csr", "csc") else X.tocsr())
     return Blocks(X if is_distributed(X) else np.asarray(X))
+
+
+def side_by_side(parts: Sequence[Blocks]) -> Blocks:
+    """The columns of several views in one matrix, which is sparse if most of their values are."""
+    stored = [part._stored if part.elementwise is None else part.dense() for part in parts]
+    widths = np.array([part.shape[1] for part in parts])
+    dtype = np.result_type(*(part.dtype for part in parts))
+    if not any(map(is_distributed, stored)) and (
+        2 * widths[list(map(sparse.issparse, stored))].sum() > widths.sum()
+    ):
+        return Blocks(sparse.hstack([sparse.csr_array(s, dtype=dtype) for s in stored], "csr"))
+    arrays = [each.toarray() if sparse.issparse(each) else each for each in stored]
+    return Blocks(np.concatenate([each.astype(dtype, copy=False) for each in arrays], axis=1))
 
 
 def row_is_finite(X: Blocks) -> np.ndarray:

@@ -30,6 +30,8 @@ class Study:
         a rule that is not linear would learn.
     order : array of shape (n_samples,), optional
         The rows sorted by their values, for results that do not depend on the order of the rows.
+    assays : dict of str to array of int, optional
+        The columns of each assay, where there are several.
     """
 
     X: Blocks
@@ -40,6 +42,7 @@ class Study:
     below_detection: np.ndarray | None = None
     depth_matters: bool = False
     order: np.ndarray | None = None
+    assays: dict[str, np.ndarray] | None = None
 
     @classmethod
     def unlabelled(cls, X: Blocks) -> "Study":
@@ -70,6 +73,20 @@ class Study:
             order=None,
         )
         return part.without_absent_classes()
+
+    def by_assay(self) -> dict[str, "Study"]:
+        """A study of each assay's features. A single assay has no name."""
+        below = self.below_detection
+        parts = {
+            name: replace(
+                self,
+                X=self.X.select(columns),
+                below_detection=None if below is None else below[columns],
+                assays=None,
+            )
+            for name, columns in (self.assays or {}).items()
+        }
+        return parts or {"": self}
 
     def with_values(self, X: Blocks) -> "Study":
         """The same samples, such as after preprocessing."""

@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 
-from widelda.core.blocks import Blocks, as_blocks, evenly_spaced, row_sums
+from widelda.core.blocks import Blocks, as_blocks, evenly_spaced, row_sums, side_by_side
 from widelda.core.confounders import Confounders
+from widelda.core.phrases import quoted
 from widelda.core.study import Study
 from widelda.evaluation.units import Units
 from widelda.preprocessing.counts import FEWEST_PARTS, has_ceiling
@@ -30,6 +31,24 @@ _MOST_VALUES = 2**22  # of the matrix; the limits are then steady to a few perce
 
 def without_depth(study: Study, seed: int) -> tuple[Study, Blocks | None]:
     """The study with any covariate that depth calls for, and any thinned values to test it on."""
+    if study.assays is None:
+        return _without_own_depth(study, seed, DETECTION_LIMIT)
+    parts, values, is_thinned = study.by_assay(), [], False
+    for number, (name, part) in enumerate(parts.items()):
+        part = replace(part, confounders=study.confounders, depth_matters=study.depth_matters)
+        term = f"{DETECTION_LIMIT} of {quoted(name)}"
+        part, thinned = _without_own_depth(part, seed + number, term)
+        study = replace(study, confounders=part.confounders, depth_matters=part.depth_matters)
+        values.append(thinned or part.X)
+        is_thinned |= thinned is not None
+    if not is_thinned:
+        return study, None
+    joined = side_by_side(values).select(np.argsort(np.concatenate(list(study.assays.values()))))
+    return study, replace(joined.gathered(), may_have_gaps=study.X.may_have_gaps)
+
+
+def _without_own_depth(study: Study, seed: int, term: str) -> tuple[Study, Blocks | None]:
+    """For one assay. `term` is what its detection limit is called as a covariate."""
     found, units = recognise(study), Units.of(study)
     if found is not None and found.has_counts:
         counts = found.steps.apply(study.X)
@@ -42,7 +61,7 @@ def without_depth(study: Study, seed: int) -> tuple[Study, Blocks | None]:
     limits = _detection_limits(study.X)
     if limits is None or not _goes_with_class(limits, units):
         return study, None
-    extra = Confounders.of(None, {DETECTION_LIMIT: limits})
+    extra = Confounders.of(None, {term: limits})
     assert extra is not None
     given = study.confounders or extra
     confounders = replace(given, terms=given.terms | extra.terms)

@@ -95,7 +95,7 @@ def _about_confounders(study: Study) -> str:
     *others, last = study.confounders.names
     weights = study.confounders.overlap(study.labels).weights
     worth = weights.sum() ** 2 / max(weights @ weights, 1e-300)
-    reason = "The detection limit goes with the class. " * (last == DETECTION_LIMIT)
+    reason = "The detection limit goes with the class. " * last.startswith(DETECTION_LIMIT)
     return (
         f"{reason}Adjusted for {', '.join(others)}{' and ' * bool(others)}{last}: samples are "
         "weighted so that the classes are alike in that, labels are shuffled only among like "

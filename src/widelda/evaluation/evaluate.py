@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state, get_tags
 from widelda.core.alignment import aligned
 from widelda.core.blocks import row_sums
 from widelda.core.confounders import Confounders
+from widelda.core.folds import Split
 from widelda.core.moments import class_moments
 from widelda.core.phrases import at_command_line, listed, option
 from widelda.core.study import Study
@@ -162,14 +163,11 @@ def evaluate_design(
     raw = design.thinned or study.X
     seen, seen_names = seen_by(model, fitting.inputs, raw, names)
     if seen is not raw:
-        tested = preprocessed(replace(study, X=seen, below_detection=None)).study
+        tested = preprocessed(replace(study, X=seen, below_detection=None, assays=None)).study
     rng = np.random.default_rng(seed)
     permutation = permutation_test(tested, rng)
     importance, stability = _importance_and_stability(tested, results)
-    has_totals = study.X.shape[1] >= FEWEST_PARTS and not (value_sample(study) < 0).any()
-    totals_error = (
-        confounding.totals_error(row_sums(study.X), study, splits) if has_totals else None
-    )
+    totals_error = _totals_error(study, splits)
     copies = names[label_copies(study.X, study.labels)].tolist()
     evaluation = Evaluation(
         held_out=held_out,
@@ -213,6 +211,16 @@ def cross_fitting(model: Any, design: Design, inputs: Any, seed: int) -> CrossFi
         return CrossFitting(model, study, inputs, seed, thinned)
     inputs = None if hasattr(model, "fit_study") else in_form_of(inputs, thinned)
     return CrossFitting(model, study.with_values(thinned), inputs, seed)
+
+
+def _totals_error(study: Study, splits: list[Split]) -> float | None:
+    """That of the assay whose totals predict the label best."""
+    errors = [
+        confounding.totals_error(row_sums(part.X), study, splits)
+        for part in study.by_assay().values()
+        if part.X.shape[1] >= FEWEST_PARTS and not (value_sample(part) < 0).any()
+    ]
+    return min((error for error in errors if error is not None), default=None)
 
 
 def _cautions(design: Design, totals_error: float | None, copies: list[str]) -> list[Note]:

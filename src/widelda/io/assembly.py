@@ -79,7 +79,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         below_detection=table.below_detection,
         feature_annotations=_about_features(table),
     )
-    dataset = _only_classes(_without_dropped(dataset, request, annotations), request)
+    dataset = only_classes(_without_dropped(dataset, request, annotations), request)
     if dataset.groups is not None:
         lacking = dataset.sample_names[dataset.is_labelled & ~dataset.groups.astype(bool)]
         if len(lacking):
@@ -202,7 +202,7 @@ def _without_dropped(dataset: Dataset, request: Request, annotations: Annotation
     return replace(dataset.take(samples), ignored=ignored)
 
 
-def _only_classes(dataset: Dataset, request: Request) -> Dataset:
+def only_classes(dataset: Dataset, request: Request) -> Dataset:
     if request.classes is None:
         return dataset
     if dataset.y is None:

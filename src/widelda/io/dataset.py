@@ -61,6 +61,8 @@ class Dataset:
         What the file says about each feature, such as its gene or m/z: str as written, or None.
     has_chosen_classes : bool
         Whether `classes` named the classes, so that `analyze` keeps even those of controls.
+    assays : ndarray of shape (n_features,), or None
+        Each feature's assay, where several were joined.
 
     See Also
     --------
@@ -94,6 +96,14 @@ class Dataset:
     below_detection: np.ndarray | None = None
     feature_annotations: dict[str, np.ndarray] = field(default_factory=dict)
     has_chosen_classes: bool = False
+    assays: np.ndarray | None = None
+
+    @property
+    def assay_columns(self) -> dict[str, np.ndarray] | None:
+        """The positions of each assay's features; None unless there are several assays."""
+        if self.assays is None or len(names := dict.fromkeys(self.assays)) < 2:
+            return None
+        return {name: np.flatnonzero(self.assays == name) for name in names}
 
     @property
     def is_labelled(self) -> np.ndarray:
@@ -159,7 +169,9 @@ class Dataset:
         -------
         Dataset
         """
-        return replace(self, **features_at(self, np.arange(self.X.shape[1])[columns]))
+        columns = np.arange(self.X.shape[1])[columns]
+        assays = None if self.assays is None else self.assays[columns]
+        return replace(self, assays=assays, **features_at(self, columns))
 
     def labelled(self) -> Self:
         """The samples that have a class.
@@ -190,7 +202,8 @@ class Dataset:
         str
         """
         n, p = self.X.shape
-        source = f" from {self.files[0].name}" if self.files else ""
+        files = self.files[: len(self.assay_columns or [None])]
+        source = f" from {', '.join(file.name for file in files)}" if files else ""
         layout = f" ({self.layout})" if self.layout else ""
         missing = counted(self.n_missing, "missing value") if self.n_missing else "none missing"
         size = f"Read {counted(n, 'sample')} × {counted(p, 'feature')}{source}{layout}; {missing}."

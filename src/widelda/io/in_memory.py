@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.utils import _safe_indexing
 
 from widelda.core.alignment import aligned
 from widelda.core.blocks import Blocks
 from widelda.core.phrases import quoted
-from widelda.core.validation import check_matrix
+from widelda.core.validation import check_matrix, is_named
+from widelda.io.assays import has_sample_names, join_assays, named_like
 from widelda.io.assembly import set_aside_non_features
 from widelda.io.cells.numbers import BELOW_DETECTION, as_numbers, as_text, as_texts
 from widelda.io.dataset import Dataset
@@ -38,6 +41,8 @@ def as_dataset(
     sample_names: Any = None,
 ) -> Dataset:
     """Each argument replaces X's own. A str names a column, and a Series joins by its index."""
+    if isinstance(X, Mapping) and not sparse.issparse(X):
+        X, (y, groups, batches, covariates) = _joined(X, [y, groups, batches, covariates])
     if isinstance(X, str | os.PathLike):
         raise ValueError(f"analyze takes data, not a path: pass widelda.read({str(X)!r}, ...).")
     if y is None and not isinstance(X, Dataset):
@@ -73,6 +78,60 @@ def as_dataset(
         },
         ignored={name: why for name, why in dataset.ignored.items() if name not in used},
     )
+
+
+def _joined(assays: Mapping, arguments: list[Any]) -> tuple[Dataset, list[Any]]:
+    """One dataset. Arguments without names go with the first assay's rows."""
+    if not assays:
+        raise ValueError("X is an empty dict. It should map each assay's name to its matrix.")
+    columns = [name for given in arguments for name in _column_names(given)]
+    parts = {str(name): _assay(str(name), X, columns) for name, X in assays.items()}
+    if named := next(filter(has_sample_names, parts.values()), None):
+        for name, X in assays.items():
+            if not isinstance(X, Dataset | pd.DataFrame):
+                parts[str(name)] = named_like(parts[str(name)], named)
+    dataset, first = join_assays(parts), next(iter(parts.values()))
+    if len(dataset.sample_names) == (n := len(first.sample_names)):
+        return dataset, arguments
+    rows = np.flatnonzero(pd.Index(first.sample_names).isin(dataset.sample_names))
+
+    def kept(given: Any) -> Any:
+        if isinstance(given, Mapping):
+            return {name: kept(each) for name, each in given.items()}
+        has_index = isinstance(given, pd.Series | pd.DataFrame) and is_named(
+            given.index.to_series()
+        )
+        is_by_row = not has_index and np.shape(given)[:1] == (n,)
+        return _safe_indexing(given, rows) if is_by_row else given
+
+    return dataset, [kept(given) for given in arguments]
+
+
+def _column_names(given: Any) -> list[Any]:
+    """The columns that an argument names, or was taken from."""
+    if isinstance(given, str | pd.Series):
+        return [getattr(given, "name", given)]
+    return list(given) if isinstance(given, list | tuple | pd.DataFrame) else []
+
+
+def _assay(name: str, X: Any, columns: list[Any]) -> Dataset:
+    """`columns` are about the samples, and are no features of any assay."""
+    if not isinstance(X, Dataset) and np.ndim(X) != 2:
+        raise ValueError(
+            f"The assay {quoted(name)} must be a matrix or frame of samples × features, or what "
+            f"widelda.read returns; not a {type(X).__name__} of shape {np.shape(X)}."
+        )
+    try:
+        dataset = X if isinstance(X, Dataset) else _bare_dataset(X, None)
+    except ValueError as error:
+        raise ValueError(f"The assay {quoted(name)}: {error}") from error
+    for column in {c for c in columns if isinstance(c, str)}.intersection(dataset.feature_names):
+        dataset = _with_annotation(dataset, "y", column)[0]
+    for column, values in dataset.annotations.items():
+        is_key = is_identifier(column) and pd.Series(values).nunique() == len(values)
+        if is_key and not has_sample_names(dataset):
+            dataset = replace(dataset, sample_names=_names(as_texts(values)))
+    return dataset
 
 
 def _index(X: Any, dataset: Dataset, given: Any) -> Any:

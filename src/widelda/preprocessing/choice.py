@@ -8,6 +8,7 @@ from widelda.core.blocks import Blocks, has_missing
 from widelda.core.phrases import option
 from widelda.core.study import Study
 from widelda.preprocessing.asinh import Asinh
+from widelda.preprocessing.by_assay import BlockScaling, ByAssay
 from widelda.preprocessing.conditional_fill import ConditionalFill
 from widelda.preprocessing.detections import ExpectedDetections
 from widelda.preprocessing.limit_fill import LimitFill
@@ -35,10 +36,9 @@ class Prepared:
     def filled(self) -> "Prepared":
         """With its gaps filled, and stored for many passes."""
         done = self._cached()
-        for kind in LimitFill, ConditionalFill:
-            if has_missing(done.X):
-                done = done.then(kind.fit(done.study))._cached()
-        return done
+        if has_missing(done.X) and self.study.assays is None:  # assays have their own limits
+            done = done.then(LimitFill.fit(done.study))._cached()
+        return done.then(ConditionalFill.fit(done.study))._cached() if has_missing(done.X) else done
 
     def _cached(self) -> "Prepared":
         return Prepared(self.steps, self.study.with_values(self.X.cached()))
@@ -50,7 +50,9 @@ class Prepared:
 
     @property
     def is_normalised(self) -> bool:
-        return any(isinstance(s, Normalisation | ExpectedDetections) for s in self.steps.steps)
+        by_assay = self.steps.find(ByAssay)
+        chains = by_assay.chains.values() if by_assay else [self.steps]
+        return any(chain.find(Normalisation) or chain.find(ExpectedDetections) for chain in chains)
 
     @property
     def X(self) -> Blocks:
@@ -76,6 +78,8 @@ def choose_preprocessing(
     """`n_reference` limits the features in a sample's total."""
     if not isinstance(normalize, str) or normalize not in ("auto", "none", "total"):
         raise ValueError(f"normalize must be 'auto', 'none' or 'total', not {normalize!r}.")
+    if study.assays is not None:
+        return _choose_by_assay(study, normalize, n_reference)
     amounts = Prepared(Preprocessing(), study)
     sample, normalisation = value_sample(study), None
     found = None if normalize == "none" else recognise(study)
@@ -105,6 +109,35 @@ def choose_preprocessing(
         compressed = amounts.then(ExpectedDetections.fit(amounts.study, normalisation, asinh.scale))
     is_doubtful = np.mean(sample == 0) > _MANY_ZEROS
     return Choice(compressed, linear if is_doubtful else None, normalisation, counts)
+
+
+def _choose_by_assay(study: Study, normalize: str, n_reference: int | None) -> Choice:
+    """Each assay is prepared as it would be alone. Random gaps are filled later, from all."""
+    parts = study.by_assay()
+    if n_reference is not None:
+        n_normalised = sum(normalize == "total" or bool(recognise(p)) for p in parts.values())
+        n_reference //= max(n_normalised, 1)
+    choices = [choose_preprocessing(part, normalize, n_reference) for part in parts.values()]
+
+    def chain(own: Prepared) -> Preprocessing:
+        own = own.then(LimitFill.fit(own.study) if has_missing(own.X) else None)
+        return own.steps.then(BlockScaling.fit(own.study))
+
+    def joined(chains: list[Preprocessing]) -> Prepared:
+        step = ByAssay(study.assays or {}, dict(zip(parts, chains, strict=True)))
+        return Prepared(Preprocessing(), study).then(step)
+
+    preferred = [chain(choice.preferred) for choice in choices]
+    others = [
+        chain(choice.alternative) if choice.alternative else usual
+        for choice, usual in zip(choices, preferred, strict=True)
+    ]
+    return Choice(
+        joined(preferred),
+        None if others == preferred else joined(others),
+        next((choice.normalisation for choice in choices if choice.normalisation), None),
+        next((choice.counts for choice in choices if choice.counts), None),
+    )
 
 
 def preprocessed(study: Study, normalize: str = "auto") -> Prepared:

@@ -16,6 +16,7 @@ from widelda.evaluation.view import View
 from widelda.io.dataset import Dataset
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.pursuit.path import PenaltyPath
+from widelda.report.assays import about_assays
 
 DISCOVERY_RATE = 0.05
 SUSPECT_ODDS = 9  # of one other class against the sample's label, when it is held out
@@ -79,6 +80,8 @@ class Findings:
         """The evaluation's table of features, and whether the final model gives each a weight."""
         table = self.evaluation.features.copy()
         table.insert(3, "in_model", np.isin(table.index, self.used_features))
+        if self.dataset.assays is not None:
+            table["assay"] = self.dataset.assays[table.index]
         return table
 
     @property
@@ -134,7 +137,7 @@ class Findings:
 
     def remarks(self) -> list[str]:
         """The preprocessing, and samples that call for attention."""
-        remarks = [self.about_preprocessing()]
+        remarks = [*about_assays(self.dataset, self.model), self.about_preprocessing()]
         if len(names := self.suspects["sample"]):
             remarks.append(
                 f"Confidently misclassified, so perhaps mislabelled: {listed(names, 3)} "

@@ -5,6 +5,7 @@ from typing import Any
 
 from widelda.core.low_rank import LowRank
 from widelda.preprocessing.asinh import Asinh
+from widelda.preprocessing.by_assay import BlockScaling, ByAssay
 from widelda.preprocessing.caps import Caps
 from widelda.preprocessing.conditional_fill import ConditionalFill
 from widelda.preprocessing.detections import ExpectedDetections
@@ -25,6 +26,8 @@ _STEPS: dict[str, tuple[type, tuple[str, ...]]] = {
     "limit_fill": (LimitFill, ("values",)),
     "conditional_fill": (ConditionalFill, ("model", "had_gaps")),
     "low_rank": (LowRank, ("means", "spreads", "loadings", "noise")),
+    "by_assay": (ByAssay, ("columns", "chains")),
+    "block_scaling": (BlockScaling, ("spread",)),
     "caps": (Caps, ("deviations", "low", "high")),
 }
 

@@ -106,7 +106,8 @@ def analyze(
     Parameters
     ----------
     X : Dataset, array, sparse matrix, data frame or Dask array
-        What `read` returns, or samples × features. NaN is a missing value.
+        What `read` returns, or samples × features. NaN is a missing value. A dict of name to any
+        of these holds several assays, which are joined by sample name.
     y : array, default=None
         Each sample's class. A sample with None or NaN is left out of training, and predicted.
         Here and below, a Series joins a frame by its index, and a str names a column.

@@ -16,6 +16,7 @@ from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
 from widelda.io.name_lists import as_array, distinct, numbered, plain_number
 from widelda.io.samples.labels import label_key
+from widelda.workflows.assays import named_as_in_training
 
 _VALUES_AT_ONCE = 2**23
 
@@ -50,7 +51,7 @@ class Predictions:
 
 
 def predict_dataset(model: Any, dataset: Dataset) -> Predictions:
-    required = _required_features(model)
+    dataset, required = named_as_in_training(model, dataset), _required_features(model)
     sources, notes = _match_features(model, dataset, required)
     classes, n = as_texts(model.classes_), dataset.X.shape[0]
     predicted, probabilities = np.full(n, None), np.full((n, len(classes)), np.nan)

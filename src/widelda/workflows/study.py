@@ -29,7 +29,7 @@ def labelled_study(dataset: Dataset) -> tuple[Study, Blocks, np.ndarray]:
     covariates = {quoted(name): values[rows] for name, values in dataset.covariates.items()}
     confounders = Confounders.of(batches, covariates, source)
     study = replace(study, confounders=confounders, below_detection=dataset.below_detection)
-    return study, everything, rows
+    return replace(study, assays=dataset.assay_columns), everything, rows
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,6 +93,13 @@ def not_classes(name: str, values: Sequence[str], annotations: Annotations) -> V
     )
 
 
+class NameNotFound(ValueError):
+    """No column or row has the `name` that an `argument` gave."""
+
+    argument: str
+    name: str
+
+
 def not_found(
     argument: str, name: str, annotations: Annotations, others: Sequence[str] = ()
 ) -> ValueError:
@@ -101,7 +108,9 @@ def not_found(
     known = f"Beside the measurements there are {listed(annotations, 12)}." if annotations else ""
     hint = suggestion(annotations) if argument == "label" else known
     absent = f"No column or row is named {name!r} ({option(argument)})."
-    return ValueError(f"{absent}{guess} {hint}".strip())
+    error = NameNotFound(f"{absent}{guess} {hint}".strip())
+    error.argument, error.name = argument, name
+    return error
 
 
 def chosen_classes(wanted: Sequence[str], labels: np.ndarray) -> set[str]:

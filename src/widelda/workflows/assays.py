@@ -1,0 +1,113 @@
+"""Give new samples' assays and features the names that they had in training."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+
+from widelda.core.phrases import counted, listed, option, quoted
+from widelda.io.assays import unqualified
+from widelda.io.dataset import Dataset
+from widelda.io.name_lists import as_array, distinct
+from widelda.preprocessing.by_assay import ByAssay
+
+_NAME_BONUS = 0.5  # in shares of features: assays with like features are told apart by their names
+
+
+def assays_of(model: Any) -> dict[str, np.ndarray]:
+    """The columns of each assay that the model was fitted to; empty unless there were several."""
+    steps = getattr(getattr(model, "linear_", model), "steps_", None)
+    step = steps and steps.find(ByAssay)
+    return step.columns if step else {}
+
+
+def as_files_name_it(model: Any) -> Any:
+    """What `read` asks of a model, with its features named as each assay's file has them."""
+    if not (assays := assays_of(model)):
+        return model
+    names = model.feature_names_in_
+    own = [name for assay, at in assays.items() for name in unqualified(assay, names[at])]
+    label = getattr(model, "label_name_", None)
+    return SimpleNamespace(feature_names_in_=[*names, *own], label_name_=label)
+
+
+def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None) -> Dataset:
+    """Pair each of the data's assays with one of the model's, by its features and its name.
+
+    An assay that the model needs, and the data lacks, is an error unless `absent` says what to do.
+    """
+    if not (assays := assays_of(model)):
+        return dataset
+    trained, names = model.feature_names_in_, dataset.feature_names.copy()
+    own = {
+        a: dict(zip(unqualified(a, trained[at]), trained[at], strict=True))
+        for a, at in assays.items()
+    }
+    stem = dataset.files[0].name if dataset.files else ""
+    given = dataset.assay_columns or {stem: np.arange(len(names))}
+    bare = {assay: unqualified(assay, names[at]) for assay, at in given.items()}
+    is_present = pd.Index(trained).isin(names)
+    is_joined = (
+        dataset.assays is None and sum(is_present[at].mean() > 0.5 for at in assays.values()) > 1
+    )
+    pairs = {} if is_joined else _pairs(bare, own)
+    for assay, partner in pairs.items():
+        # What this assay has besides must not pass for another's.
+        others = set(trained).difference(own[partner].values())
+        names[given[assay]] = [
+            own[partner].get(name, f"{partner}:{name}" if name in others else name)
+            for name in bare[assay]
+        ]
+    present = set(names)
+    lacking = [
+        assay
+        for assay, at in assays.items()
+        if model.required_features_[at].any() and present.isdisjoint(trained[at])
+    ]
+    if lacking and absent is None and len(lacking) < len(assays):
+        raise ValueError(
+            f"The model was fitted to {counted(len(assays), 'assay')} ({listed(assays)}), and the "
+            f"data lacks {listed(lacking)}. Give every assay, or fit a model to those that you "
+            f"have, or pass {option('absent', 'missing')} to predict without it."
+        )
+    notes = [
+        f"{quoted(assay)} was taken for the model's assay {quoted(partner)}."
+        for assay, partner in pairs.items()
+        if assay and assay != partner
+    ]
+    names = as_array(distinct(names.tolist())[0])
+    return replace(
+        dataset, feature_names=names, names_features=True, notes=(*dataset.notes, *notes)
+    )
+
+
+def _pairs(given: dict[str, list[str]], trained: dict[str, dict[str, str]]) -> dict[str, str]:
+    shares = np.array(
+        [
+            [len(own.keys() & names) / len(own) for own in trained.values()]
+            for names in given.values()
+        ]
+    )
+    # 2 for the same name, and 1 for a longer one such as new_liver.
+    likeness = np.array(
+        [[(t == g) + (t.casefold() in g.casefold()) for t in trained] for g in given]
+    )
+    scores = (shares + _NAME_BONUS * likeness) * (shares > 0)
+    rows, columns = linear_sum_assignment(scores, maximize=True)
+    ours, theirs, pairs = list(given), list(trained), {}
+    for row, column in zip(rows, columns, strict=True):
+        if not scores[row, column]:
+            continue
+        otherwise = scores.copy()
+        otherwise[row, column] = 0
+        second = otherwise[linear_sum_assignment(otherwise, maximize=True)].sum()
+        if np.isclose(second, scores[rows, columns].sum()):
+            raise ValueError(
+                f"The features of {quoted(ours[row] or 'the data')} fit several of the model's "
+                f"assays ({listed(theirs)}). Name each file, or each key of X, after its assay."
+            )
+        pairs[ours[row]] = theirs[column]
+    return pairs
