@@ -1,1 +1,1 @@
-"""LDA after random projections: drawing them, fitting, and forecasting the error from data."""
+"""LDA and QDA after random projections: drawing them, fitting, and forecasting the error."""
