@@ -161,7 +161,7 @@ def test_a_model_file_predicts_alike_and_holds_no_sample(settings, tmp_path):
     )
     values = np.concatenate([X.ravel(), model.project(X).ravel()])
     arrays = safetensors.numpy.load_file(tmp_path / "model.widelda").values()
-    assert sum(np.isin(array, values).sum() for array in arrays) <= len(model.typical_range_)
+    assert not any(np.isin(array, values).any() for array in arrays)
 
 
 def test_a_class_of_two_keeps_no_scatter_that_would_reveal_them():

@@ -17,6 +17,7 @@ from widelda.core.blocks import Blocks
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
 from widelda.core.validation import check_matrix, check_training, seed_of
+from widelda.estimators.typical import TypicalityMixin
 from widelda.estimators.wide_lda import WideLDA
 from widelda.methods.flexible.trial import Rule
 from widelda.methods.flexible.weighing import FAMILIES, weigh
@@ -31,7 +32,11 @@ _FAMILY_IN_WORDS = {
 
 
 class FlexibleLDA(
-    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+    TypicalityMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    ClassifierMixin,
+    TransformerMixin,
+    BaseEstimator,
 ):
     """`WideLDA`, or a blend with rules that are not linear where held-out samples call for one.
 
@@ -139,11 +144,17 @@ class FlexibleLDA(
         -------
         self
         """
-        return self._fit(check_training(self, X, y, sample_weight, groups, allow_nan=True))
+        study = check_training(self, X, y, sample_weight, groups, allow_nan=True)
+        return self._fit(study)._finish(study)
 
-    def fit_study(self, study: Study) -> Self:
-        """As `fit`, for samples that have been validated already."""
-        return self._fit(study.with_values(check_matrix(study.X, self, reset=True)))
+    def fit_study(self, study: Study, *, final: bool = False) -> Self:
+        """As `WideLDA.fit_study`."""
+        study = study.with_values(check_matrix(study.X, self, reset=True))
+        return self._fit(study)._finish(study) if final else self._fit(study)
+
+    def _finish(self, study: Study) -> Self:
+        self.linear_._finish(study, required=self.required_features_)
+        return self
 
     def _fit(self, study: Study) -> Self:
         linear = WideLDA(**self.get_params(deep=False))
@@ -170,8 +181,11 @@ class FlexibleLDA(
         return self.linear_.n_components_
 
     @property
-    def typical_range_(self) -> np.ndarray:
-        return self.linear_.typical_range_
+    def typicality_model_(self) -> Any:  # type: ignore[override]
+        return self.linear_.typicality_model_
+
+    def _judged_values(self, X: Blocks) -> tuple[Blocks, Blocks | None]:
+        return self.linear_._judged_values(X)
 
     @property
     def preprocessing_(self) -> str:

@@ -13,27 +13,46 @@ from sklearn.base import (
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 
-from widelda.core.blocks import Blocks, typical_range
+from widelda.core.blocks import Blocks
 from widelda.core.discriminant import Discriminant
 from widelda.core.moments import ClassMoments
+from widelda.core.patterns import patterns_of_values
 from widelda.core.study import Study
 from widelda.core.validation import check_matrix, checked_values
+from widelda.estimators.typical import TypicalityMixin
 
 
 class LinearDiscriminant(
-    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+    TypicalityMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    ClassifierMixin,
+    TransformerMixin,
+    BaseEstimator,
 ):
     """A fitted rule is `coef_` and `intercept_`; as in scikit-learn, two classes need one row."""
 
-    def fit_study(self, study: Study) -> Self:
-        """As `fit`, for samples that have been validated already."""
+    def fit_study(self, study: Study, *, final: bool = False) -> Self:
+        """As `fit`, for samples that have been validated already.
+
+        Only a `final` fit learns what cross-validation has no use for, such as typicality.
+        """
         X = check_matrix(study.X, self, reset=True)
         if not get_tags(self).input_tags.allow_nan:
             X = checked_values(X, allow_nan=False)
-        return self._fit(study.with_values(X))
+        study = study.with_values(X)
+        return self._fit(study)._finish(study) if final else self._fit(study)
 
     def _fit(self, study: Study) -> Self:
-        return self.fit(study.X, study.y, groups=study.groups)
+        raise NotImplementedError
+
+    def _finish(self, study: Study) -> Self:
+        """Learn what explains the fitted rule, and what guards its use on new samples."""
+        self.patterns_ = self._patterns(study)
+        self.typicality_model_ = self._training_sample(study, np.asarray(self.coef_.any(axis=0)))
+        return self
+
+    def _patterns(self, study: Study) -> np.ndarray:
+        return patterns_of_values(study.X, study.labels.weights, self.coef_)
 
     def _set_rule(
         self, study: Study, moments: ClassMoments, rule: Discriminant, priors: np.ndarray
@@ -52,7 +71,6 @@ class LinearDiscriminant(
         self.explained_variance_ratio_ = rule.shares
         spread = np.sqrt(np.einsum("kj,kj->j", directions, directions) * moments.total_variances)
         self.feature_importances_ = spread / (spread.sum() or 1.0)
-        self.typical_range_ = typical_range(study.X)
 
     def _inputs(self, X: Any) -> Blocks:
         """The values that the linear rule acts on."""

@@ -12,11 +12,13 @@ from widelda.core.folds import tuning_folds
 from widelda.core.iteration import IterativeReduction, choose_shrinkage_by_iteration, should_iterate
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
+from widelda.core.patterns import patterns_of_moments
 from widelda.core.penalties import Penalty, make_penalty
 from widelda.core.reduction import Reduction, TallReduction, reduce_data
 from widelda.core.shrinkage import choose_shrinkage, shrinkage_for_df
 from widelda.core.spectrum import Blend
 from widelda.core.study import Study
+from widelda.core.typicality import TrainingSample
 from widelda.core.validation import (
     check_batch,
     check_count,
@@ -56,6 +58,9 @@ class PenalizedLDA(LinearDiscriminant):
         The sorted class names, and their prior probabilities.
     coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
         The weights of the linear rule on X.
+    patterns_ : array of the shape of `coef_`
+        How each feature moves with each score (Haufe et al., 2014). Read these, and not the
+        weights, to see where the classes differ: a weight may only cancel noise.
     intercept_ : array of shape (n_classes,), or (1,) for two classes
     n_components_ : int
         The number of discriminant axes.
@@ -122,7 +127,8 @@ class PenalizedLDA(LinearDiscriminant):
         -------
         self
         """
-        return self._fit(check_training(self, X, y, sample_weight, groups))
+        study = check_training(self, X, y, sample_weight, groups)
+        return self._fit(study)._finish(study)
 
     def _fit(self, study: Study) -> Self:
         X, labels = study.X, study.labels
@@ -152,7 +158,8 @@ class PenalizedLDA(LinearDiscriminant):
         """Add a batch of a tall stream; the result equals one `fit` on all batches so far.
 
         It needs a fixed `shrinkage` or `df`, and holds a features × features matrix. Pass every
-        class as `classes` with the first batch, unless that batch has them all.
+        class as `classes` with the first batch, unless that batch has them all. `typicality`
+        follows the stream until the model is saved or pickled, and then stays as it was.
 
         Parameters
         ----------
@@ -167,8 +174,9 @@ class PenalizedLDA(LinearDiscriminant):
         is_first = not hasattr(self, "coef_")
         if not is_first and self.moments_ is None:
             raise ValueError(
-                "This model was fitted to wide data or tuned, and keeps no scatter matrix to "
-                "add to. Call partial_fit on a new model, for every batch."
+                "This model keeps no scatter matrix to add to: it was tuned, fitted to wide data, "
+                "or saved with a class of one sample. Call partial_fit on a new model, "
+                "for every batch."
             )
         known = classes if is_first else self.classes_
         if not is_first and classes is not None and not np.array_equal(np.unique(classes), known):
@@ -185,7 +193,21 @@ class PenalizedLDA(LinearDiscriminant):
             moments.counts @ moments.offsets / moments.counts.sum()
         )
         self.shrinkage_grid_ = self.held_out_loss_ = np.empty(0)
-        return self._fit_fixed(batch, TallReduction(moments, penalty), shrinkage)
+        self._fit_fixed(batch, TallReduction(moments, penalty), shrinkage)
+        self.patterns_ = self._patterns(batch)
+        if is_first:
+            self.typicality_model_ = self._training_sample(batch)
+        elif isinstance(sample := getattr(self, "typicality_model_", None), TrainingSample):
+            is_used = np.isin(np.arange(p), sample.features)
+            self.typicality_model_ = sample.followed_by(self._training_sample(batch, is_used))
+        return self
+
+    def _patterns(self, study: Study) -> np.ndarray:
+        if self.moments_ is None:
+            return super()._patterns(study)
+        return patterns_of_moments(
+            ClassMoments(*map(self.moments_.__getitem__, _MOMENTS)), self.coef_
+        )
 
     def _checked_settings(self, study: Study) -> tuple[float | None, Penalty]:
         shrinkage = check_shrinkage(self.shrinkage)
@@ -210,7 +232,8 @@ class PenalizedLDA(LinearDiscriminant):
     def _fit_fixed(self, study: Study, reduction: Reduction, shrinkage: float | None) -> Self:
         if isinstance(reduction, TallReduction):
             found = reduction.moments
-            arrays = found.counts, found.origin, found.offsets, found.scatter
+            # About the centre, since `origin` is a sample and these go into a model file.
+            arrays = found.counts, found.centre, found.centred_means, found.scatter
             self.moments_ = dict(zip(_MOMENTS, arrays, strict=True))
         if shrinkage is None:
             shrinkage = shrinkage_for_df(reduction, float(self.df or 0))

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.discriminant import discriminant
+from widelda.core.study import Study
 from widelda.core.validation import check_count, check_priors, check_training, seed_of
 from widelda.estimators import projection_state as state
 from widelda.estimators.linear import LinearDiscriminant
@@ -57,6 +58,9 @@ class RandomProjectionLDA(ProjectedMixin, LinearDiscriminant):
         What "auto" chose the size from.
     coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
         The linear rule's weights, in the units of X.
+    patterns_ : array of the shape of `coef_`
+        How each feature moves with each score (Haufe et al., 2014). Read these, and not the
+        weights, to see where the classes differ: a weight may only cancel noise.
     intercept_ : array of shape (n_classes,), or (1,) for two classes
         Its intercepts, priors included.
     scalings_ : array of shape (n_features, n_axes)
@@ -71,8 +75,6 @@ class RandomProjectionLDA(ProjectedMixin, LinearDiscriminant):
         The class names, sorted.
     priors_ : array of shape (n_classes,)
         The priors in use.
-    typical_range_ : array of shape (3,)
-        The 1st, 50th and 99th percentiles of the training values.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : array of shape (n_features,)
@@ -135,11 +137,14 @@ class RandomProjectionLDA(ProjectedMixin, LinearDiscriminant):
         -------
         self
         """
+        training = check_training(self, X, y, groups=groups)
+        return self._fit(training)._finish(training)
+
+    def _fit(self, training: Study) -> Self:
         size = self._checked_size()
         n_members = check_count("n_projections", self.n_projections)
         n_candidates = check_count("n_candidates", self.n_candidates)
         seed = seed_of(self.random_state)
-        training = check_training(self, X, y, groups=groups)
         view, labels = training.X, training.labels
         priors = check_priors(self.priors, training.classes, labels.counts)
 

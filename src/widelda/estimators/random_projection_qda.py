@@ -8,9 +8,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from widelda.core.blocks import typical_range
 from widelda.core.validation import check_count, check_matrix, check_priors, check_training, seed_of
 from widelda.estimators.projected import ProjectedMixin
+from widelda.estimators.typical import TypicalityMixin
 from widelda.methods.projection.covariance_ridge import is_saturated, smallest_class_df
 from widelda.methods.projection.draws import DISTRIBUTIONS
 from widelda.methods.projection.quadratic import ClassDensities, Pooling
@@ -18,7 +18,7 @@ from widelda.methods.projection.quadratic_ensemble import QuadraticEnsemble, fit
 from widelda.methods.projection.quadratic_tuning import best_design, fit_designs, possible_designs
 
 
-class RandomProjectionQDA(ProjectedMixin, ClassifierMixin, BaseEstimator):
+class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, BaseEstimator):
     """QDA on random projections: for classes that differ in spread, or in how features interact.
 
     Each class has a covariance of its own in a few projected dimensions, and an ensemble averages
@@ -74,8 +74,6 @@ class RandomProjectionQDA(ProjectedMixin, ClassifierMixin, BaseEstimator):
         The class names, sorted.
     priors_ : array of shape (n_classes,)
         The priors in use.
-    typical_range_ : array of shape (3,)
-        The 1st, 50th and 99th percentiles of the training values.
     n_features_in_ : int
         The number of features seen in `fit`.
     feature_names_in_ : array of shape (n_features,)
@@ -161,7 +159,7 @@ class RandomProjectionQDA(ProjectedMixin, ClassifierMixin, BaseEstimator):
         self.prior_strength_ = ensemble.densities.pooling.strength
         self.inverse_temperature_ = inverse_temperature
         self.feature_importances_ = ensemble.feature_shares(view.shape[1])
-        self.typical_range_ = typical_range(view)
+        self.typicality_model_ = self._training_sample(study)
         return self
 
     def predict_log_proba(self, X: Any) -> np.ndarray:

@@ -5,19 +5,24 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import Tags, check_random_state
 
-from widelda.core.blocks import Blocks
+from widelda.core.blocks import Blocks, has_missing
 from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_folds
 from widelda.core.low_rank import LowRank
 from widelda.core.reduction import require_room_to_decompose
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
+from widelda.core.typicality import drawn_rows, optimism_of_screening
 from widelda.core.validation import check_count, check_matrix, check_priors, check_training, seed_of
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.methods.self_tuning.ensemble import Tuning, tune
 from widelda.preprocessing.caps import Caps
 from widelda.preprocessing.choice import choose_preprocessing
 from widelda.preprocessing.conditional_fill import ConditionalFill
+from widelda.preprocessing.unlog import Unlog
+
+# Of what the gappiest training sample has. With more missing, the filled values decide the class.
+_TOLERATED_GAPS = 1 / 3
 
 
 class WideLDA(LinearDiscriminant):
@@ -50,6 +55,9 @@ class WideLDA(LinearDiscriminant):
         The sorted class names, and their prior probabilities.
     coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
         The weights of the linear rule on `preprocess(X)`.
+    patterns_ : array of the shape of `coef_`
+        How each feature moves with each score (Haufe et al., 2014). Read these, and not the
+        weights, to see where the classes differ: a weight may only cancel noise.
     intercept_ : array of shape (n_classes,), or (1,) for two classes
     n_components_ : int
         The number of discriminant axes.
@@ -67,6 +75,9 @@ class WideLDA(LinearDiscriminant):
         The transform, in words.
     required_features_ : boolean array of shape (n_features,)
         The features that a prediction needs.
+    tolerated_gaps_ : float
+        The share of `feature_importances_` that a sample may lack before `widelda.predict`
+        withholds it.
     subset_sizes_, subset_weights_ : arrays of shape (n_subsets,)
         How much of the rule rests on each number of best features.
     shrinkage_ : float
@@ -124,7 +135,8 @@ class WideLDA(LinearDiscriminant):
         -------
         self
         """
-        return self._fit(check_training(self, X, y, sample_weight, groups, allow_nan=True))
+        study = check_training(self, X, y, sample_weight, groups, allow_nan=True)
+        return self._finish(study, self._tune(study))
 
     def _fit(self, study: Study) -> Self:
         self._tune(study)
@@ -159,6 +171,42 @@ class WideLDA(LinearDiscriminant):
         self.n_components_ = rule.axes.shape[1]
         self._set_rule(study, tuned.moments, rule, priors)
         return tuned.tuning
+
+    def _finish(
+        self, study: Study, tuning: Tuning | None = None, required: np.ndarray | None = None
+    ) -> Self:
+        """`tuning` saves preprocessing again, and `required` widens `required_features_`."""
+        required = self.required_features_ if required is None else required
+        with limited_threads(self.n_jobs):
+            steps = self.steps_.before(Caps)
+            done = tuning.study if tuning else study.with_values(steps.apply(study.X).cached())
+            self.patterns_ = self._patterns(done)
+            fill, caps = self.steps_.find(ConditionalFill), self.steps_.find(Caps)
+            assert fill is not None
+            assert caps is not None
+            most = 0.0
+            if fill.had_gaps:
+                most = self.share_of_gaps(study.X.take(drawn_rows(study.labels))).max()
+            else:
+                values = done.X.take(drawn_rows(done.labels))
+                learned = fill.with_components(values, required, self.feature_importances_)
+                self.steps_ = self.steps_.before(ConditionalFill).then(learned).then(caps)
+            self.tolerated_gaps_ = float(most + _TOLERATED_GAPS * (1 - most))
+            n_varying = np.count_nonzero(caps.high > caps.low)
+            optimism = optimism_of_screening(required.sum(), n_varying, study.labels)
+            self.typicality_model_ = self._training_sample(study, required, optimism)
+        return self
+
+    def _judged_values(self, X: Blocks) -> tuple[Blocks, Blocks | None]:
+        return self.steps_.before(Caps).apply(X), X if self.steps_.find(Unlog) else None
+
+    def share_of_gaps(self, X: Blocks) -> np.ndarray:
+        """Each sample's share of `feature_importances_` that has to come from other features."""
+        values = self.steps_.before(ConditionalFill).apply(X)
+        if not has_missing(values):
+            return np.zeros(X.shape[0])
+        is_gap = values.mapped(lambda block, *_: np.isnan(block).astype(block.dtype))
+        return is_gap.product(self.feature_importances_)
 
     @property
     def preprocessing_(self) -> str:

@@ -1,6 +1,8 @@
 """Fill random gaps from the sample's other features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.low_rank import LowRank
@@ -9,6 +11,7 @@ from widelda.preprocessing.step import Step
 
 _ROUNDS = 8  # by then the fills of spectra, which converge most slowly, have settled
 _MOST_ROWS = 5000  # far more than a dozen components need
+_MOST_FEATURES = 4000  # whole spectra; the loadings of more would dominate a model file
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,21 @@ class ConditionalFill(Step):
         if X.shape[0] > _MOST_ROWS:
             X = X.take(study.sorted_rows[evenly_spaced(X.shape[0], _MOST_ROWS)])
         return cls(LowRank.fit(X, _ROUNDS))
+
+    def with_components(
+        self, X: Blocks, is_used: np.ndarray, importances: np.ndarray
+    ) -> "ConditionalFill":
+        """A fill by means, improved from a few samples without gaps.
+
+        It draws only on the most important of the features that a model uses, so a new table
+        needs no others.
+        """
+        used = np.flatnonzero(is_used)
+        features = np.sort(used[np.argsort(-importances[used], kind="stable")[:_MOST_FEATURES]])
+        found = LowRank.of_complete(X.select(features).dense(np.float64))
+        if not found.loadings.size:
+            return self
+        return replace(self, model=found.widened(features, self.model.means))
 
     def apply(self, X: Blocks) -> Blocks:
         return self.model.filled(X)

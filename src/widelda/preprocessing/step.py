@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import ClassVar, TypeVar
 
 import numpy as np
@@ -39,6 +40,10 @@ class Preprocessing(Step):
 
     def then(self, step: Step | None) -> "Preprocessing":
         return self if step is None else Preprocessing((*self.steps, step))
+
+    def before(self, kind: type[Step]) -> "Preprocessing":
+        """The steps that precede the first of this kind."""
+        return Preprocessing(tuple(takewhile(lambda step: not isinstance(step, kind), self.steps)))
 
     def find(self, kind: type[Kind]) -> Kind | None:
         return next((step for step in self.steps if isinstance(step, kind)), None)

@@ -6,14 +6,14 @@ _INPUT = "n_features_in_ feature_names_in_ names_are_positions_ label_name_"
 _CLASSIFIER = f"{_INPUT} classes_ feature_importances_ typical_range_"
 _LDA = (
     f"{_CLASSIFIER} priors_ coef_ intercept_ mean_ scalings_ explained_variance_ratio_ "
-    "n_components_"
+    "n_components_ patterns_ typicality_model_"
 )
 
 # An attribute that a fit does not set, such as names for an array's features, is left out.
 FITTED_STATE = {
     estimator: names.split()
     for estimator, names in {
-        "WideLDA": f"{_LDA} steps_ shrinkage_ subset_sizes_ subset_weights_",
+        "WideLDA": f"{_LDA} tolerated_gaps_ steps_ shrinkage_ subset_sizes_ subset_weights_",
         "FlexibleLDA": f"{_INPUT} classes_ priors_ feature_importances_ linear_ blend_ "
         "rule_weights_ tuning_figures_ untried_",
         "PenalizedLDA": f"{_LDA} moments_ shrinkage_ shrinkage_grid_ held_out_loss_",
@@ -21,7 +21,7 @@ FITTED_STATE = {
         "forecast_fields_",
         "RandomProjectionQDA": f"{_CLASSIFIER} priors_ class_counts_ distribution_ n_components_ "
         "n_projections_ n_candidates_ members_ projection_recipe_ projection_fingerprint_ means_ "
-        "whitening_ prior_strength_ inverse_temperature_",
+        "typicality_model_ whitening_ prior_strength_ inverse_temperature_",
         "ProjectionPursuit": f"{_INPUT} components_ mean_ scale_ index_ shrinkage_ shrinkage_grid_ "
         "held_out_separation_ n_principal_components_",
         "PPTree": f"{_CLASSIFIER} sides_ coef_ cutoffs_ slopes_ indices_ shrinkage_ scale_",

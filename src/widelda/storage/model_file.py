@@ -108,6 +108,8 @@ def _described(model: Any, arrays: Arrays) -> dict[str, Any]:
     name, parameters = type(model).__name__, model.get_params(deep=False)
     parameters = {key: encode_or_name(value, arrays) for key, value in parameters.items()}
     state = {key: value for key, value in vars(model).items() if key in FITTED_STATE[name]}
+    if state.get("moments_") and (state["moments_"]["counts"] == 1).any():
+        state["moments_"] = None  # that class's mean is a training sample
     for key, value in state.items():
         try:
             is_model = type(value).__name__ in ESTIMATORS

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn import model_selection
 
+from widelda.core.typicality import TrainingSample
 from widelda.core.validation import is_named
 from widelda.storage.rules import RULE_KINDS, RULE_PARTS
 from widelda.storage.steps import STEP_KINDS, make_step, step_state
@@ -72,6 +73,8 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"pairs": encode([list(pair) for pair in value.items()], arrays)}
     if isinstance(value, np.ndarray | pd.Series | pd.DataFrame):
         return _encode_array(np.asarray(value), arrays)
+    if isinstance(value, TrainingSample):  # what follows from the samples, and never themselves
+        return encode(value.fitted, arrays)
     if isinstance(value, STEP_KINDS):
         return {"step": encode(list(step_state(value)), arrays)}
     if isinstance(value, RULE_KINDS):

@@ -4,6 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from widelda.core.low_rank import LowRank
+from widelda.core.typicality import Typicality
 from widelda.preprocessing.asinh import Asinh
 from widelda.preprocessing.by_assay import BlockScaling, ByAssay
 from widelda.preprocessing.caps import Caps
@@ -25,7 +26,8 @@ _STEPS: dict[str, tuple[type, tuple[str, ...]]] = {
     "read_counts": (ReadCounts, ()),
     "limit_fill": (LimitFill, ("values",)),
     "conditional_fill": (ConditionalFill, ("model", "had_gaps")),
-    "low_rank": (LowRank, ("means", "spreads", "loadings", "noise")),
+    "low_rank": (LowRank, ("means", "spreads", "loadings", "noise", "features")),
+    "typicality": (Typicality, ("features", "model", "medians", "widths", "held_out")),
     "by_assay": (ByAssay, ("columns", "chains")),
     "block_scaling": (BlockScaling, ("spread",)),
     "caps": (Caps, ("deviations", "low", "high")),

@@ -173,7 +173,7 @@ def analyze(
             progress=lambda done, total: stage(f"Cross-validating: fold {done} of {total}"),
         )
         stage("Fitting the final model")
-        probabilities = model.fit_study(study).predict_proba(everything)
+        probabilities = model.fit_study(study, final=True).predict_proba(everything)
 
         stage("Finding views")
         # All features, not those that the model chose: held-out points must not know their labels.
