@@ -127,6 +127,13 @@ def test_repeated_samples_of_a_subject_are_no_evidence():
     assert left == {"grouped": 0, "not": 4}
 
 
+def test_a_class_padded_with_jittered_copies_does_not_look_more_typical():
+    rng, rows = np.random.default_rng(0), np.r_[:50, np.tile(np.arange(40, 50), 3)]
+    for _ in range(3):
+        X = rng.normal(size=(50, 200))[rows] + rng.normal(0, 1e-3, (80, 200))
+        assert FlexibleLDA().fit(X, rows >= 40, groups=rows).is_linear_
+
+
 def test_shallow_sequencing_of_one_class_is_not_learned(monkeypatch):
     rng, y = np.random.default_rng(0), np.arange(80) % 2
     X = rng.poisson(np.outer(np.where(y, 5, 20), rng.lognormal(size=300)))

@@ -51,7 +51,7 @@ def test_roughness_is_one_less_the_correlation_of_neighbours():
 
 def test_fourier_features_give_the_gaussian_kernel():
     X = normal(30, 100) * np.arange(1, 101)
-    fitted = FourierFeatures.fit(X, 0)
+    fitted = FourierFeatures.fit(X, np.arange(30), 0)
     features = fitted.apply(X)[:, :-1]
     z = (X - X.mean(axis=0)) / X.std(axis=0)
     distances = cdist(z, z, "sqeuclidean") / 200
@@ -59,10 +59,12 @@ def test_fourier_features_give_the_gaussian_kernel():
     assert abs(features @ features.T / 512 - exact).mean() < 0.03
 
 
-def test_a_training_samples_distance_is_from_the_others():
-    X = normal(12, 40)
-    found = FourierFeatures.fit(X, 0).apply(X, is_training=True)[0, -1]
-    assert found == pytest.approx(FourierFeatures.fit(X[1:], 0).apply(X[:1])[0, -1])
+@pytest.mark.parametrize("size", [1, 3])
+def test_a_training_samples_distance_is_from_the_other_groups(size):
+    X, groups = normal(12, 40), np.maximum(np.arange(12) - size + 1, 0)
+    found = FourierFeatures.fit(X, groups, 0).apply(X, groups)[:size, -1]
+    without = FourierFeatures.fit(X[size:], np.arange(12 - size), 0)
+    np.testing.assert_allclose(found, without.apply(X[:size])[:, -1])
 
 
 def test_ranks_follow_the_true_ranks_and_tied_zeros_stay_lowest():

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from widelda.core.labels import Labels
 from widelda.core.moments import block_moments, reciprocal
@@ -44,9 +45,15 @@ class FourierFeatures:
     frequencies: np.ndarray
 
     @classmethod
-    def fit(cls, X: np.ndarray, seed: int, shares: np.ndarray | None = None) -> "FourierFeatures":
-        """`shares` weigh the features in the distance; by default they count alike."""
-        moments = block_moments(X, Labels.unweighted(np.zeros(len(X), np.intp)))
+    def fit(
+        cls, X: np.ndarray, groups: np.ndarray, seed: int, shares: np.ndarray | None = None
+    ) -> "FourierFeatures":
+        """`shares` weigh the features in the distance; by default they count alike.
+
+        The groups count alike too, or a subject with more samples would look more typical.
+        """
+        weights = 1 / np.bincount(groups)[groups]
+        moments = block_moments(X, Labels(np.zeros(len(X), np.intp), weights, 1))
         scales = reciprocal(np.sqrt(moments.total_variances))
         if shares is None:
             shares = np.sign(scales) / (np.count_nonzero(scales) or 1)
@@ -60,15 +67,12 @@ class FourierFeatures:
         centre, scales, loadings = np.array([moments.centre, scales, loadings], X.dtype)
         return cls(centre, scales, loadings, frequencies)
 
-    def apply(self, X: np.ndarray, is_training: bool = False) -> np.ndarray:
-        """A training sample pulled the centre toward itself, which `is_training` undoes."""
+    def apply(self, X: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
+        """Training samples pulled the centre toward themselves. Their `groups` undo that."""
         n, size = len(X), len(self.frequencies)
         sketch, distances = np.zeros((n, size), X.dtype), np.ones(n)
         for span, z in self._standardised(X):
-            squares = z * z
-            if is_training:  # its squared deviation from the other samples, in their units
-                squares *= n / np.maximum(n - 1 - squares, 1e-9)
-                np.minimum(squares, _LARGEST_DEVIATION**2, out=squares)
+            squares = z * z if groups is None else _left_out_squares(z, groups)
             distances += squares.sum(axis=1)
             z *= self.loadings[span]
             for start in range(0, z.shape[1], size):
@@ -101,9 +105,7 @@ class FourierFeatures:
 
 def kernel_candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:
     """A kernel in which all features count alike."""
-    return ridge_candidates(
-        "kernel", _problem(trial.X, trial.some_columns, seed), trial, needed_gain
-    )
+    return ridge_candidates("kernel", _problem(trial, trial.some_columns, seed), trial, needed_gain)
 
 
 def selected_kernel_candidate(trial: Trial, shares: list[np.ndarray], seed: int) -> Candidate:
@@ -111,17 +113,31 @@ def selected_kernel_candidate(trial: Trial, shares: list[np.ndarray], seed: int)
 
     A kernel on all features drowns a few that matter in the rest.
     """
-    problems = (_problem(trial.X, np.flatnonzero(own), seed, own[own > 0]) for own in shares)
+    problems = (_problem(trial, np.flatnonzero(own), seed, own[own > 0]) for own in shares)
     by_fold = [next(problems).path(fold.train, fold.test_rows).scores() for fold in trial.folds]
     return averaged("kernel", next(problems), np.concatenate(by_fold, axis=1), trial)
 
 
+def _left_out_squares(z: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """Each squared deviation from the other groups' mean, over their variance."""
+    sizes, means, squares = np.bincount(groups), z, z * z
+    if len(sizes) < len(z):
+        averaging = sparse.csr_array(
+            (1 / sizes[groups], (groups, np.arange(len(z)))), dtype=z.dtype
+        )
+        means, squares = (averaging @ z)[groups], (averaging @ squares)[groups]
+    n_others = max(len(sizes) - 1, 1)
+    shifts = means / n_others
+    variances = np.maximum((len(sizes) - squares) / n_others - shifts**2, 1e-9)
+    return np.minimum((z + shifts) ** 2 / variances, _LARGEST_DEVIATION**2)
+
+
 def _problem(
-    X: np.ndarray, columns: np.ndarray, seed: int, shares: np.ndarray | None = None
+    trial: Trial, columns: np.ndarray, seed: int, shares: np.ndarray | None = None
 ) -> RidgeProblem:
-    X = X.take(columns, axis=1)
-    features = FourierFeatures.fit(X, seed, shares)
-    values = features.apply(X, is_training=True)
+    X = trial.X.take(columns, axis=1)
+    features = FourierFeatures.fit(X, trial.groups, seed, shares)
+    values = features.apply(X, trial.groups)
     variances, scales = values.var(axis=0), np.ones(values.shape[1])
     scales[-1] = np.sqrt(_DISTANCE_SHARE * variances[:-1].sum() / max(variances[-1], 1e-9))
     return RidgeProblem(columns, features, values, scales)

@@ -11,6 +11,7 @@ from widelda.core.blocks import evenly_spaced
 from widelda.core.calibration import calibrate
 from widelda.core.folds import Fold
 from widelda.core.labels import Labels
+from widelda.core.study import recoded
 from widelda.methods.self_tuning.ensemble import Tuning
 
 MOST_ROWS = 2000  # decomposing a Gram matrix of this size takes about a second
@@ -46,11 +47,12 @@ class Trial:
     """Preprocessed samples, with the linear rule's folds and its scores on their held-out points.
 
     The points are the folds' held-out rows, one fold after another. The weights of `held_out` sum
-    to the number of independent samples among them.
+    to the number of independent samples among them. Without subjects, each sample is a group.
     """
 
     X: np.ndarray
     labels: Labels
+    groups: np.ndarray
     folds: list[Fold]
     held_out: Labels
     linear_scores: np.ndarray
@@ -60,8 +62,7 @@ class Trial:
     def of(cls, tuning: Tuning) -> "Trial":
         """Up to MOST_ROWS of the samples, in an order that depends only on their values."""
         study, labels = tuning.study, tuning.study.labels
-        order = np.arange(len(labels.codes)) if study.order is None else study.order
-        order = order[np.argsort(labels.codes[order], kind="stable")]
+        order = study.sorted_rows[np.argsort(labels.codes[study.sorted_rows], kind="stable")]
         rows = order[evenly_spaced(len(order), MOST_ROWS)]
         position = np.full(len(order), -1)
         position[rows] = np.arange(len(rows))
@@ -77,6 +78,7 @@ class Trial:
         return cls(
             study.X.take(rows).dense(),
             labels.take(rows),
+            recoded(rows if study.groups is None else study.groups[rows]),
             folds,
             tuning.held_out.take(points),
             tuning.scores[points],
