@@ -40,6 +40,23 @@ def analyze(
         list[str] | None,
         typer.Option(metavar="NAME", help="A column, such as age, to adjust for. Repeatable."),
     ] = None,
+    positive: Annotated[
+        str | None,
+        typer.Option(metavar="CLASS", help="The class that signs and sensitivity refer to."),
+    ] = None,
+    sensitivity: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="Choose a threshold for this sensitivity, such as 0.9."),
+    ] = None,
+    specificity: Annotated[
+        float | None, typer.Option(metavar="SHARE", help="Choose it for this specificity instead.")
+    ] = None,
+    model: Annotated[
+        str,
+        typer.Option(
+            metavar="auto|linear|flexible", help="auto: linear, unless another is clearly better."
+        ),
+    ] = "auto",
     priors: Annotated[
         str | None,
         typer.Option(metavar="equal|A=0.1,B=0.9", help="The classes' shares among new samples."),
@@ -67,7 +84,8 @@ def analyze(
 ) -> None:
     """Find out whether the classes can be told apart, how well, and by which features.
 
-    Prints the verdict, and writes report.html, model.widelda, features.csv and samples.csv.
+    Prints the verdict, and writes report.html, model.widelda, features.csv, samples.csv and, for a
+    linear rule, coefficients.csv and preprocessing.json.
 
     \b
     Examples:
@@ -75,6 +93,7 @@ def analyze(
       widelda analyze counts.tsv --samples sheet.csv --label condition --group patient
       widelda analyze table.csv --label diagnosis --batch site --covariate age --covariate sex
       widelda analyze table.xlsx --label diagnosis --max-features 20 --out signature
+      widelda analyze table.csv --label diagnosis --positive cancer --sensitivity 0.9
       widelda analyze matrix.zarr --samples labels.csv --scheduler tcp://127.0.0.1:8786
     """
     if normalize not in ("auto", "none", "total"):
@@ -83,7 +102,9 @@ def analyze(
         raise ValueError("--jobs takes a number of processes, or -1 for every core; not 0.")
     check_folder(out, ())
     words = ["analyze", *source.arguments()]
-    given = {"--batch": batch, "--priors": priors, "--max-features": max_features}
+    given: dict[str, Any] = {"--batch": batch, "--priors": priors, "--max-features": max_features}
+    given |= {"--positive": positive, "--sensitivity": sensitivity, "--specificity": specificity}
+    given["--model"] = None if model == "auto" else model
     given["--normalize"] = None if normalize == "auto" else normalize
     for flag, value in given.items():
         words += [] if value is None else [flag, str(value)]
@@ -96,6 +117,10 @@ def analyze(
         options: dict[str, Any] = {
             "normalize": normalize,
             "max_features": max_features,
+            "model": model,
+            "positive": positive,
+            "sensitivity": sensitivity,
+            "specificity": specificity,
             "n_jobs": jobs,
             "priors": _priors(priors, dataset),
             "groups": "none" if source.group and dataset.groups is None else None,
@@ -172,7 +197,7 @@ def _say(result: "Analysis", files: list[Path]) -> None:
     evaluation = result.evaluation
     tell("")
     say(evaluation.headline, style="bold green" if evaluation.verdict == "predictive" else "bold")
-    say("\n".join([*evaluation.findings(), *evaluation.adjustments()]))
+    say("\n".join([*evaluation.findings(), *result.about_calls(), *evaluation.adjustments()]))
     for caution in evaluation.cautions():
         say(caution, style="yellow")
     say("\n" + result.about_features())
@@ -196,15 +221,34 @@ def _say(result: "Analysis", files: list[Path]) -> None:
 
 def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
     from widelda.report.assays import assay_shares
+    from widelda.report.methods import methods_paragraph
 
     dataset, evaluation, forecast = result.dataset, result.evaluation, result.forecast
     names = "error interval balanced_error balanced_interval chance_error p_value verdict"
+    point = result.operating_point
+    # Two classes have one AUC; more have one each, in the order of `classes`.
+    which = 0 if len(evaluation.classes) == 2 else slice(None)
+    rates = point.rates._asdict() if point else {}
     return {
         "n_samples": dataset.X.shape[0],
         "n_features": dataset.X.shape[1],
         "classes": dataset.class_counts,
-        "n_unlabelled": (~dataset.is_labelled).sum(),
+        "n_unlabelled": len(result.unlabelled),
+        "n_controls": result.is_control.sum(),
         **{name: getattr(evaluation, name) for name in names.split()},
+        "auc": evaluation.auc[which],
+        "auc_interval": evaluation.auc_interval[which],
+        "positive": point and point.positive,
+        "threshold": point and point.threshold,
+        **{name: rate.value for name, rate in rates.items()},
+        **{f"{name}_interval": rate.interval for name, rate in rates.items()},
+        "rule": {
+            "is_linear": result.linear_rule is not None,
+            "shares": getattr(result.model, "rule_weights_", {"linear": 1.0}),
+            "linear_error": evaluation.linear_error and evaluation.linear_error.value,
+            "description": result.about_rule() or "The rule is linear.",
+            "n_features": len(result.used_features),
+        },
         "top_features": result.top_features,
         "assay_shares": assay_shares(dataset, result.model),
         "preprocessing": result.model.preprocessing_,
@@ -217,6 +261,7 @@ def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
         "suspect_samples": result.suspects["sample"],
         "forecast": forecast
         and {"best_dimension": forecast.best_dimension, "best_error": forecast.best_error},
+        "methods": methods_paragraph(result),
         "summary": result.summary(),
         "files": files,
     }

@@ -48,6 +48,8 @@ class FlexibleLDA(
     ----------
     normalize : "auto", "none" or "total", default="auto"
         As in `WideLDA`: "auto" recognises and normalises sequencing data.
+    prefer_linear : bool, default=True
+        Keep the linear rule unless a blend is clearly better. False takes the best blend anyway.
     priors : "equal", array of shape (n_classes,) or dict by class, default=None
         By default, the classes' shares of the training samples.
     cv : int, splitter or list of (train, test), default=None
@@ -67,6 +69,8 @@ class FlexibleLDA(
         Whether the linear rule won. Then every result is that of `linear_`.
     rule_weights_ : dict of str to float
         The shares of "linear", "ranks", "kernel", "quadratic" and "convolutions", summing to 1.
+    rule_ : str
+        The rule or blend, in words.
     tuning_figures_ : dict of str to float, or None
         "error" and "log_loss" of the best blend in the tuning folds, with "linear_error" and
         "linear_log_loss". Those folds chose the rules, so quote `evaluate` instead.
@@ -116,12 +120,14 @@ class FlexibleLDA(
         self,
         *,
         normalize: str = "auto",
+        prefer_linear: bool = True,
         priors: Any = None,
         cv: Any = None,
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
         self.normalize = normalize
+        self.prefer_linear = prefer_linear
         self.priors = priors
         self.cv = cv
         self.n_jobs = n_jobs
@@ -157,14 +163,16 @@ class FlexibleLDA(
         return self
 
     def _fit(self, study: Study) -> Self:
-        linear = WideLDA(**self.get_params(deep=False))
+        shared = self.get_params(deep=False)
+        prefer_linear = shared.pop("prefer_linear")
+        linear = WideLDA(**shared)
         for name in ("n_features_in_", "feature_names_in_"):
             if name in vars(self):
                 setattr(linear, name, getattr(self, name))
         tuning = linear._tune(study)
         seed = check_random_state(seed_of(self.random_state)).randint(2**31 - 1)
         with limited_threads(self.n_jobs):
-            outcome = weigh(tuning, linear.feature_importances_, seed)
+            outcome = weigh(tuning, linear.feature_importances_, seed, prefer_linear)
         self.linear_, self.blend_ = linear, outcome.blend
         self.classes_, self.priors_ = linear.classes_, linear.priors_
         self.rule_weights_ = {name: outcome.family_shares.get(name, 0.0) for name in FAMILIES}
@@ -216,16 +224,18 @@ class FlexibleLDA(
         )
         if self.is_linear_:
             return f"The rule is linear; the best blend of rules was not clearly better ({margin})."
+        outcome = "clearly beat" if self.prefer_linear else "was asked for in place of"
+        return f"{self.rule_.capitalize()} {outcome} the linear rule: {margin}."
+
+    @property
+    def rule_(self) -> str:
         shares = sorted(self.rule_weights_.items(), key=lambda pair: -pair[1])
         *others, last = (
             f"{_FAMILY_IN_WORDS[name]} ({share:.0%})" for name, share in shares if share
         )
-        winner = (
-            f"A blend of {', '.join(others)} and {last}"
-            if others
-            else _FAMILY_IN_WORDS[shares[0][0]].capitalize()
-        )
-        return f"{winner} clearly beat the linear rule: {margin}."
+        if not others:
+            return _FAMILY_IN_WORDS[shares[0][0]]
+        return f"a blend of {', '.join(others)} and {last}"
 
     def preprocess(self, X: Any) -> np.ndarray:
         """The transformed and filled-in values on which every rule acts, as a dense array."""

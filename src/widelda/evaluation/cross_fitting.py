@@ -28,7 +28,8 @@ _UNITS_TO_REPEAT = 40, 100  # below each, one more repeat evens out the luck of 
 class FoldResult:
     """What one fold's model said about its held-out samples. Columns cover every class.
 
-    `coordinates` place all samples on the discriminant axes, for the LDA classifiers.
+    `coordinates` place all samples on the discriminant axes, for the LDA classifiers. Where a
+    rule that is not linear was chosen, `linear` is the result of the linear one that it beat.
     """
 
     split: Split
@@ -39,6 +40,7 @@ class FoldResult:
     importances: np.ndarray | None
     coordinates: np.ndarray | None
     is_linear: bool
+    linear: "FoldResult | None" = None
 
 
 def evaluation_splits(
@@ -150,7 +152,7 @@ class CrossFitting:
         )
 
     def _fold(self, split: Split) -> FoldResult:
-        classes, study = self.study.classes, self.study.take(split.train)
+        study = self.study.take(split.train)
         coordinates = None
         if hasattr(self.model, "fit_study"):
             fitted = fit_copy(self.model, study.with_values(study.X.gathered()), None, self.seed)
@@ -162,6 +164,15 @@ class CrossFitting:
             take = operator.getitem if is_distributed(self.inputs) else _safe_indexing
             fitted = fit_copy(self.model, study, take(self.inputs, split.train), self.seed)
             test = take(self.inputs, split.test)
+        result = self._result(split, fitted, test, coordinates)
+        if not result.is_linear and hasattr(fitted, "linear_"):
+            return replace(result, linear=self._result(split, fitted.linear_, test))
+        return result
+
+    def _result(
+        self, split: Split, fitted: Any, test: Any, coordinates: np.ndarray | None = None
+    ) -> FoldResult:
+        classes = self.study.classes
         known, last = np.searchsorted(classes, fitted.classes_), final_step(fitted)
         evenly = predicted = np.searchsorted(classes, np.asarray(fitted.predict(test)))
         scores = probabilities = np.eye(len(classes))[predicted]

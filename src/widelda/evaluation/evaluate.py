@@ -171,6 +171,9 @@ def evaluate_design(
     copies = names[label_copies(study.X, study.labels)].tolist()
     evaluation = Evaluation(
         held_out=held_out,
+        linear_held_out=fitting.held_out([result.linear or result for result in results])
+        if any(result.linear for result in results)
+        else None,
         classes=study.classes,
         priors=shares,
         n_groups=None if design.given_groups is None else int(design.given_groups.max()) + 1,

@@ -9,6 +9,12 @@ from widelda.core.labels import Labels
 from widelda.core.moments import class_moments, reciprocal
 from widelda.core.study import Study
 from widelda.evaluation.units import Units
+from widelda.preprocessing.by_assay import ByAssay
+from widelda.preprocessing.detections import ExpectedDetections
+from widelda.preprocessing.normalisation import Normalisation
+from widelda.preprocessing.read_counts import ReadCounts
+from widelda.preprocessing.step import Preprocessing
+from widelda.preprocessing.unlog import Unlog
 
 N_LEADING = 20  # a feature counts as chosen in a fold when it is among this many
 
@@ -34,7 +40,7 @@ def feature_table(
 
     A discovery must pass the F test, the studentised test, and the shuffles' `tails`.
     """
-    X, labels, classes, units = study.X, study.labels, study.classes, Units.of(study)
+    X, labels, classes, units = study.X, _balanced(study), study.classes, Units.of(study)
 
     def tests(block: np.ndarray, _: slice) -> tuple:
         values = units.rows(block - block[0])
@@ -42,8 +48,6 @@ def feature_table(
 
     f_values, p_values, studentised = np.hstack(X.over_columns(tests, np.float64)[0])
     cautious = np.maximum(np.maximum(p_values, studentised), 0 if tails is None else tails)
-    if study.confounders is not None:
-        labels = study.confounders.overlap(labels).balanced()
     moments = class_moments(X, labels)
     against_rest = moments.centred_means / (1 - labels.shares)[:, None]
     effects = against_rest * np.sqrt(reciprocal(moments.within_variances))
@@ -61,6 +65,43 @@ def feature_table(
         | {f"effect_{name}": effect for name, effect in zip(classes.tolist(), effects, strict=True)}
     )
     return table.iloc[np.lexsort((-f_values, -importance))]
+
+
+def log2_fold_changes(study: Study, steps: Preprocessing) -> np.ndarray:
+    """Classes × features: log₂ of a class's mean amount over that of the other samples.
+
+    The amounts are the values after those `steps` that normalise them, but before any that
+    compresses them. Gaps are left out, and a feature with a negative value gets NaN.
+    """
+    X, labels = _to_amounts(steps).apply(study.X), _balanced(study)
+    members = np.eye(labels.n_classes)[labels.codes].T * labels.weights
+    sides = np.array([members, labels.weights - members])
+
+    def changes(block: np.ndarray, _: slice) -> tuple:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            own, rest = np.log2(sides @ np.nan_to_num(block) / (sides @ ~np.isnan(block)))
+            return ([np.where((block < 0).any(axis=0), np.nan, own - rest)],)
+
+    return np.hstack(X.over_columns(changes, np.float64)[0])
+
+
+def _to_amounts(steps: Preprocessing) -> Preprocessing:
+    """Those of the steps that normalise the values, and keep their ratios."""
+    kept = Preprocessing()
+    for step in steps.steps:
+        if isinstance(step, ByAssay):
+            chains = {name: _to_amounts(chain) for name, chain in step.chains.items()}
+            kept = kept.then(ByAssay(step.columns, chains))
+        elif isinstance(step, ExpectedDetections):
+            kept = kept.then(step.normalisation)
+        elif isinstance(step, Unlog | ReadCounts | Normalisation):
+            kept = kept.then(step)
+    return kept
+
+
+def _balanced(study: Study) -> Labels:
+    """The labels, weighted so that batches and covariates do not tell them."""
+    return study.confounders.overlap(study.labels).balanced() if study.confounders else study.labels
 
 
 def label_copies(raw: Blocks, labels: Labels) -> np.ndarray:

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from widelda.core.folds import Split
+from widelda.core.intervals import FOLD_STRETCH
+from widelda.core.phrases import quoted
 from widelda.evaluation.confounding import BatchCheck
 from widelda.evaluation.held_out import Estimate, HeldOut
 from widelda.evaluation.model_test import ModelTest
 from widelda.evaluation.notes import Note
 from widelda.evaluation.permutation import N_SHUFFLES, PermutationTest
+from widelda.evaluation.roc import auc_intervals
 
 _HEADLINES = {
     "predictive": "The classes can be told apart.",
@@ -58,6 +61,10 @@ class Evaluation:
         True × predicted class, in samples, averaged over repeats.
     auc, recall : arrays of shape (n_classes,)
         The AUC is that of each class against the rest.
+    auc_interval : array of shape (n_classes, 2)
+        Each AUC's 95% interval.
+    linear_error : (value, interval) or None
+        Where `FlexibleLDA` left the linear rule in some fold, that rule's error on the same folds.
     paired_order : (value, interval) or None
         How often two samples of one subject, from different classes, are put in the right order.
     features : DataFrame
@@ -82,12 +89,15 @@ class Evaluation:
         What `adjustments()` and `cautions()` say.
     held_out : HeldOut
         Every prediction, by sample and fold.
+    linear_held_out : HeldOut or None
+        Those behind `linear_error`.
     splits : list of (train, test)
     fold_coordinates : list of arrays of shape (n_samples, n_axes)
         For widelda's classifiers, every sample on the axes of each fold of the first repeat.
     """
 
     held_out: HeldOut
+    linear_held_out: HeldOut | None
     classes: np.ndarray
     priors: np.ndarray | None
     n_groups: int | None
@@ -152,6 +162,14 @@ class Evaluation:
         return self.held_out.auc()
 
     @cached_property
+    def auc_interval(self) -> np.ndarray:
+        return auc_intervals(self.held_out, FOLD_STRETCH)
+
+    @cached_property
+    def linear_error(self) -> Estimate | None:
+        return self.linear_held_out and self.linear_held_out.error(self.priors)
+
+    @cached_property
     def paired_order(self) -> Estimate | None:
         return self.held_out.paired_order()
 
@@ -179,8 +197,9 @@ class Evaluation:
 
     @property
     def per_class(self) -> pd.DataFrame:
-        """Each class's size, recall and AUC."""
+        """Each class's size, recall, and AUC with its interval."""
         columns = {"samples": np.bincount(self.labels), "recall": self.recall, "auc": self.auc}
+        columns |= dict(zip(("auc_low", "auc_high"), self.auc_interval.T, strict=True))
         return pd.DataFrame(columns, index=pd.Index(self.classes, name="class"))
 
     @property
@@ -214,13 +233,24 @@ class Evaluation:
                 f"{self._balanced_error}, against {self.balanced_chance_error:.1%} by chance. "
                 f"Plain error{given}: {plain} for always naming the largest class."
             )
-        sentences = [errors, self.about_test()]
+        sentences = [f"{errors} {self.about_auc()}".strip(), self.about_test()]
         if self.paired_order is not None:
             sentences.append(
                 f"Two samples of one subject were put in the right order in {self.paired_order} "
                 "of pairs, against 50% by chance."
             )
         return sentences
+
+    def about_auc(self) -> str:
+        """Of several classes it gives the lowest, since the highest would flatter noise."""
+        if np.isnan(self.auc).all():
+            return ""
+        code = np.nanargmin(self.auc)
+        low, high = self.auc_interval[code]
+        figure = f"{self.auc[code]:.2f} (95% interval {low:.2f} to {high:.2f})"
+        if len(self.classes) == 2:
+            return f"AUC {figure}."
+        return f"Lowest AUC: {figure}, for {quoted(self.classes[code])} against the rest."
 
     def about_test(self) -> str:
         design = [] if self.held_out.groups is None else ["the groups"]

@@ -34,7 +34,7 @@ class Asinh(Step):
         return X.mapped(compressed)
 
     def describe(self) -> str:
-        return f"asinh(x / {self.scale:.4g})"
+        return f"asinh(x / {self.scale:.7g})"
 
 
 def _likeliest_asinh_scale(sample: np.ndarray) -> float | None:

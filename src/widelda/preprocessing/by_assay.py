@@ -68,4 +68,4 @@ class BlockScaling(Step):
         return X.mapped(lambda block, *_: block * block.dtype.type(1 / self.spread))
 
     def describe(self) -> str:
-        return f"divided by {self.spread:.6g}"
+        return f"divided by {self.spread:.7g}"

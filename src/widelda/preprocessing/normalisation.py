@@ -108,7 +108,7 @@ class Normalisation(Step):
         return f"{kind} over {len(self.reference)} reference features"
 
     def describe(self) -> str:
-        return f"each sample normalised for its {self.basis}, to {self.total:.4g}"
+        return f"each sample normalised for its {self.basis}, to {self.total:.7g}"
 
     def inputs_of(self, outputs: np.ndarray) -> np.ndarray:
         if self.reference is None or self.quartiles is not None:

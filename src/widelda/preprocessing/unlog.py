@@ -41,7 +41,7 @@ class Unlog(Step):
 
     def describe(self) -> str:
         base = "e" if self.base == np.e else f"{self.base:g}"
-        zero = "the sample's least" if self.zero is None else f"{self.base**self.zero:.4g}"
+        zero = "the sample's least" if self.zero is None else f"{self.base**self.zero:.7g}"
         return f"logarithms undone ({base}^x − {zero})"
 
     def inputs_of(self, outputs: np.ndarray) -> np.ndarray:

@@ -63,7 +63,7 @@ def pictures(analysis: Findings) -> dict[str, Picture]:
             found["learning"] = picture(
                 "Error against sample size", lambda ax: plots.learning_curve(forecast, ax=ax)
             )
-    return found | (_feature_pictures(analysis) if analysis.top_features else {})
+    return found | (_feature_pictures(analysis) if len(analysis.leading_features(1)) else {})
 
 
 def _feature_pictures(analysis: Findings) -> dict[str, Picture]:
@@ -83,11 +83,11 @@ def _feature_pictures(analysis: Findings) -> dict[str, Picture]:
             + max(len(columns), 2) * (0.22 if is_map else 0.25 + 0.1 * n_classes),
         )
     }
-    if _is_spectrum(analysis.prepared):
+    if analysis.linear_rule and _is_spectrum(analysis.prepared):
         positions = numeric_names(data.feature_names)
         found["weights"] = picture(
             "Weights along the features",
-            lambda ax: plots.weights(analysis.model, positions, ax=ax),
+            lambda ax: plots.weights(analysis.linear_rule, positions, ax=ax),
             TWO_COLUMNS,
             2.6,
         )

@@ -1,25 +1,36 @@
 """What an analysis found: the tables and sentences that the terminal and the report share."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.phrases import counted, listed
+from widelda.estimators.flexible_lda import FlexibleLDA
 from widelda.estimators.wide_lda import WideLDA
+from widelda.evaluation.learning_curve import HORIZON, LearningCurve
 from widelda.evaluation.result import Evaluation
 from widelda.evaluation.subsample import Subsample
+from widelda.evaluation.suspects import Suspects
+from widelda.evaluation.threshold import OperatingPoint
 from widelda.evaluation.view import View
 from widelda.io.dataset import Dataset
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.pursuit.path import PenaltyPath
 from widelda.report.assays import about_assays
+from widelda.storage.coefficients import signed_weights
+from widelda.theory.known_statistics import check_sizes, check_target
 
 DISCOVERY_RATE = 0.05
-SUSPECT_ODDS = 9  # of one other class against the sample's label, when it is held out
+_MOST_TOP_FEATURES = 20
+# A rule that is not linear can rest on features whose means are equal. Such a feature counts if
+# it leads in this share of the folds, and has this many times an even share of the importance.
+_STEADY, _STANDS_OUT = 0.8, 3
+_NOTABLE_GAP = 0.02  # in error; less is within the luck of the folds
 
 Result = TypeVar("Result")
 
@@ -33,17 +44,44 @@ class Exploration(Generic[Result]):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Findings:
-    """The plain results of an analysis. `workflows.analyze.Analysis` documents them."""
+class Findings(ABC):
+    """The plain results of an analysis. `workflows.analyze.Analysis` documents them.
+
+    The verdict needs none of the abstract properties, so they are worked out on first use.
+    """
 
     dataset: Dataset
     evaluation: Evaluation
-    model: WideLDA
+    model: WideLDA | FlexibleLDA
     probabilities: np.ndarray
-    view: View
-    prepared: Blocks
-    path_run: Exploration[PenaltyPath]
-    forecast_run: Exploration[Forecast]
+    kind: str
+    positive: Any
+    operating_point: OperatingPoint | None
+    is_control: np.ndarray
+
+    @property
+    @abstractmethod
+    def prepared(self) -> Blocks: ...
+
+    @property
+    @abstractmethod
+    def view(self) -> View: ...
+
+    @property
+    @abstractmethod
+    def path_run(self) -> Exploration[PenaltyPath]: ...
+
+    @property
+    @abstractmethod
+    def forecast_run(self) -> Exploration[Forecast]: ...
+
+    @property
+    @abstractmethod
+    def learning(self) -> LearningCurve: ...
+
+    @property
+    @abstractmethod
+    def log2_fold_changes(self) -> np.ndarray: ...
 
     @property
     def path(self) -> PenaltyPath | None:
@@ -59,32 +97,75 @@ class Findings:
         return self.evaluation.verdict in ("predictive", "different")
 
     @property
+    def linear_rule(self) -> WideLDA | None:
+        """The model if it is one linear rule, and otherwise None."""
+        if isinstance(self.model, WideLDA):
+            return self.model
+        return self.model.linear_ if self.model.is_linear_ else None
+
+    @property
+    def is_signature(self) -> bool:
+        """Whether the number of features was limited."""
+        return isinstance(self.model, WideLDA) and self.model.max_features is not None
+
+    @cached_property
     def used_features(self) -> np.ndarray:
         """The positions of the features to which the final model gives weight."""
-        return np.flatnonzero(self.model.coef_.any(axis=0))
+        rule = self.linear_rule
+        return np.flatnonzero(rule.coef_.any(axis=0) if rule else self.model.feature_importances_)
 
-    @property
-    def top_features(self) -> list[str]:
-        """Up to 20 names, best first; none unless the classes differ."""
-        table = self.evaluation.features.head(20 * self.has_findings)
-        return table["feature"][table["importance"] > 0].tolist()
-
-    def leading_features(self, most: int) -> pd.DataFrame:
-        """The top features to show: those that also differ on their own, if any does."""
-        table = self.evaluation.features.head(len(self.top_features))
-        differs = table["fdr"] <= DISCOVERY_RATE
-        return (table[differs] if differs.any() else table).head(most)
-
-    @property
-    def features(self) -> pd.DataFrame:
-        """The evaluation's table of features, and whether the final model gives each a weight."""
+    @cached_property
+    def _ranked(self) -> pd.DataFrame:
+        """The evaluation's table of features, with a signature's own first."""
         table = self.evaluation.features.copy()
         table.insert(3, "in_model", np.isin(table.index, self.used_features))
         if self.dataset.assays is not None:
             table["assay"] = self.dataset.assays[table.index]
-        return table
+        return (
+            table.sort_values("in_model", ascending=False, kind="stable")
+            if self.is_signature
+            else table
+        )
+
+    @cached_property
+    def _candidates(self) -> pd.DataFrame:
+        """The features that may be named, with whether there is evidence for each."""
+        table = self._ranked
+        table = table[table["in_model"] if self.is_signature else table["importance"] > 0]
+        has_evidence = table["fdr"] <= DISCOVERY_RATE
+        if self.linear_rule is None:
+            stands_out = table["importance"] * len(self._ranked) >= _STANDS_OUT
+            has_evidence |= stands_out & (table["stability"] >= _STEADY)
+        return table.assign(has_evidence=has_evidence).head(len(table) * self.has_findings)
 
     @property
+    def top_features(self) -> list[str]:
+        """Up to 20 names with evidence, best first; none unless the classes differ."""
+        table = self._candidates
+        return table["feature"][table["has_evidence"]].head(_MOST_TOP_FEATURES).tolist()
+
+    def leading_features(self, most: int) -> pd.DataFrame:
+        """The features to show: a signature's own, those with evidence, or else the best leads."""
+        table = self._candidates
+        if table["has_evidence"].any() and not self.is_signature:
+            table = table[table["has_evidence"]]
+        return table.head(most)
+
+    @cached_property
+    def features(self) -> pd.DataFrame:
+        """Each feature's tests, weight in the final model, fold change and annotations."""
+        classes, columns = self.evaluation.classes.tolist(), {}
+        if self.linear_rule is not None:
+            columns |= dict(signed_weights(self.linear_rule, self.positive)[:-1].items())
+        if not np.isnan(changes := self.log2_fold_changes).all():
+            if len(classes) == 2:
+                columns["log2_fold_change"] = changes[int(self.positive != classes[0])]
+            else:
+                columns |= {f"log2_fold_change_{c}": changes[k] for k, c in enumerate(classes)}
+        table = self._ranked.join(pd.DataFrame(columns))
+        return table.join(pd.DataFrame(self.dataset.feature_annotations), rsuffix="_annotation")
+
+    @cached_property
     def samples(self) -> pd.DataFrame:
         """Each sample's prediction: held out or, without a label, the final model's."""
         data, classes = self.dataset, self.model.classes_
@@ -92,22 +173,28 @@ class Findings:
         probabilities = self.probabilities.astype(np.float64)
         probabilities[is_labelled] = self.evaluation.probabilities
         is_empty = self._is_unlabelled_and_empty
-        probabilities[is_empty] = np.nan
+        has_no_class = is_empty | self.is_control
+        probabilities[has_no_class] = np.nan
         best, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
         of_label = np.full(len(best), np.nan)
         of_label[is_labelled] = probabilities[np.flatnonzero(is_labelled), self.evaluation.labels]
-        is_refuted = _refutes(confidence, of_label)
-        is_predictive = self.evaluation.verdict == "predictive"
+        if (point := self.operating_point) and point.threshold is not None:
+            code = classes.tolist().index(point.positive)
+            ranks = probabilities.copy()
+            ranks[:, code] = np.where(ranks[:, code] >= point.threshold, np.inf, -np.inf)
+            best = ranks.argmax(axis=1)
+            confidence = probabilities[np.arange(len(best)), best]
+        bases = {"held out": is_labelled, "control": self.is_control, "no values": is_empty}
         columns = {
             "sample": data.sample_names,
             "label": data.y,
             "group": data.groups,
             "batch": data.batches,
-            "predicted": pd.Series(classes[best], dtype=object).mask(is_empty).infer_objects(),
+            "predicted": pd.Series(classes[best], dtype=object).mask(has_no_class).infer_objects(),
             "confidence": confidence,
             "label_probability": of_label,
-            "basis": np.select([is_labelled, is_empty], ["held out", "no values"], "final model"),
-            "suspect": is_refuted & is_predictive,
+            "basis": np.select(list(bases.values()), list(bases), "final model"),
+            "suspect": self._is_suspect,
         }
         columns |= {f"p_{name}": p for name, p in zip(classes, probabilities.T, strict=True)}
         for prefix, points in [("axis", self.view.coordinates), ("held_out", self.view.held_out)]:
@@ -116,7 +203,7 @@ class Findings:
 
     @cached_property
     def _is_unlabelled_and_empty(self) -> np.ndarray:
-        is_empty = ~self.dataset.is_labelled
+        is_empty = ~self.dataset.is_labelled & ~self.is_control
         if is_empty.any():
             view = as_blocks(self.dataset.X).take(np.flatnonzero(is_empty))
             (present,) = view.over_columns(lambda block, _: ((~np.isnan(block)).sum(axis=1),))
@@ -124,28 +211,136 @@ class Findings:
         return is_empty
 
     @property
+    def unlabelled(self) -> pd.DataFrame:
+        """The rows of `samples` that have no label and are no controls."""
+        return self.samples[~self.dataset.is_labelled & ~self.is_control]
+
+    @cached_property
+    def _suspects(self) -> Suspects:
+        return Suspects.of(self.evaluation.probabilities, self.evaluation.labels)
+
+    @cached_property
+    def _is_suspect(self) -> np.ndarray:
+        mask = self.dataset.is_labelled
+        mask[mask.copy()] = self._suspects.mask & (self.evaluation.verdict == "predictive")
+        return mask
+
+    @property
     def suspects(self) -> pd.DataFrame:
-        """Samples that were confidently given another class when held out, the surest first."""
-        table = self.samples
-        return table[table["suspect"]].sort_values("label_probability", kind="stable")
+        """Samples whose labels are refuted beyond what chance gives, the surest first."""
+        return self.samples[self._is_suspect].sort_values("label_probability", kind="stable")
 
     @property
     def expected_suspects(self) -> float:
-        """How many suspects there would be, on average, if every label were right."""
-        held_out = self.evaluation.probabilities
-        return float(held_out[_refutes(held_out.max(axis=1, keepdims=True), held_out)].sum())
+        """How many as extreme there would be, on average, if every label were right."""
+        return self._suspects.expected
+
+    def learning_curve(self, n_samples: Any = None) -> pd.DataFrame:
+        """Extrapolate this model's error to other numbers of samples, under the same design.
+
+        The first call fits the model to a few parts of the study.
+
+        Parameters
+        ----------
+        n_samples : int or array of ints, default=None
+            By default, from a third of the present number to four times it. The classes keep
+            their shares, and subjects their numbers of samples.
+
+        Returns
+        -------
+        DataFrame
+            `n_samples`, the `error`, and its band from `low` to `high`.
+        """
+        if n_samples is None:
+            sizes = len(self.evaluation.labels) * np.geomspace(1 / 3, 4, 16)
+            n_samples = np.unique(np.ceil(sizes))
+        return self.learning.at(check_sizes("n_samples", n_samples).ravel())
+
+    def samples_needed(self, target: float) -> int | None:
+        """The number of samples at which `learning_curve` reaches an error.
+
+        Parameters
+        ----------
+        target : float
+            A share, such as 0.05.
+
+        Returns
+        -------
+        int or None
+            None if ten times as many as now would not do, or if there is no evidence that the
+            classes differ, and so nothing to extrapolate from.
+        """
+        target = check_target(target)
+        if self.evaluation.verdict in ("no evidence", "confounded"):
+            return None
+        return self.learning.samples_needed(target, HORIZON * len(self.evaluation.labels))
+
+    def about_more_samples(self) -> str:
+        if not self.has_findings:
+            return "This study cannot say what more samples would bring."
+        n, error, low, high = self.learning_curve(2 * len(self.evaluation.labels)).iloc[0]
+        return (
+            f"With {n:,.0f} samples, twice as many, the error would be about {error:.1%} "
+            f"({low:.1%} to {high:.1%})."
+        )
+
+    def about_rule(self) -> str:
+        """What kind of rule won, and by how much; nothing where it is plainly the linear one."""
+        linear, gap = self.evaluation.linear_error, 0.0
+        if linear is not None and self.evaluation.verdict == "predictive":
+            gap = linear.value - self.evaluation.error
+        margin = (
+            f" On the same held-out samples, the linear rule alone errs by {100 * abs(gap):.1f} "
+            f"points {'more' if gap > 0 else 'less'}."
+        ) * bool(gap)
+        if not isinstance(self.model, FlexibleLDA):
+            start = "The final rule is linear, but another won in some folds."
+            return (start + margin) * bool(abs(gap) >= _NOTABLE_GAP)
+        if self.model.is_linear_:
+            reason = self.model.untried_ or "no other rule adds to it"
+            return f"The rule is linear, as {reason}."
+        return f"The rule is not linear, but {self.model.rule_}. It has no coefficients.{margin}"
+
+    def about_calls(self) -> list[str]:
+        """The sensitivity and specificity, where a positive class was named."""
+        if self.positive is None or self.operating_point is None:
+            return []
+        return [self.operating_point.describe()] * (self.evaluation.verdict != "confounded")
+
+    def methods_of_choices(self) -> list[str]:
+        """Sentences for a paper on how the kind of rule and the threshold were chosen."""
+        sentences = []
+        if self.kind != "linear":
+            choice = (
+                "was kept unless a blend was clearly better"
+                if self.kind == "auto"
+                else "was blended with them"
+            )
+            sentences.append(
+                "In each training fold, the linear rule was weighed against rules on ranks, kernel "
+                "and quadratic rules and, for curves, rules on random convolutions, where the "
+                f"study allowed those, and {choice}."
+            )
+        if (point := self.operating_point) and point.wanted is not None:
+            sentences.append(
+                "The threshold was chosen on held-out probabilities, and each fold was assessed at "
+                "the threshold that the other folds' samples gave."
+            )
+        return [*sentences, *filter(None, [self.about_rule()]), *self.about_calls()]
 
     def remarks(self) -> list[str]:
-        """The preprocessing, and samples that call for attention."""
-        remarks = [*about_assays(self.dataset, self.model), self.about_preprocessing()]
-        if len(names := self.suspects["sample"]):
+        """The rule, the preprocessing, and samples that call for attention."""
+        remarks = [*filter(None, [self.about_rule()]), *about_assays(self.dataset, self.model)]
+        remarks.append(self.about_preprocessing())
+        if self._is_suspect.any():
+            names = self.suspects["sample"]
             remarks.append(
                 f"Confidently misclassified, so perhaps mislabelled: {listed(names, 3)} "
                 f"(chance alone would give about {self.expected_suspects:,.0f})."
             )
         if len(names := self.dataset.sample_names[self._is_unlabelled_and_empty]):
             remarks.append(f"Not predicted, for want of any value: {listed(names, 3)}.")
-        if count := int((~self.dataset.is_labelled).sum()) - len(names):
+        if count := int((~self.dataset.is_labelled & ~self.is_control).sum()) - len(names):
             guesses = "" if self.evaluation.verdict == "predictive" else ", though only as guesses"
             remarks.append(
                 f"Left out of training, and predicted{guesses}: "
@@ -179,6 +374,8 @@ class Findings:
             )
         count = int((self.evaluation.features["fdr"] <= DISCOVERY_RATE).sum())
         rate = f"at a false discovery rate of {DISCOVERY_RATE:.0%}"
+        if not count and self.linear_rule is None:
+            return f"No feature's mean differs {rate}; the rule rests on other patterns."
         if not count:
             return f"No single feature differs between the classes {rate}, so ranks are only leads."
         differ = "differs" if count == 1 else "differ"
@@ -191,12 +388,7 @@ class Findings:
     def _beyond_the_verdict(self) -> list[str]:
         names = self.leading_features(5)["feature"]
         leading = f" Leading the model: {listed(names)}." if len(names) else ""
-        return [self.about_features() + leading, *self.remarks()]
+        return [*self.about_calls(), self.about_features() + leading, *self.remarks()]
 
     def __repr__(self) -> str:
         return self.summary()
-
-
-def _refutes(best: np.ndarray, of_label: np.ndarray) -> np.ndarray:
-    """Whether a prediction of probability `best` is confident that the label is wrong."""
-    return best >= np.maximum(SUSPECT_ODDS * of_label, 0.5)

@@ -21,7 +21,7 @@ def methods_paragraph(analysis: Findings) -> str:
         "scaling, feature subset and shrinkage were tuned by inner cross-validation.",
         f"The final model's preprocessing was: {model.preprocessing_}.",
         f"The final model gives weight to {counted(len(analysis.used_features), 'feature')}"
-        + ("." if model.max_features is None else f", of at most {model.max_features:,} allowed."),
+        + ("." if not analysis.is_signature else f", of at most {model.max_features:,} allowed."),
         f"Performance was estimated by stratified {len(evaluation.splits) // repeats}-fold "
         f"cross-validation{f', repeated {repeats} times' * (repeats > 1)}, with all preprocessing "
         "and tuning done again in each training fold.",
@@ -60,7 +60,7 @@ def python_call(analysis: Findings) -> str:
         ("priors", None),
         ("random_state", None),
     ]:
-        if repr(value := getattr(model, name)) != repr(default):
+        if repr(value := getattr(model, name, None)) != repr(default):
             arguments.append(f"{name}={value!r}")
     return f"widelda.analyze({', '.join(arguments)})"
 

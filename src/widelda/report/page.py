@@ -6,16 +6,16 @@ import numpy as np
 
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
+from widelda.evaluation.suspects import SUSPECT_ODDS
 from widelda.plots import style
 from widelda.report import figures, interactive
 from widelda.report.feature_list import feature_list
-from widelda.report.findings import SUSPECT_ODDS, Findings
+from widelda.report.findings import Findings
 from widelda.report.methods import methods_paragraph, python_call
 from widelda.report.rendering import asset, render_page
 
 
 def render(analysis: Findings, title: str | None, command: str | None) -> str:
-    samples = analysis.samples
     return render_page(
         "analysis.html.jinja",
         title=title
@@ -28,12 +28,12 @@ def render(analysis: Findings, title: str | None, command: str | None) -> str:
         n_shown=len(figures.shown_rows(analysis)),
         scenes=interactive.scenes(analysis),
         legend=_legend(analysis),
-        features=feature_list(analysis) if analysis.top_features else None,
-        loadings=_loadings(analysis) if analysis.top_features else [],
+        features=feature_list(analysis) if analysis.has_findings else None,
+        loadings=_loadings(analysis) if analysis.has_findings and analysis.linear_rule else [],
         n_used=len(analysis.used_features),
         suspects=analysis.suspects,
         odds=SUSPECT_ODDS,
-        unlabelled=samples[~analysis.dataset.is_labelled],
+        unlabelled=analysis.unlabelled,
         methods=methods_paragraph(analysis),
         command=command or python_call(analysis),
     )
@@ -59,7 +59,7 @@ def _loadings(analysis: Findings) -> list[list[tuple[str, float]]]:
     moments = class_moments(
         analysis.prepared.take(rows), Labels.unweighted(analysis.evaluation.labels)
     )
-    axes = analysis.model.scalings_.T[:2] * np.sqrt(moments.total_variances)
+    axes = analysis.linear_rule.scalings_.T[:2] * np.sqrt(moments.total_variances)
     names = analysis.dataset.feature_names
     return [
         [(names[j], axis[j] / np.linalg.norm(axis)) for j in np.argsort(-abs(axis))[:4] if axis[j]]

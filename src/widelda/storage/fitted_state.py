@@ -3,7 +3,7 @@
 FORMAT_VERSION = 2
 
 _INPUT = "n_features_in_ feature_names_in_ names_are_positions_ label_name_"
-_CLASSIFIER = f"{_INPUT} classes_ feature_importances_ typical_range_"
+_CLASSIFIER = f"{_INPUT} classes_ feature_importances_ typical_range_ positive_ threshold_"
 _LDA = (
     f"{_CLASSIFIER} priors_ coef_ intercept_ mean_ scalings_ explained_variance_ratio_ "
     "n_components_ patterns_ typicality_model_"

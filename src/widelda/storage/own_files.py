@@ -15,6 +15,8 @@ _OPENINGS = {
     "report.html": rb".*widelda report</title>",
     "features.csv": rb"feature,importance,stability,",
     "samples.csv": rb"sample,label,(group,)?(batch,)?predicted,confidence,",
+    "coefficients.csv": rb"feature,\"?weight(\n|_)",
+    "preprocessing.json": rb'{\s*"about": "widelda preprocessing',
     "coordinates.csv": rb"sample,(class,)?axis_1\b",
     "loadings.csv": rb"feature,axis_1,",
     "view.png": rb".*Software\0widelda",

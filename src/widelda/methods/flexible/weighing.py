@@ -80,7 +80,9 @@ class Outcome:
     untried: str | None = None
 
 
-def weigh(tuning: Tuning | None, linear_importances: np.ndarray, seed: int) -> Outcome:
+def weigh(
+    tuning: Tuning | None, linear_importances: np.ndarray, seed: int, prefer_linear: bool = True
+) -> Outcome:
     """Try the families that suit the data, on the folds that tuned the linear rule."""
     too_few = Outcome(linear_importances, untried="there are too few samples to hold any out")
     if tuning is None:
@@ -95,13 +97,13 @@ def weigh(tuning: Tuning | None, linear_importances: np.ndarray, seed: int) -> O
     baseline = min(
         trial.losses(each).sum() for each in (linear, _recalibrated(linear[None], trial)[0])
     )
-    if baseline < _CLEAR_GAIN:
+    if prefer_linear and baseline < _CLEAR_GAIN:
         return Outcome(
             linear_importances, untried="the linear rule leaves almost no error to remove"
         )
     needed_gain = max(_CLEAR_GAIN, _WORTHWHILE_SHARE * baseline)
     needed_gain += _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
-    candidates = _candidates(trial, needed_gain, seed)
+    candidates = _candidates(trial, needed_gain * prefer_linear, seed)
 
     by_rule = np.array([tuning.signal_probability * linear, *(each.scores for each in candidates)])
     shares = _stacked(by_rule, trial)
@@ -110,7 +112,8 @@ def weigh(tuning: Tuning | None, linear_importances: np.ndarray, seed: int) -> O
     for prefix, own in (("", scores), ("linear_", by_rule[0])):
         figures[f"{prefix}error"] = trial.error(own)
         figures[f"{prefix}log_loss"] = float(trial.losses(own).sum() / trial.held_out.weights.sum())
-    if baseline - trial.losses(scores).sum() < needed_gain:
+    is_clear = baseline - trial.losses(scores).sum() >= needed_gain
+    if (prefer_linear and not is_clear) or not shares[1:].any():
         return Outcome(linear_importances, figures=figures)
 
     family_shares = dict.fromkeys(FAMILIES, 0.0) | {"linear": float(shares[0])}
