@@ -7,6 +7,7 @@ A pass calls `work(block, span)` on dense blocks and merges the returned tuples 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,9 @@ from widelda.core.threads import available_threads, threaded_map
 Work = Callable[[np.ndarray, slice], tuple]
 Elementwise = Callable[[np.ndarray, Any, Any], np.ndarray]
 
+# Beyond this many samples and features, decomposing a scatter matrix costs more than many passes.
+_LARGE_SHAPE = 1000, 1999
+
 _CACHED_VALUES = 2**19  # a block of this size stays in the processor's cache
 _LARGEST_BLOCK = 2**23  # 64 MB, of which each thread holds a few
 _VALUES_PER_TASK = 2**19, 2**25  # less is all scheduling, and more strains a worker's memory
@@ -25,6 +29,7 @@ _LEAST_THREADED = 2**23  # a shorter pass is over before BLAS's own threads stop
 _LARGEST_COPY = 2**22  # copies of 32 MB are too small to matter beside the libraries
 _LARGEST_GATHER = 2**24  # a fold's rows, which are freed with the fold
 _LARGEST_DENSE_PASS = 2**25  # about a tenth of a second
+_ENTRIES_AT_ONCE = 2**16  # a value map's temporaries then stay in the cache
 _EVERYTHING = slice(None)
 
 
@@ -38,6 +43,7 @@ class Blocks:
 
     `elementwise(block, rows, columns)` gets positions in `data`, and must not write to `block`.
     `may_have_gaps` is False once the values are known to hold no NaN, which saves looking again.
+    `entrywise` is the same map for stored entries, where every part of it keeps zeros as they are.
     """
 
     data: Any
@@ -45,6 +51,7 @@ class Blocks:
     columns: np.ndarray | None = None
     elementwise: Elementwise | None = None
     may_have_gaps: bool = True
+    entrywise: Elementwise | None = None
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -67,6 +74,21 @@ class Blocks:
         return sparse.issparse(self.data)
 
     @property
+    def stays_sparse(self) -> bool:
+        """Whether the view's values are sparse too, and so can be had without a dense pass."""
+        return self.is_sparse and (self.elementwise is None or self.entrywise is not None)
+
+    @property
+    def is_large(self) -> bool:
+        """Whether both sides are too long to decompose. It depends on the shape alone."""
+        return self.shape[0] > _LARGE_SHAPE[0] and self.shape[1] > _LARGE_SHAPE[1]
+
+    @property
+    def is_costly(self) -> bool:
+        """Whether even one dense pass would dominate a job on sparse values of this shape."""
+        return self.is_large or self.shape[0] * self.shape[1] > _LARGEST_DENSE_PASS
+
+    @property
     def is_local(self) -> bool:
         return not is_distributed(self.data)
 
@@ -80,15 +102,26 @@ class Blocks:
 
     def mapped(self, elementwise: Elementwise) -> "Blocks":
         """A view with this value map after any that it has."""
-        first = self.elementwise
-        if first is None:
-            return replace(self, elementwise=elementwise)
-        return replace(self, elementwise=lambda block, *at: elementwise(first(block, *at), *at))
+        return replace(self, elementwise=_composed(self.elementwise, elementwise), entrywise=None)
+
+    def mapped_entries(self, function: Elementwise, keeps_zeros: bool = True) -> "Blocks":
+        """As `mapped`. If `function` turns every 0 into 0, a sparse view stays sparse.
+
+        It gets a block or a run of stored entries, and indexes that broadcast against those:
+        `function(values, rows, columns)` may use `by_row[rows]` and `by_column[columns]`.
+        """
+        view = self.mapped(lambda block, rows, columns: function(block, (rows, None), columns))
+        if keeps_zeros and self.stays_sparse:
+            return replace(view, entrywise=_composed(self.entrywise, function))
+        return view
 
     def cached(self) -> "Blocks":
         """The same values, stored for many passes where there is room, by columns if wide."""
         if self.is_sparse:
-            return replace(self, data=self.data.asformat("csc" if self.is_wide else "csr"))
+            view = self.gathered()
+            if self.is_large and self.stays_sparse:  # it is read by products, in either format
+                return view
+            return replace(view, data=view.data.asformat("csc" if self.is_wide else "csr"))
         if not self.is_local and (memory := _cluster_memory()) is not None:
             if self.data.nbytes > memory / 4:
                 return self
@@ -99,7 +132,9 @@ class Blocks:
 
     def gathered(self) -> "Blocks":
         """The same values in storage of their own, unless that copy would be large."""
-        is_small = self.is_sparse or self.shape[0] * self.shape[1] <= _LARGEST_GATHER
+        if self.stays_sparse:
+            return Blocks(self.nonzeros, may_have_gaps=self.may_have_gaps)
+        is_small = self.shape[0] * self.shape[1] <= _LARGEST_GATHER
         if self.elementwise is not None or not self.is_local or not is_small:
             return self
         return Blocks(self._stored, may_have_gaps=self.may_have_gaps)
@@ -114,7 +149,7 @@ class Blocks:
 
     def dense(self, dtype: DTypeLike | None = None) -> np.ndarray:
         """The whole view as one read-only array. Use it on small views."""
-        return self._block(self.data, _EVERYTHING, _EVERYTHING, dtype or self.dtype)
+        return self._block(_EVERYTHING, _EVERYTHING, dtype or self.dtype)
 
     def over_columns(
         self, work: Work, dtype: DTypeLike | None = None, rounds: bool = False
@@ -129,8 +164,18 @@ class Blocks:
         """Merge `work(block, rows)` over read-only blocks that hold every column."""
         return self._pass(work, 0, dtype or self.dtype)
 
+    def over_sparse_rows(self, work: Callable[[Any, slice], tuple]) -> tuple:
+        """As `over_rows`, with the same blocks in CSR format, and no dense pass if it can help it."""
+        if not self.stays_sparse:
+            return self.over_rows(lambda block, rows: work(sparse.csr_array(block), rows))
+        stored = sparse.csr_array(self.nonzeros)
+        spans = _spans(0, self.shape[0], self._step(0))
+        return _merged(work(stored[span].astype(self.dtype, copy=False), span) for span in spans)
+
     def product(self, right: np.ndarray) -> np.ndarray:
         """X @ right."""
+        if self.stays_sparse:
+            return self.nonzeros @ right
         if self._multiplies_natively(right):
             return self._stored @ right
         dtype = np.result_type(self.dtype, right)
@@ -140,8 +185,10 @@ class Blocks:
 
     def transposed_product(self, right: np.ndarray) -> np.ndarray:
         """X.T @ right."""
+        if self.stays_sparse:
+            return self.nonzeros.T @ right
         if self._multiplies_natively(right):
-            return self._stored.T @ right if self.is_sparse else (right.T @ self._stored).T
+            return (right.T @ self._stored).T
         dtype = np.result_type(self.dtype, right)
         if self.is_wide:
             pieces = self.over_columns(lambda block, _: ([block.T @ right],), dtype)[0]
@@ -151,43 +198,67 @@ class Blocks:
     @property
     def prefers_products(self) -> bool:
         """Whether the view is so large and sparse that even one dense pass would dominate a job."""
-        values = self.shape[0] * self.shape[1]
-        return self.is_sparse and self.elementwise is None and values > _LARGEST_DENSE_PASS
+        return self.stays_sparse and self.is_costly
 
     def squared(self) -> "Blocks":
-        """The squares of a sparse view's values, on its own pattern of nonzeros."""
-        stored = self._stored if self._stored.has_canonical_format else self._stored.tocoo().tocsr()
-        values = np.square(stored.data, dtype=np.float64)
-        return Blocks(type(stored)((values, stored.indices, stored.indptr), stored.shape))
+        """The squares of the values, in float64."""
+        if not self.stays_sparse:
+            return self.mapped(lambda block, *_: np.square(block, dtype=np.float64))
+        return Blocks(with_values(self.nonzeros, np.square(self.nonzeros.data, dtype=np.float64)))
+
+    @cached_property
+    def nonzeros(self) -> Any:
+        """A view that `stays_sparse`, as a CSR or CSC matrix that must not be written to."""
+        stored = self._stored
+        if self.entrywise is None:
+            return stored
+        values, starts = np.empty(stored.nnz, self.dtype), stored.indptr
+        cuts = np.searchsorted(starts, np.arange(0, stored.nnz, _ENTRIES_AT_ONCE))
+        for first, last in pairwise(np.unique([*cuts, len(starts) - 1])):
+            run = slice(starts[first], starts[last])
+            major = np.repeat(np.arange(first, last), np.diff(starts[first : last + 1]))
+            minor = stored.indices[run].astype(np.intp)
+            rows, columns = (major, minor) if stored.format == "csr" else (minor, major)
+            at = _within(self.rows, rows), _within(self.columns, columns)
+            values[run] = self.entrywise(stored.data[run].astype(self.dtype, copy=False), *at)
+        return with_values(stored, values)
 
     def _multiplies_natively(self, right: np.ndarray) -> bool:
         if self.elementwise is not None or not self.is_local:
             return False
         whole = self.rows is None and self.columns is None
-        return self.is_sparse or (whole and self.data.dtype == right.dtype)
+        return whole and self.data.dtype == right.dtype
 
     @cached_property
     def _stored(self) -> Any:
         """The view's rows and columns in the storage of `data`, before the value map."""
         return _cut(self.data, _within(self.rows, _EVERYTHING), _within(self.columns, _EVERYTHING))
 
-    def _block(self, data: Any, rows: slice, columns: slice, dtype: DTypeLike) -> np.ndarray:
+    def _block(
+        self, rows: slice, columns: slice, dtype: DTypeLike, stored: Any = None
+    ) -> np.ndarray:
+        """`stored` holds the view's rows and columns, if they have been cut out already."""
         at = _within(self.rows, rows), _within(self.columns, columns)
-        return _finished(_cut(data, *at), at, self.elementwise, dtype)
+        part = _cut(self.data, *at) if stored is None else _cut(stored, rows, columns)
+        return _finished(part, at, self.elementwise, dtype)
 
-    def _pass(self, work: Work, axis: int, dtype: DTypeLike, rounds: bool = False) -> tuple:
+    def _step(self, axis: int) -> int:
         length, across = self.shape[axis], max(self.shape[1 - axis], 1)
         # A block longer than it is across repays the square matrices that work returns.
         step = max(_CACHED_VALUES // across, min(4 * across, _LARGEST_BLOCK // across), 1)
         if length > step:  # an even number of equal blocks shares out well
             step = -(-length // (2 * -(-length // (2 * step))))
+        return step
+
+    def _pass(self, work: Work, axis: int, dtype: DTypeLike, rounds: bool = False) -> tuple:
+        length, across, step = self.shape[axis], self.shape[1 - axis], self._step(axis)
         if not self.is_local:
             stored = _in_tasks(self._stored, axis, step if rounds else 1)
             return self._distributed_pass(stored, work, axis, step, dtype)
-        data = self.data.asformat("csc" if axis else "csr") if self.is_sparse else self.data
+        stored = self._stored.asformat("csc" if axis else "csr") if self.is_sparse else None
 
         def work_on(span: slice) -> tuple:
-            return work(self._block(data, *_oriented(span, axis), dtype), span)
+            return work(self._block(*_oriented(span, axis), dtype, stored), span)
 
         spans = _spans(0, length, step)
         if len(spans) == 1:
@@ -219,8 +290,17 @@ def as_blocks(X: Any) -> Blocks:
     if isinstance(X, Blocks):
         return X
     if sparse.issparse(X):
-        return Blocks(X if X.format in ("csr", "csc") else X.tocsr())
+        X = X if X.format in ("csr", "csc") else X.tocsr()
+        if not X.has_canonical_format:  # a value map must see each entry once, and whole
+            X = X.copy()
+            X.sum_duplicates()
+        return Blocks(X)
     return Blocks(X if is_distributed(X) else np.asarray(X))
+
+
+def with_values(pattern: Any, values: np.ndarray) -> Any:
+    """A CSR or CSC matrix with other stored values, which shares the pattern's indexes."""
+    return type(pattern)((values, pattern.indices, pattern.indptr), pattern.shape)
 
 
 def side_by_side(parts: Sequence[Blocks]) -> Blocks:
@@ -263,6 +343,10 @@ def row_sums(X: Blocks) -> np.ndarray:
             totals = np.nansum(block, axis=1, dtype=np.float64)
         return (totals if X.is_wide else [totals],)
 
+    if X.stays_sparse:
+        if np.isnan(totals := X.product(np.ones(X.shape[1]))).any():
+            return with_values(X.nonzeros, np.nan_to_num(X.nonzeros.data)) @ np.ones(X.shape[1])
+        return totals
     return X.over_columns(sums)[0] if X.is_wide else np.concatenate(X.over_rows(sums)[0])
 
 
@@ -283,6 +367,10 @@ def typical_range(X: Any) -> np.ndarray:
     if not len(values):
         return np.zeros(3)
     return values[np.array([1, 50, 99]) * len(values) // 100].astype(np.float64)
+
+
+def _composed(first: Elementwise | None, second: Elementwise) -> Elementwise:
+    return second if first is None else lambda values, *at: second(first(values, *at), *at)
 
 
 def _within(positions: np.ndarray | None, span: Any) -> Any:

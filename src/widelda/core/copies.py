@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from widelda.core.blocks import Blocks, evenly_spaced
+from widelda.core.blocks import Blocks, evenly_spaced, with_values
 from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
 from widelda.core.study import Study
@@ -107,23 +107,47 @@ def _has_few_patterns(X: Blocks, distinct: np.ndarray, n_samples: float) -> bool
 def row_signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
     """For each row, a hash of its values and a sort key that no feature's unit can change."""
     n, p = X.shape
-    if p > 2 * _SIGNATURE_COLUMNS and not X.prefers_products:
+    signatures = _signatures_about_zero if X.is_costly else _signatures
+    if p > 2 * _SIGNATURE_COLUMNS:
         # Rows that differ on some of the columns differ; only a tie needs the rest.
         some = X.select(evenly_spaced(p, _SIGNATURE_COLUMNS))
-        hashes, keys = _signatures(some)
+        hashes, keys = signatures(some)
         if len(np.unique(hashes)) < n:
-            hashes = _signatures(X)[0]
+            hashes = signatures(X)[0]
         return hashes, keys
-    return _signatures(X)
+    return signatures(X)
+
+
+def _multipliers(count: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**63, size=count, dtype=np.uint64) * 2 + 1
+
+
+def _mixed_bits(values: np.ndarray) -> np.ndarray:
+    """In place: round numbers differ only in bits that a product would push out."""
+    bits = values.view(np.uint64)
+    bits ^= bits >> np.uint64(32)
+    return bits
+
+
+def _signatures_about_zero(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
+    """Zeros add nothing to these, so sparse storage gives the same without a dense pass."""
+    multipliers = _multipliers(X.shape[1])
+    X = X.mapped_entries(lambda values, *_: np.where(np.isnan(values), 0, values) + 0.0)
+
+    def hashed(block: np.ndarray, _: slice) -> tuple:
+        return ([np.einsum("ij,j->i", _mixed_bits(block.astype(np.float64)), multipliers)],)
+
+    if X.stays_sparse:
+        bits = _mixed_bits(X.nonzeros.data.astype(np.float64))
+        hashes = with_values(X.nonzeros, bits) @ multipliers
+    else:
+        hashes = np.concatenate(X.over_rows(hashed)[0])
+    squares = X.squared()
+    return hashes, squares.product(reciprocal(squares.transposed_product(np.ones(X.shape[0]))))
 
 
 def _signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
-    n, p = X.shape
-    if X.prefers_products:
-        squares = X.squared()
-        hashes = X.product(np.random.default_rng(0).standard_normal(p)).view(np.uint64)
-        return hashes, squares.product(reciprocal(squares.transposed_product(np.ones(n))))
-    multipliers = np.random.default_rng(0).integers(2**63, size=p, dtype=np.uint64) * 2 + 1
+    multipliers = _multipliers(X.shape[1])
 
     def extremes(block: np.ndarray) -> np.ndarray:
         return np.array([np.fmin.reduce(block), np.fmax.reduce(block)])
@@ -134,9 +158,7 @@ def _signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
         unit_values /= np.where(high > low, high - low, 1)
         np.fmax(unit_values, 0, out=unit_values)  # a missing value counts as the lowest
         keys = np.einsum("ij,ij->i", unit_values, unit_values)
-        bits = unit_values.view(np.uint64)
-        bits ^= bits >> np.uint64(32)  # round numbers differ only in bits that a product pushes out
-        return np.einsum("ij,j->i", bits, multipliers[columns]), keys
+        return np.einsum("ij,j->i", _mixed_bits(unit_values), multipliers[columns]), keys
 
     if X.is_wide:
         return X.over_columns(lambda block, span: signatures(block, extremes(block), span))

@@ -13,6 +13,8 @@ from widelda.core.study import Study, recoded
 
 _SMALL_STUDY = 150  # up to here, the luck of one assignment to folds shows in a tuned setting
 _ENOUGH_WHEN_WIDE = 1500  # held-out samples; each further fold of wide data costs a Gram product
+_ENOUGH_WHEN_LARGE = 750  # fewer still, since there are fewer candidates to tell apart
+_NEARLY_ALL = 0.99
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
 
@@ -137,18 +139,32 @@ def tuning_folds(
     else:
         if cv is not None:
             plan = Folds(cv, random_state=seed)
+        elif distinct.X.is_large:
+            n_splits = max(5, n // _ENOUGH_HELD_OUT) if distinct.groups is None else 5
+            plan = Folds(n_splits, n_used=5, random_state=seed)
         elif n > 2 * _ENOUGH_HELD_OUT:
             plan = Folds(max(5, n // _ENOUGH_HELD_OUT), n_used=1, random_state=seed)
         else:
             n_used = min(5, -(-5 * _ENOUGH_WHEN_WIDE // n)) if distinct.X.is_wide else 5
             plan = Folds(5, repeats if n <= _SMALL_STUDY else 1, n_used, random_state=seed)
         folds = plan.make(labels, distinct.groups, distinct.order)
+        if cv is None and distinct.X.is_large:
+            folds = _first_that_suffice(folds, labels.codes)
     # Scores can be judged only where every class trains, and at least two are held out.
     folds = [fold for fold in folds if len(fold.test_rows) and fold.train.counts.all()]
     if distinct.confounders is not None:
         distinct, folds = _balanced(distinct, folds)
     held_out = [labels.codes[fold.test_rows] for fold in folds]
     return distinct, folds if folds and np.ptp(np.concatenate(held_out)) else []
+
+
+def _first_that_suffice(folds: list[Fold], codes: np.ndarray) -> list[Fold]:
+    """They hold out enough samples, and classes that make up nearly all of the study."""
+    for count in range(1, len(folds)):
+        rows = np.concatenate([fold.test_rows for fold in folds[:count]])
+        if len(rows) >= _ENOUGH_WHEN_LARGE and np.isin(codes, codes[rows]).mean() > _NEARLY_ALL:
+            return folds[:count]
+    return folds
 
 
 def _balanced(study: Study, folds: list[Fold]) -> tuple[Study, list[Fold]]:

@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
+
+_FEW_CLASSES = 32  # up to here, a dense product gives class means sooner than a sparse one
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +43,23 @@ class Labels:
     def averaging(self) -> np.ndarray:
         """The K × n matrix that turns rows into class means."""
         matrix = np.zeros((self.n_classes, len(self.codes)))
-        counts = np.where(self.counts > 0, self.counts, 1.0)
-        matrix[self.codes, np.arange(len(self.codes))] = self.weights / counts[self.codes]
+        matrix[self.codes, np.arange(len(self.codes))] = self._shares_of_class
         return matrix
+
+    @cached_property
+    def sparse_averaging(self) -> sparse.csr_array:
+        """The same without its zeros, whose size does not grow with the number of classes."""
+        rows = np.flatnonzero(self.weights).astype(np.int32)  # wider indexes would spread to X's
+        entries = self._shares_of_class[rows], (self.codes[rows].astype(np.int32), rows)
+        return sparse.csr_array(entries, (self.n_classes, len(self.codes)))
+
+    @property
+    def _shares_of_class(self) -> np.ndarray:
+        return self.weights / np.where(self.counts > 0, self.counts, 1.0)[self.codes]
+
+    def class_means(self, values: np.ndarray) -> np.ndarray:
+        """K × columns, in the float type of `values` (n × columns)."""
+        return averaged([self], values)
 
     @cached_property
     def mean_noise(self) -> np.ndarray:
@@ -67,3 +84,11 @@ class Labels:
 
     def reweighted(self, weights: np.ndarray) -> "Labels":
         return replace(self, weights=weights)
+
+
+def averaged(weightings: list[Labels], values: np.ndarray) -> np.ndarray:
+    """The class means of `values` under each weighting, one below another."""
+    if weightings[0].n_classes <= _FEW_CLASSES:
+        return np.concatenate([each.averaging for each in weightings], dtype=values.dtype) @ values
+    matrices = [each.sparse_averaging for each in weightings]
+    return sparse.vstack(matrices, "csr", values.dtype) @ values

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from widelda.core.blocks import Blocks
-from widelda.core.labels import Labels
+from widelda.core.labels import Labels, averaged
 
 # A feature that is constant within classes is a perfect predictor. This share of its own
 # total variance stands in for its within-class variance.
@@ -121,7 +121,7 @@ def class_residuals(
     """Split a block into an origin, class offsets from it, and each row's residual."""
     origin = block[np.argmax(labels.weights > 0)].copy()
     residuals = np.subtract(block, origin, out=out, order="C")
-    offsets = labels.averaging.astype(block.dtype, copy=False) @ residuals
+    offsets = labels.class_means(residuals)
     # A few rows at a time: a second array of the block's size costs more in page faults than this.
     step = max(1, 2**15 // max(block.shape[1], 1))
     for at in range(0, len(block), step):
@@ -137,11 +137,10 @@ def weighted_squares(residuals: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 def moments_about_zero(block: np.ndarray, labels: Labels) -> ClassMoments | None:
     """Diagonal moments from plain sums, with no copy; None if large means would cost digits."""
-    averaging = labels.averaging.astype(block.dtype, copy=False)
-    # A matrix product first copies the block, which two matrix–vector products do not.
-    means = (
-        np.array([row @ block for row in averaging]) if len(averaging) == 2 else averaging @ block
-    )
+    if labels.n_classes == 2:  # a matrix product would first copy the block
+        means = np.array([row @ block for row in labels.averaging.astype(block.dtype, copy=False)])
+    else:
+        means = labels.class_means(block)
     squares = weighted_squares(block, labels.weights)
     within = squares - labels.counts.astype(block.dtype) @ means**2
     if (squares > (1e4 if block.dtype == np.float64 else 4) * within).any():
@@ -182,11 +181,7 @@ def class_moments(
     `quick` gives up as many as four digits where that saves centring the blocks.
     """
     if X.prefers_products and not full:
-        means = X.transposed_product(labels.averaging.T).T
-        squares = X.squared().transposed_product(labels.weights)
-        within = np.maximum(squares - labels.counts @ means**2, 0)
-        moments = ClassMoments(labels.counts, np.zeros(X.shape[1]), means, within)
-        return moments.without_rounding(64 * squares, np.float64)
+        return moments_by_fold(X, labels, [labels])[0]
     if not labels.weights.all():
         rows = np.flatnonzero(labels.weights)
         X, labels = X.take(rows), labels.take(rows)
@@ -206,7 +201,7 @@ def fold_moments(
     """The diagonal moments of each fold's training rows, from the residuals of a whole block."""
     dtype = residuals.dtype
     squares = np.array([fold.weights for fold in folds], dtype) @ residuals**2
-    shifts = np.concatenate([fold.averaging for fold in folds], dtype=dtype) @ residuals
+    shifts = averaged(folds, residuals)
     return [
         ClassMoments(
             fold.counts,
@@ -220,6 +215,9 @@ def fold_moments(
 
 def moments_by_fold(X: Blocks, labels: Labels, folds: list[Labels]) -> list[ClassMoments]:
     """The diagonal moments of each fold's training rows, in one pass."""
+    if X.prefers_products:
+        squares = X.squared().transposed_product(np.array([fold.weights for fold in folds]).T)
+        return [_from_sums(X, *pair) for pair in zip(folds, squares.T, strict=True)]
 
     def moments(block: np.ndarray, _: slice) -> tuple:
         origin, offsets, residuals = class_residuals(block, labels)
@@ -228,6 +226,13 @@ def moments_by_fold(X: Blocks, labels: Labels, folds: list[Labels]) -> list[Clas
         return tuple([part] for part in fold_moments(whole, residuals, folds))
 
     return [side_by_side(parts) for parts in X.over_columns(moments)]
+
+
+def _from_sums(X: Blocks, labels: Labels, squares: np.ndarray) -> ClassMoments:
+    means = (labels.sparse_averaging @ X.nonzeros).toarray()
+    within = np.maximum(squares - labels.counts @ means**2, 0)
+    moments = ClassMoments(labels.counts, np.zeros(X.shape[1]), means, within)
+    return moments.without_rounding(64 * squares, np.float64)
 
 
 def reciprocal(values: np.ndarray) -> np.ndarray:

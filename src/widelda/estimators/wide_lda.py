@@ -9,7 +9,6 @@ from widelda.core.blocks import Blocks, has_missing
 from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_folds
 from widelda.core.low_rank import LowRank
-from widelda.core.reduction import require_room_to_decompose
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
 from widelda.core.typicality import drawn_rows, optimism_of_screening
@@ -150,7 +149,6 @@ class WideLDA(LinearDiscriminant):
         if limit is not None and check_count("max_features", limit) < study.X.shape[1]:
             budget = int(limit)
             n_reference = min((budget + 2) // 4, budget - 1)
-        require_room_to_decompose(study.X, study.labels, copies=3)
         seed = check_random_state(seed_of(self.random_state)).randint(2**31 - 1)
         with limited_threads(self.n_jobs):
             distinct, folds = tuning_folds(study, self.cv, repeats=2, seed=seed)

@@ -31,7 +31,7 @@ class Asinh(Step):
             values = block * block.dtype.type(1 / self.scale)
             return np.arcsinh(values, out=values)
 
-        return X.mapped(compressed)
+        return X.mapped_entries(compressed)
 
     def describe(self) -> str:
         return f"asinh(x / {self.scale:.7g})"

@@ -36,7 +36,7 @@ class ByAssay(Step):
             return values
 
         has_gaps = any(view.may_have_gaps for view in views)
-        return replace(X, elementwise=transformed, may_have_gaps=has_gaps)
+        return replace(X, elementwise=transformed, entrywise=None, may_have_gaps=has_gaps)
 
     def describe(self) -> str:
         parts = (f"{quoted(name)} ({chain.describe()})" for name, chain in self.chains.items())

@@ -49,7 +49,9 @@ def has_ceiling(X: Blocks, sample: np.ndarray) -> bool:
         return ([(top, (block == top).sum(), (block == top - 1).sum())],)
 
     over = X.over_columns if X.is_wide else X.over_rows
-    tops, at_top, below_top = np.nan_to_num(np.array(over(look)[0], dtype=float)).T
+    # The zeros that sparse storage leaves out matter only if the top is 1, which settles it.
+    (found,) = look(X.nonzeros.data, slice(None)) if X.stays_sparse else over(look)
+    tops, at_top, below_top = np.nan_to_num(np.array(found, dtype=float)).T
     top = tops.max()
     crowd = at_top[tops == top].sum()
     runners_up = below_top[tops == top].sum() + at_top[tops == top - 1].sum()

@@ -1,13 +1,13 @@
 """A logarithm-like scale for counts, whose mean does not follow the sequencing depth."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from widelda.core.blocks import Blocks
 from widelda.core.study import Study
-from widelda.preprocessing.normalisation import Normalisation
+from widelda.preprocessing.normalisation import Normalisation, mapped_by_size
 from widelda.preprocessing.step import Step
 
 _DEPTH_RATIO = 5  # each depth responds over about this range of shares, so the sum is smooth
@@ -39,17 +39,22 @@ class ExpectedDetections(Step):
     def apply(self, X: Blocks) -> Blocks:
         sizes = self.normalisation.sizes(X)
         kept = X.by_row(self.depths / np.where(sizes > 0, sizes, np.nan)[:, None])
-        log_missed = np.log1p(-np.minimum(kept, 1 - 1e-9))
+        log_missed = np.log1p(-np.minimum(kept.T, 1 - 1e-9), order="C")  # depths × samples
+        positions = np.arange(len(kept))
 
-        def detections(block: np.ndarray, at: Any, _: Any) -> np.ndarray:
-            rates = log_missed[at].astype(block.dtype)
-            rows, columns = np.nonzero(block > 0)
-            counts, values = block[rows, columns], block * (0 * rates[:, :1])  # gaps stay gaps
-            values[rows, columns] = -sum(np.expm1(counts * rate[rows]) for rate in rates.T)
+        def detections(block: np.ndarray, rows: Any, _: Any) -> np.ndarray:
+            def of(counts: np.ndarray, samples: np.ndarray) -> np.ndarray:
+                rates = log_missed.take(samples, axis=1).astype(block.dtype, copy=False)
+                return -np.expm1(np.multiply(rates, counts, out=rates), out=rates).sum(axis=0)
+
+            if block.ndim == 1:
+                return of(np.maximum(block, 0), rows)
+            at = np.nonzero(block > 0)
+            values = block * (0 * log_missed[0][rows]).astype(block.dtype)  # gaps stay gaps
+            values[at] = of(block[at], positions[rows][at[0], 0])
             return values
 
-        has_gaps = X.may_have_gaps or not (sizes > 0).all()
-        return replace(X.mapped(detections), may_have_gaps=has_gaps)
+        return mapped_by_size(X, detections, sizes)
 
     def describe(self) -> str:
         return (

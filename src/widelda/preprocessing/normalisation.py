@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.blocks import Blocks, evenly_spaced, row_sums
+from widelda.core.blocks import Blocks, Elementwise, evenly_spaced, row_sums
 from widelda.core.study import Study
 from widelda.preprocessing.step import Step
 
@@ -95,9 +95,9 @@ class Normalisation(Step):
         factors = X.by_row(self.total / np.where(sizes > 0, sizes, np.nan))
 
         def scaled(block: np.ndarray, rows: Any, _: Any) -> np.ndarray:
-            return block * factors[rows, None].astype(block.dtype)
+            return block * factors[rows].astype(block.dtype)
 
-        return replace(X.mapped(scaled), may_have_gaps=X.may_have_gaps or not (sizes > 0).all())
+        return mapped_by_size(X, scaled, sizes)
 
     @property
     def basis(self) -> str:
@@ -114,6 +114,13 @@ class Normalisation(Step):
         if self.reference is None or self.quartiles is not None:
             return np.ones_like(outputs)
         return outputs | np.isin(np.arange(len(outputs)), self.reference)
+
+
+def mapped_by_size(X: Blocks, function: Elementwise, sizes: np.ndarray) -> Blocks:
+    """Apply a map of entries that keeps zeros, except that a sample of size 0 becomes all gaps."""
+    has_empty = not (sizes > 0).all()
+    view = X.mapped_entries(function, keeps_zeros=not has_empty)
+    return replace(view, may_have_gaps=X.may_have_gaps or has_empty)
 
 
 def _reference_features(X: Blocks, totals: np.ndarray, count: int) -> np.ndarray | None:

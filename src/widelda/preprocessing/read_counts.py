@@ -24,22 +24,33 @@ class ReadCounts(Step):
     def one_read(self, X: Blocks) -> np.ndarray:
         if X.shape[1] > _MOST_COLUMNS:
             X = X.select(evenly_spaced(X.shape[1], _MOST_COLUMNS))
-        (levels,) = X.over_rows(lambda block, _: ([lowest_levels(block, 0.0)[0]],))
+        if X.stays_sparse:
+            (levels,) = X.over_sparse_rows(lambda rows, _: ([lowest_levels(_packed(rows), 0)[0]],))
+        else:
+            (levels,) = X.over_rows(lambda block, _: ([lowest_levels(block, 0.0)[0]],))
         return lattice(np.concatenate(levels))[0]
 
     def apply(self, X: Blocks) -> Blocks:
         steps = X.by_row(self.one_read(X))
 
         def counts(block: np.ndarray, rows: Any, _: Any) -> np.ndarray:
-            return np.rint(block / steps[rows, None].astype(block.dtype))
+            return np.rint(block / steps[rows].astype(block.dtype))
 
-        return X.mapped(counts)
+        return X.mapped_entries(counts)
 
     def describe(self) -> str:
         return "counts recovered from the steps between each sample's lowest values"
 
     def inputs_of(self, outputs: np.ndarray) -> np.ndarray:
         return np.ones_like(outputs)
+
+
+def _packed(rows: Any) -> np.ndarray:
+    """Each CSR row's stored values side by side, and then zeros."""
+    lengths = np.diff(rows.indptr)
+    packed = np.zeros((len(lengths), lengths.max(initial=1)), rows.dtype)
+    packed[np.arange(packed.shape[1]) < lengths[:, None]] = rows.data
+    return packed
 
 
 def lowest_levels(block: np.ndarray, zero: Any) -> tuple[np.ndarray, np.ndarray]:

@@ -33,11 +33,11 @@ class Unlog(Step):
         zeros, rate = X.by_row(self.zeros(X)), np.log(self.base)
 
         def amounts(block: np.ndarray, rows: Any, _: Any) -> np.ndarray:
-            zero = zeros[rows, None].astype(block.dtype)
+            zero = zeros[rows].astype(block.dtype)
             above = ((block - zero) * block.dtype.type(rate)).clip(0, _LARGEST_EXPONENT)
             return np.expm1(above, out=above) * self.base**zero
 
-        return X.mapped(amounts)
+        return X.mapped_entries(amounts, keeps_zeros=bool((zeros >= 0).all()))
 
     def describe(self) -> str:
         base = "e" if self.base == np.e else f"{self.base:g}"

@@ -30,6 +30,10 @@ class RidgePath:
     ridges: np.ndarray
 
     @property
+    def n_features(self) -> int:
+        return len(self.scales)
+
+    @property
     def blend(self) -> Blend:
         spectrum = self.spectrum
         rank = min(self.labels.independent_residuals, len(self.scales))

@@ -1,6 +1,6 @@
 """Weigh the candidate rules by their held-out likelihood, and average them into one."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,7 +19,9 @@ from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
 from widelda.core.study import Study
-from widelda.methods.self_tuning.candidates import DENSE_RIDGES, SCREENED_RIDGES, RidgePath
+from widelda.methods.self_tuning.candidates import RidgePath
+from widelda.methods.self_tuning.large_candidates import Rules
+from widelda.methods.self_tuning.large_search import LargeSearch
 from widelda.methods.self_tuning.search import SCREENS, Search
 from widelda.methods.self_tuning.stacking import stacked_shares
 from widelda.preprocessing.choice import Choice
@@ -33,7 +35,6 @@ TEMPERING = 1 / 3
 _DENSE_PRIOR = 1.5
 _LOG_WEIGHT_CUTOFF = 12  # a candidate this far behind in log weight is out of the running
 _NEGLIGIBLE_SHARE = 0.003  # of the largest; such a candidate is not worth fitting to all samples
-_SUBSET_RATIO = 3  # the average fills in between the sizes, so finer steps gain nothing
 _STACKING_STARTS = 0.9  # the posterior probability of a signal
 
 
@@ -75,7 +76,11 @@ def tune(
 ) -> TunedRule:
     """Choose the transform, and average the rules on it, within a `budget` of features."""
     labels, prepared = study.labels, choice.preferred.filled()
-    search = Search(prepared.X, labels, folds, leave_one_out)
+    search: Search | LargeSearch
+    if prepared.X.is_large:  # a second transform would double the cost, and hardly ever wins
+        search, choice = LargeSearch(prepared.X, labels, folds), replace(choice, alternative=None)
+    else:
+        search = Search(prepared.X, labels, folds, leave_one_out)
     if not folds:
         return _untuned(search, prepared.steps, budget)
     held_out, dense = _held_out(study, folds), None
@@ -88,8 +93,7 @@ def tune(
         if _is_clearly_better(other_dense, dense):
             prepared, search, dense = other, other_search, other_dense
 
-    varying = max(int(np.count_nonzero(search.scalings[0])), 1)
-    sizes = _subset_sizes(varying / _SUBSET_RATIO if budget is None else min(budget, varying))
+    sizes = search.subset_sizes(budget)
     found = _calibrated(search.screened_scores(sizes), held_out, labels)
     log_weights = log_weights_of(found)
     if dense is not None and budget is None:
@@ -102,7 +106,7 @@ def tune(
     factors = shares * found.inverse_temperature
     scores = np.tensordot(factors, found.scores, 1)
     factor, biases = recalibrate(scores, held_out, labels.shares)
-    paths = _refitted(search, sizes, np.column_stack([shares, posterior * factor * factors]))
+    paths = search.refitted(sizes, np.column_stack([shares, posterior * factor * factors]))
     scores = factor * scores + biases
     depths = None if choice.counts is None else row_sums(choice.counts)
     tuning = Tuning(prepared.study, folds, held_out, scores, posterior, leave_one_out, depths)
@@ -128,21 +132,6 @@ def _shares(found: Calibration, log_weights: np.ndarray, posterior: float) -> np
     # Lowering every share, and not cutting some off, keeps the rule continuous in the data.
     shares = np.maximum(shares - _NEGLIGIBLE_SHARE * shares.max(), 0)
     return shares / shares.sum()
-
-
-def _refitted(
-    search: Search, sizes: list[int], amounts: np.ndarray
-) -> Iterator[tuple[RidgePath, np.ndarray]]:
-    """Fit to all samples each path that has a share, and pair it with its rows of `amounts`."""
-    shape = len(SCREENS), len(sizes), len(SCREENED_RIDGES)
-    screened, dense = np.split(amounts, [np.prod(shape)])
-    for screen, by_size in zip(SCREENS, screened.reshape(*shape, 2), strict=True):
-        if len(used := np.flatnonzero(by_size.any(axis=(1, 2)))):
-            paths = search.screened_paths(screen, search.whole, [sizes[at] for at in used])
-            yield from zip(paths, by_size[used], strict=True)
-    for scaling, amount in enumerate(dense.reshape(-1, len(DENSE_RIDGES), 2)):
-        if amount.any():
-            yield search.dense_path(scaling, search.whole), amount
 
 
 def _held_out(study: Study, folds: list[Fold]) -> Labels:
@@ -178,25 +167,19 @@ def _is_clearly_better(challenger: Calibration, holder: Calibration) -> bool:
     return bool(gain > np.sqrt(variance / held_out.weights.sum()))
 
 
-def _subset_sizes(largest: float) -> list[int]:
-    steps = np.arange(int(np.log(max(largest, 1)) / np.log(_SUBSET_RATIO)) + 1)
-    return sorted({1, *np.round(largest / _SUBSET_RATIO**steps).clip(1).astype(int).tolist()})
-
-
-def _untuned(search: Search, steps: Preprocessing, budget: int | None) -> TunedRule:
+def _untuned(search: Search | LargeSearch, steps: Preprocessing, budget: int | None) -> TunedRule:
     """With nothing to hold out, a middling ridge."""
-    size = budget or search.X.shape[1]
-    (path,) = search.screened_paths("marginal", search.whole, [size])
-    amount = np.tile(np.arange(len(SCREENED_RIDGES)) == 2, (2, 1)).T.astype(float)
+    path, place = search.middling(budget)
+    amount = np.tile(np.arange(len(path.ridges)) == place, (2, 1)).T.astype(float)
     rule = _summed(search, steps, [(path, amount)], np.zeros(search.labels.n_classes))
     factor = cautious_inverse_temperature(rule.moments.centred_means, rule.directions)
     return replace(rule, directions=factor * rule.directions, offsets=factor * rule.offsets)
 
 
 def _summed(
-    search: Search,
+    search: Search | LargeSearch,
     steps: Preprocessing,
-    paths: Iterable[tuple[RidgePath, np.ndarray]],
+    paths: Iterable[tuple[RidgePath | Rules, np.ndarray]],
     biases: np.ndarray,
 ) -> TunedRule:
     """Each path comes with its ridges' shares of the average, and their calibrated factors."""
@@ -209,7 +192,7 @@ def _summed(
         part, part_offsets = path.weighted_rule(search.X, moments, factors)
         directions[slice(None) if path.columns is None else path.columns] += part
         offsets += part_offsets
-        size = len(path.scales)
+        size = path.n_features
         subset_weights[size] = subset_weights.get(size, 0.0) + float(shares.sum())
         log_odds += shares @ np.log(
             path.ridges * max(size / search.labels.independent_residuals, 1)

@@ -40,7 +40,9 @@ def dense_scalings(moments: ClassMoments) -> list[np.ndarray]:
 def marginal_screen(moments: ClassMoments, count: int) -> Screen:
     """By each feature's moderated F statistic."""
     scales = moderated_scales(moments.within_variances, moments.total_squares > 0)
-    return Screen(scales, _best(moments.counts @ moments.centred_means**2 * scales**2, count))
+    return Screen(
+        scales, best_features(moments.counts @ moments.centred_means**2 * scales**2, count)
+    )
 
 
 def joint_screen(
@@ -69,7 +71,7 @@ def joint_screen(
     variances = moments.within_variances + _MODERATION * moments.total_variances
     scales = np.sqrt(reciprocal(variances))
     merit = weights**2 @ moments.counts * moments.total_variances * scales**2
-    return Screen(scales, _best(merit, count))
+    return Screen(scales, best_features(merit, count))
 
 
 def _ridge_solve(scatter: np.ndarray, right: np.ndarray, rank: float) -> np.ndarray:
@@ -77,7 +79,7 @@ def _ridge_solve(scatter: np.ndarray, right: np.ndarray, rank: float) -> np.ndar
     return np.linalg.solve(scatter + ridge * np.eye(len(scatter)), right)
 
 
-def _best(merit: np.ndarray, count: int) -> np.ndarray:
+def best_features(merit: np.ndarray, count: int) -> np.ndarray:
     """The positions of the `count` highest merits, best first; near ties go by position."""
     keys = -(merit / (merit.max() or 1.0)).astype(np.float32)
     leaders = np.flatnonzero(keys <= np.partition(keys, count - 1)[count - 1])

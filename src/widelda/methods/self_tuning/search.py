@@ -1,6 +1,6 @@
 """Held-out scores of every candidate rule, on one transform of the samples."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from widelda.core.blocks import Blocks
 from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments, class_moments, moments_by_fold
-from widelda.core.reduction import training_moments
+from widelda.core.reduction import require_room_to_decompose, training_moments
 from widelda.core.spectrum import leave_one_out_scores
 from widelda.core.threads import Item, Result, threaded_map
 from widelda.methods.self_tuning.candidates import (
@@ -23,7 +23,13 @@ from widelda.methods.self_tuning.candidates import (
 from widelda.methods.self_tuning.screening import dense_scalings, joint_screen, marginal_screen
 
 _DOUBLE_PRECISION_WORK = 2e9  # multiplications; below it, float64 costs no time that shows
+_SUBSET_RATIO = 3  # the average fills in between the sizes, so finer steps gain nothing
 SCREENS = ("marginal", "joint")
+
+
+def subset_sizes(largest: float) -> list[int]:
+    steps = np.arange(int(np.log(max(largest, 1)) / np.log(_SUBSET_RATIO)) + 1)
+    return sorted({1, *np.round(largest / _SUBSET_RATIO**steps).clip(1).astype(int).tolist()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +48,7 @@ class Search:
     """
 
     def __init__(self, X: Blocks, labels: Labels, folds: list[Fold], leave_one_out: bool) -> None:
+        require_room_to_decompose(X, labels, copies=3)
         self.X, self.labels, self.folds = X, labels, folds
         self.leave_one_out = leave_one_out and X.is_wide and labels.copies_are_one
         self.whole = Part(labels, None, class_moments(X, labels, full=not X.is_wide))
@@ -54,6 +61,10 @@ class Search:
             self._grams = scaled_gram(X, self.whole.moments.centre, self.scalings, dtype)
         self._parts: list[Part] = []
         self._whole_dense_paths: dict[int, RidgePath] = {}
+
+    def subset_sizes(self, budget: int | None) -> list[int]:
+        varying = max(int(np.count_nonzero(self.scalings[0])), 1)
+        return subset_sizes(varying / _SUBSET_RATIO if budget is None else min(budget, varying))
 
     def dense_scores(self) -> np.ndarray:
         """The candidates are scalings × ridges."""
@@ -68,6 +79,24 @@ class Search:
         return self._over_folds(
             SCREENS, lambda screen, part: self.screened_paths(screen, part, sizes)
         )
+
+    def refitted(
+        self, sizes: list[int], amounts: np.ndarray
+    ) -> Iterator[tuple[RidgePath, np.ndarray]]:
+        """Fit to all samples each path that has a share, and pair it with its rows of `amounts`."""
+        shape = len(SCREENS), len(sizes), len(SCREENED_RIDGES)
+        screened, dense = np.split(amounts, [np.prod(shape)])
+        for screen, by_size in zip(SCREENS, screened.reshape(*shape, 2), strict=True):
+            if len(used := np.flatnonzero(by_size.any(axis=(1, 2)))):
+                paths = self.screened_paths(screen, self.whole, [sizes[at] for at in used])
+                yield from zip(paths, by_size[used], strict=True)
+        for scaling, amount in enumerate(dense.reshape(-1, len(DENSE_RIDGES), 2)):
+            if amount.any():
+                yield self.dense_path(scaling, self.whole), amount
+
+    def middling(self, budget: int | None) -> tuple[RidgePath, int]:
+        """A path on all samples, and the place in it of a rule that is safe without tuning."""
+        return self.screened_paths("marginal", self.whole, [budget or self.X.shape[1]])[0], 2
 
     def dense_path(self, scaling: int, part: Part) -> RidgePath:
         if part is self.whole and scaling in self._whole_dense_paths:
