@@ -165,7 +165,7 @@ class Blocks:
         return self._pass(work, 0, dtype or self.dtype)
 
     def over_sparse_rows(self, work: Callable[[Any, slice], tuple]) -> tuple:
-        """As `over_rows`, with the same blocks in CSR format, and no dense pass if it can help it."""
+        """As `over_rows`, with the same blocks in CSR format. A sparse view is never made dense."""
         if not self.stays_sparse:
             return self.over_rows(lambda block, rows: work(sparse.csr_array(block), rows))
         stored = sparse.csr_array(self.nonzeros)

@@ -1,4 +1,4 @@
-"""The within-class scatter W, seen through one block Krylov basis, where it is too large to decompose.
+"""The within-class scatter W in one block Krylov basis, where it is too large to decompose.
 
 The basis spans B, W·B, W²·B, ..., where B holds the class means and a few random probes. It is the
 same for W + c·I at any c, so every ridge is solved in it at once. It also finds W's leading

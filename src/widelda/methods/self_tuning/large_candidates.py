@@ -80,7 +80,7 @@ class FactorModel:
     def of(
         cls, scatter: KrylovScatter, scales: np.ndarray, moments: ClassMoments, labels: Labels
     ) -> "FactorModel":
-        """Nyström's approximation, of what exceeds the edge of pure noise (Marchenko and Pastur)."""
+        """Nyström's approximation of what exceeds the edge of noise (Marchenko and Pastur)."""
         eigenvalues, p = scatter.eigenvalues, max(np.count_nonzero(scales), 1)
         m, total = labels.independent_residuals, moments.within_squares @ scales**2
         cells = max(m - len(eigenvalues), 1) * max(p - len(eigenvalues), 1)
