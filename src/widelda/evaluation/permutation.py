@@ -3,31 +3,29 @@
 Shuffling the labels leaves the total scatter as it is, so one label-free decomposition serves
 every shuffle. A dense statistic (how well a ridge fit to the other samples agrees with each
 label) and a sparse one (the largest studentised F statistic) are combined by their smaller rank.
-Both are taken on what batches and covariates leave of the values.
+Both are taken on what batches and covariates leave of the values. A small class that varies more
+than the others makes both look extreme among shuffles, so each is also judged by its own spread.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.stats import rankdata
 
 from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.moments import reciprocal
 from widelda.core.study import Study
-from widelda.evaluation.null_tail import tail_counts, tail_shares
+from widelda.evaluation.null_tail import tail_shares
+from widelda.evaluation.shuffled_classes import ShuffledClasses
 from widelda.evaluation.units import Units
 
 N_SHUFFLES = 999
 # Times the mean eigenvalue: from a signal under the scatter of spectra to one in plain noise.
 _RIDGES = np.array([1e-3, 0.03, 1.0, 30.0])
 _SHUFFLES_FOR_FEATURES = 200  # times thousands of features, they reach far into the tail
-_BATCH_VALUES = 2**20  # class sums at a time, which then stay in the processor's cache
 _FEWEST_FOR_SPREAD = 20  # features; with fewer, scaling a unit would shrink its one telling value
+_FEWEST_PAIRED, _MOST_PAIRED = 5, 200  # units, whose pairs show a class's spread
 _MOST_FOR_SPREAD = 2000  # features; they give a unit's spread to 3%
-_NEARLY_EQUAL = 1.2  # up to this ratio of class sizes, unequal spread does not mislead an F test
-_LEAST_SPREAD = 0.25  # of the pooled variance, or a tiny class's chance agreement would win
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +57,13 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
     if (rows := _affordable_rows(study, rng)) is not None:
         study = study.take(rows)
     X, units = study.X, Units.of(study).for_shuffling()
-    classes = _ShuffledClasses(units.shuffles(N_SHUFFLES, rng))
+    classes = ShuffledClasses(units.shuffles(N_SHUFFLES, rng))
     is_wide, precisions = X.shape[1] > len(units.codes), _precisions(X, units)
     # Shuffles that resemble the true labels still see a real effect, so they are no null for it.
     likeness = classes.between_squares(units.class_contrasts).sum(axis=1).round(4)
     unlike = np.argsort(likeness, kind="stable")[:_SHUFFLES_FOR_FEATURES]
+
+    signs = rng.choice(np.float32([-1, 1]), (N_SHUFFLES, len(units.codes)))
 
     def summarise(block: np.ndarray, _: slice) -> tuple:
         raw = units.rows(block - block[0])
@@ -71,9 +71,10 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
         if X.shape[1] < _FEWEST_FOR_SPREAD:
             values = _standardised(raw, units, None)
         largest, own, tail = classes.feature_statistics(values, unlike)
-        return scaled @ scaled.T if is_wide else [scaled], [largest], [own], tail
+        flipped = classes.largest_when_flipped(values, signs)
+        return scaled @ scaled.T if is_wide else [scaled], [largest], [flipped], [own], tail
 
-    found, largest, by_feature, tail = X.over_columns(summarise, rounds=True)
+    found, largest, flipped, by_feature, tail = X.over_columns(summarise, rounds=True)
     if is_wide:
         eigenvalues, basis = np.linalg.eigh(found)
         coordinates = basis * np.sqrt(eigenvalues.clip(0))
@@ -86,7 +87,9 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
 
     # Rounding first makes ties ties, whatever order the sums were taken in.
     statistics = dense.round(4), (largest_f / (largest_f + len(units.codes))).round(4)
-    smaller = np.minimum(*(rankdata(-statistic, method="max") for statistic in statistics))
+    ranks = [rankdata(-statistic, method="max") for statistic in statistics]
+    ranks[1][0] = max(ranks[1][0], 1 + np.count_nonzero(np.max(flipped, axis=0) >= largest_f[0]))
+    smaller = np.minimum(*ranks)
     return PermutationTest(
         float(np.mean(smaller <= smaller[0])),
         dense,
@@ -105,61 +108,6 @@ def _affordable_rows(study: Study, rng: np.random.Generator) -> np.ndarray | Non
     groups = np.arange(n) if study.groups is None else study.groups
     count = max(2, (groups.max() + 1) * most // (units.max() + 1))
     return np.flatnonzero(np.isin(groups, rng.choice(groups.max() + 1, count, replace=False)))
-
-
-class _ShuffledClasses:
-    """Sums over each class of each shuffle, for columns whose values sum to 0."""
-
-    def __init__(self, shuffles: np.ndarray) -> None:
-        self.shuffles, self.counts = shuffles, np.bincount(shuffles[0]).astype(np.float32)
-        (n_shuffles, n), n_summed = shuffles.shape, max(len(self.counts) - 1, 1)
-        # The last class's sum is minus that of the others, so it needs no rows.
-        at, unit = np.nonzero(shuffles < n_summed)
-        entries = np.ones(len(at), np.float32), (shuffles[at, unit] * n_shuffles + at, unit)
-        matrix = sparse.csr_array(entries, (n_summed * n_shuffles, n))
-        is_cheap = len(self.counts) <= 12 and len(self.counts) * n <= 25_000  # for dense BLAS
-        self._members: Any = matrix.toarray() if is_cheap else matrix
-        self._step = max(32, _BATCH_VALUES // matrix.shape[0])
-
-    def _weighted_squares(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Σ_k w_k·(sum of class k)² for each row w of `weights`, as shuffles × columns."""
-        sums = (self._members @ values).reshape(-1, len(self.shuffles), values.shape[1])
-        if len(sums) == 1:
-            return weights.sum(axis=1)[:, None, None] * np.square(sums, out=sums)
-        last = sums.sum(axis=0) ** 2
-        squares = np.tensordot(weights[:, :-1], np.square(sums, out=sums), 1)
-        return squares + weights[:, -1:, None] * last
-
-    def _batches(self, values: np.ndarray) -> list[np.ndarray]:
-        values = values.astype(np.float32, copy=False)
-        return [values[:, at : at + self._step] for at in range(0, values.shape[1], self._step)]
-
-    def between_squares(self, values: np.ndarray) -> np.ndarray:
-        """Shuffles × columns: the between-class sum of squares."""
-        parts = [self._weighted_squares(v, 1 / self.counts[None])[0] for v in self._batches(values)]
-        return np.hstack([np.empty((len(self.shuffles), 0)), *parts])
-
-    def feature_statistics(self, values: np.ndarray, unlike: np.ndarray) -> tuple:
-        """For columns of unit length: each shuffle's largest F, as in Brown and Forsythe; the
-        share of each column that the true classes explain; and the `unlike` shuffles' tail."""
-        counts, n = self.counts, len(values)
-        pooling = max(len(counts) - 1, 1) / max(n - len(counts), 1)
-        weights = (1 - counts / n) / np.maximum(counts - 1, 1)  # of each class's own scatter
-        is_uneven = counts.max() > _NEARLY_EQUAL * counts.min()
-        by_class = np.array([1 / counts, weights / counts][: 1 + is_uneven])
-        by_unit = weights[self.shuffles]
-        largest, own, tail = np.zeros(len(self.shuffles), np.float32), [], 0
-        for batch in self._batches(values):
-            explained, *rest = self._weighted_squares(batch, by_class)
-            own.append(explained[0].copy())
-            tail += tail_counts(explained[unlike])
-            if not is_uneven:
-                explained = explained.max(axis=1, keepdims=True)
-            expected = pooling * np.maximum(1 - explained, 1e-6)
-            if is_uneven:
-                expected = np.maximum(by_unit @ batch**2 - rest[0], _LEAST_SPREAD * expected)
-            largest = np.maximum(largest, (explained / expected).max(axis=1))
-        return largest, np.concatenate(own), tail
 
 
 def _precisions(X: Blocks, units: Units) -> np.ndarray | None:
@@ -186,7 +134,7 @@ def _standardised(values: np.ndarray, units: Units, precisions: np.ndarray | Non
 
 
 def _ridge_agreement(
-    coordinates: np.ndarray, eigenvalues: np.ndarray, classes: _ShuffledClasses, units: Units
+    coordinates: np.ndarray, eigenvalues: np.ndarray, classes: ShuffledClasses, units: Units
 ) -> np.ndarray:
     """Σ_k y_k'(H − diag H)y_k / n_k for the ridge hat matrix H at which it stands out most.
 
@@ -203,4 +151,33 @@ def _ridge_agreement(
     fit = classes.between_squares(coordinates) @ gains
     fit -= (1 / classes.counts)[classes.shuffles] @ leverages
     spread = np.maximum(fit.std(axis=0), 1e-4 * abs(leverages).mean())
-    return ((fit - fit.mean(axis=0)) / spread).max(axis=1)
+    scores = (fit - fit.mean(axis=0)) / spread
+    if classes.is_uneven:
+        scores[0] /= [_excess_spread(coordinates * np.sqrt(gain), units.codes) for gain in gains.T]
+    return scores.max(axis=1)
+
+
+def _excess_spread(points: np.ndarray, codes: np.ndarray) -> float:
+    """How much more the agreement varies under the true classes than under shuffles; at least 1.
+
+    Its standard deviation follows that of the inner products within classes (Chen and Qin, 2010).
+    """
+
+    def spread(rows: np.ndarray) -> float:
+        some = points[rows[evenly_spaced(len(rows), _MOST_PAIRED)]]
+        products, n = some @ some.T, len(some)
+        np.fill_diagonal(products, 0)
+        sums = products.sum(axis=0)
+        squares = (
+            (products**2).sum() - 2 * sums @ sums / (n - 2) + sums.sum() ** 2 / (n - 1) / (n - 2)
+        )
+        return float(np.sqrt(max(squares, 0) / (n * (n - 3))))
+
+    counts = np.bincount(codes)
+    if counts.max() < _FEWEST_PAIRED or not (overall := spread(np.arange(len(codes)))):
+        return 1.0
+    own = [
+        spread(np.flatnonzero(codes == k)) if n >= _FEWEST_PAIRED else overall
+        for k, n in enumerate(counts)
+    ]
+    return max(float(np.average(own, weights=len(codes) - counts)) / overall, 1.0)

@@ -274,7 +274,9 @@ class Evaluation:
 
     def cautions(self, advice: bool = True) -> list[str]:
         """What else could explain the result, or limit it, with or without advice."""
-        notes = [note.worded(advice) for note in self.notes if note.is_caution]
+        is_finding = self.verdict in ("predictive", "different")
+        shown = (note for note in self.notes if is_finding or not note.needs_finding)
+        notes = [note.worded(advice) for note in shown if note.is_caution]
         least = self.permutation.least_p_value
         if self.p_value > 0.05 and least > 0.04 and self.confounded_with is None:
             notes.append(

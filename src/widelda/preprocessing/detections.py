@@ -7,7 +7,7 @@ import numpy as np
 
 from widelda.core.blocks import Blocks
 from widelda.core.study import Study
-from widelda.preprocessing.normalisation import Normalisation, mapped_by_size
+from widelda.preprocessing.normalisation import Normalisation, mapped_by_size, shallow_depth
 from widelda.preprocessing.step import Step
 
 _DEPTH_RATIO = 5  # each depth responds over about this range of shares, so the sum is smooth
@@ -32,7 +32,7 @@ class ExpectedDetections(Step):
         """A ladder from the depth that resolves counts of this size, if samples reach it, to 1."""
         sizes = normalisation.sizes(study.X)
         sizes = sizes[sizes > 0]
-        deepest = max(min(np.quantile(sizes, 0.05), 2 * np.median(sizes) / smallest_count), 1.0)
+        deepest = max(min(shallow_depth(sizes), 2 * np.median(sizes) / smallest_count), 1.0)
         n_depths = min(1 + int(np.log(deepest) / np.log(_DEPTH_RATIO)), _MOST_DEPTHS)
         return cls(deepest / _DEPTH_RATIO ** np.arange(n_depths), normalisation)
 

@@ -70,7 +70,7 @@ class Normalisation(Step):
         falling = -np.sort(-shares, axis=0)
         quartiles = falling[counts // 4, np.arange(len(reference))]
         if are_counts:  # capping the noise of counting would make a shallow sample's size too small
-            shallow = np.quantile(totals, 0.05)
+            shallow = shallow_depth(totals)
             quartiles += _NOISE_ALLOWED * (np.sqrt(quartiles * shallow) + 1) / shallow
         capped_means = np.nanmean(np.minimum(shares / quartiles, 1), axis=0)
         return cls(float(np.median(totals)), reference, quartiles, capped_means)
@@ -121,6 +121,12 @@ def mapped_by_size(X: Blocks, function: Elementwise, sizes: np.ndarray) -> Block
     has_empty = not (sizes > 0).all()
     view = X.mapped_entries(function, keeps_zeros=not has_empty)
     return replace(view, may_have_gaps=X.may_have_gaps or has_empty)
+
+
+def shallow_depth(depths: np.ndarray) -> float:
+    """A depth that nearly all samples reach. Failed libraries, far below it, do not set it."""
+    low, quartile = np.quantile(depths, [0.05, 0.25])
+    return float(max(low, quartile / 10))
 
 
 def _reference_features(X: Blocks, totals: np.ndarray, count: int) -> np.ndarray | None:

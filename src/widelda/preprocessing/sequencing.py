@@ -16,7 +16,7 @@ _USUAL_TOTALS = np.array([1, 1e2, 1e4, 1e6])
 _TOTAL_TOLERANCE = 0.02  # for rounding, and for a few rare features that were left out
 _LARGEST_LOGARITHM = 40  # 2^40 reads would be a thousand sequencing runs
 _N_ROWS, _N_COLUMNS = 12, 5000  # enough to vote on the form, in a millisecond or two
-_MAJORITY = 2 / 3  # of the samples: a shallow one may have too few values to show its lattice
+_MAJORITY = 2 / 3  # of the samples: an odd one may show neither the total nor the lattice
 _LARGEST_PSEUDOCOUNT = 5.5  # reads; people add from a half to five
 _LEAST_TIES = 1.5  # features a level: many features have one read, or two
 _COARSER_THAN_ROUNDING = 2.5  # or the lattice is only the last digit that was saved
@@ -56,7 +56,8 @@ def recognise(study: Study) -> Sequencing | None:
 
 def _has_usual_total(form: Unlog | None, rows: Blocks) -> bool:
     totals = row_sums(rows if form is None else form.apply(rows))
-    return bool((abs(totals[:, None] / _USUAL_TOTALS - 1) < _TOTAL_TOLERANCE).all(axis=0).any())
+    is_near = abs(totals[:, None] / _USUAL_TOTALS - 1) < _TOTAL_TOLERANCE
+    return bool(is_near.mean(axis=0).max() >= _MAJORITY)
 
 
 def _by_fit_to_a_lattice(

@@ -30,6 +30,7 @@ _CONTROL = re.compile(
 )
 _SAMPLES_A_BATCH = 2.5  # on average; a run for each sample, as in an archive, is no batch
 _FEWEST_SUBJECTS, _SAMPLES_A_SUBJECT = 8, 12  # fewer and larger sets are more likely subtypes
+_MOST_CODES = 8  # numbers with so few values may well be codes for categories
 _CLEAR = 3.0  # standard errors
 _LEVEL = 0.01  # for each of a column's two links, with the label and with the data
 _DRIFT_LEVEL = 0.001  # every study is tested for it
@@ -150,19 +151,22 @@ def other_causes(dataset: Dataset, design: Design) -> list[Note]:
         is_number, n_levels = values.dtype.kind == "f", len(pd.unique(values))
         if n_levels < 2 or (not is_number and n_levels > len(values) / _SAMPLES_A_BATCH):
             continue
-        # Numbers with few values may be codes.
-        terms = covariate_terms(_as_names(values) if n_levels <= _FEWEST_SUBJECTS else values)
+        is_category = not is_number or n_levels <= _MOST_CODES
+        terms = covariate_terms(_as_names(values) if is_category else values)
         contrasts = units.contrasts(units.rows(terms))
         p_values = units.f_test(units.indicators[:, 1:], contrasts)[1]
-        if (
-            p_values.min() * len(p_values) < _LEVEL
-            and design.likeness.goes_with(terms, 0.0) < _LEVEL
-        ):
-            is_batch = design.study.confounders is None and not is_number and n_levels > 2
+        if (with_label := p_values.min() * len(p_values)) >= _LEVEL:
+            continue
+        # Where the classes differ, whatever goes closely with them goes with the data too.
+        is_within_classes = design.likeness.goes_with(terms, 0.0) < _LEVEL
+        if is_within_classes or with_label < _LEVEL**2:
+            is_batch = dataset.batches is None and is_category and n_levels > 2
             text = f"{quoted(name)} goes with both the label and the data."
             remedy = option("batches" if is_batch else "covariates", name)
             advice = f"If it could be a cause of the difference, pass {remedy}."
-            notes.append(Note(text, is_caution=True, advice=advice))
+            notes.append(Note(text, True, advice, needs_finding=not is_within_classes))
+    if any(not note.needs_finding for note in notes):  # rows are often sorted by that column
+        return notes
     position = np.flatnonzero(rows).astype(float)[:, None]
     if design.likeness.goes_with(position, if_untestable=1.0) < _DRIFT_LEVEL:
         text = "Within the classes, the values drift along the order of the samples."
