@@ -1,5 +1,7 @@
 """Studies whose right answer is known: one seeded case of each kind."""
 
+from dataclasses import replace
+
 import designs
 import numpy as np
 import pandas as pd
@@ -7,6 +9,7 @@ import pytest
 from scipy.stats import f as f_distribution
 from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectKBest
+from sklearn.metrics import adjusted_rand_score
 from sklearn.model_selection import KFold, LeaveOneOut, StratifiedKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -17,6 +20,7 @@ from support import gaussian_classes
 from widelda import PenalizedLDA, WideLDA, evaluate
 from widelda.core.confounders import Confounders
 from widelda.core.labels import Labels
+from widelda.core.validation import check_training
 
 QUICK = PenalizedLDA(0.5)
 
@@ -32,7 +36,7 @@ def test_another_cause_is_no_finding_and_hides_no_effect(design):
         X, y, options = design(rng, 0)
         nulls.append(evaluate(WideLDA(), X, y, cv=3, **options))
     assert sum(result.p_value <= 0.05 or bool(discoveries(result)) for result in nulls) <= 1
-    assert np.mean([r.balanced_error - r.balanced_chance_error for r in nulls]) > -0.09
+    assert np.mean([r.balanced_error - r.balanced_chance_error for r in nulls]) > -0.14  # 3.5 s.e.
 
     X, y, options = design(np.random.default_rng(1), 1)
     result = evaluate(WideLDA(), X, y, cv=4, **options)
@@ -64,13 +68,17 @@ def test_a_rule_that_sees_only_the_batch_does_no_better_than_chance(design):
 
 
 def test_the_rule_ignores_a_batch_that_leans_on_the_label():
-    rng, y = np.random.default_rng(0), np.arange(80) % 2
-    batch, shift = np.where(np.arange(80) < 12, 1 - y, y), rng.normal(0, 1, 200)
-    X = gaussian_classes(80, 200, shift=0.9)[0] + np.outer(batch, shift)
-    results = (evaluate(WideLDA(), X, y, cv=4, batches=b) for b in (batch, None))
-    # The first twelve samples are in the other class's usual batch.
-    adjusted, unaware = (r.probabilities[np.arange(12), y[:12]].mean() for r in results)
-    assert adjusted > unaware + 0.1
+    rng, y = np.random.default_rng(0), np.arange(880) % 2
+    # In training, the batch is the label for all but twelve samples; later it is independent.
+    batch = np.r_[1 - y[:12], y[12:80], np.arange(800) // 400]
+    X = rng.normal(size=(880, 300)) + np.outer(batch, rng.normal(0, 0.7, 300))
+    X[:, :100] += 0.35 * y[:, None]
+    study = check_training(None, X[:80], y[:80])
+    adjusted, unaware = (
+        WideLDA().fit_study(replace(study, confounders=given)).score(X[80:], y[80:])
+        for given in (Confounders.of(batch[:80], {}), None)
+    )
+    assert adjusted > unaware + 0.08
 
 
 def test_feature_tests_are_those_of_the_linear_model_with_the_covariate():
@@ -109,9 +117,14 @@ def test_paired_samples_can_be_ordered_where_they_cannot_be_classified():
 
 
 def test_grouping_can_be_turned_off():
-    X, y, _ = designs.replicates(np.random.default_rng(0), 0)
+    subject = np.random.default_rng(0).permutation(np.arange(60) // 3)
+    X = (
+        gaussian_classes(20, 300, shift=0)[0][subject]
+        + gaussian_classes(60, 300, shift=0, seed=1)[0]
+    )
+    y = subject % 2
     grouped, plain = (evaluate(QUICK, X, y, groups=g, cv=4) for g in (None, "none"))
-    assert grouped.held_out.groups.max() + 1 == 20
+    assert adjusted_rand_score(grouped.held_out.groups, subject) == 1
     assert "Repeated samples" in grouped.summary()
     assert plain.error < 0.15
 

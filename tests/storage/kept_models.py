@@ -40,7 +40,11 @@ def result(model, X):
 def every_kind_of_rule(X, codes):
     """No small study calls for all the families, so this blend has made-up weights."""
     rng, rules = np.random.default_rng(0), []
-    for features in Ranks.fit(X), FourierFeatures.fit(X, np.arange(len(X)), 0), Convolutions.fit(X, 0):
+    for features in (
+        Ranks.fit(X),
+        FourierFeatures.fit(X, np.arange(len(X)), 0),
+        Convolutions.fit(X, 0),
+    ):
         size = features.apply(X).shape[1]
         weights = rng.normal(size=(size, 3)) / size
         rules.append(RidgeRule(np.arange(X.shape[1]), features, weights, np.zeros(3)))

@@ -24,7 +24,7 @@ def setting(frame, **options):
 
 
 def notes(frame):
-    return " ".join(note.text for note in setting(frame).design.notes)
+    return " ".join(note.worded(True) for note in setting(frame).design.notes)
 
 
 @pytest.mark.parametrize("name", ["Batch", "plate_id", "Sequencing run", "lane"])

@@ -18,6 +18,7 @@ from widelda.preprocessing.step import Step
 _LEAST_DETECTED = 0.25  # of the samples: a rarer feature says little about a sample's size
 _REFERENCES = 20, 500  # fewer give a noisier size than the total; more add only time
 _MOST_ROWS = 500  # enough for each reference's quartile
+_TRIMMED = 0.05  # of the references, the most abundant: in sparse data they would outweigh the rest
 _NOISE_ALLOWED = 4  # Poisson standard deviations
 _LEAST_SIZE = 0.05  # of the total, for a sample that has hardly any of the references
 
@@ -62,7 +63,9 @@ class Normalisation(Step):
 
         detected, level = map(np.concatenate, X.over_columns(look))
         reference = np.lexsort((-level, -detected))[: _REFERENCES[1]]
-        reference = np.sort(reference[detected[reference] >= _LEAST_DETECTED])
+        reference = reference[detected[reference] >= _LEAST_DETECTED]
+        by_level = reference[np.argsort(-level[reference], kind="stable")]
+        reference = np.sort(by_level[int(_TRIMMED * len(by_level)) :])
         if detected[reference].sum() < _REFERENCES[0]:
             return cls(float(np.median(totals)))
         shares = X.select(reference).dense(np.float64) / totals[:, None]
