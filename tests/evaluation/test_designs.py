@@ -67,8 +67,8 @@ def test_a_rule_that_sees_only_the_batch_does_no_better_than_chance(design):
     assert result.balanced_error > 0.4
 
 
-def test_the_rule_ignores_a_batch_that_leans_on_the_label():
-    rng, y = np.random.default_rng(0), np.arange(880) % 2
+def gain_from_knowing_the_batch(rng):
+    y = np.arange(880) % 2
     # In training, the batch is the label for all but twelve samples; later it is independent.
     batch = np.r_[1 - y[:12], y[12:80], np.arange(800) // 400]
     X = rng.normal(size=(880, 300)) + np.outer(batch, rng.normal(0, 0.7, 300))
@@ -78,7 +78,11 @@ def test_the_rule_ignores_a_batch_that_leans_on_the_label():
         WideLDA().fit_study(replace(study, confounders=given)).score(X[80:], y[80:])
         for given in (Confounders.of(batch[:80], {}), None)
     )
-    assert adjusted > unaware + 0.08
+    return adjusted - unaware
+
+
+def test_the_rule_ignores_a_batch_that_leans_on_the_label():
+    assert np.mean([*map(gain_from_knowing_the_batch, np.random.default_rng(0).spawn(5))]) > 0.08
 
 
 def test_feature_tests_are_those_of_the_linear_model_with_the_covariate():
@@ -118,10 +122,8 @@ def test_paired_samples_can_be_ordered_where_they_cannot_be_classified():
 
 def test_grouping_can_be_turned_off():
     subject = np.random.default_rng(0).permutation(np.arange(60) // 3)
-    X = (
-        gaussian_classes(20, 300, shift=0)[0][subject]
-        + gaussian_classes(60, 300, shift=0, seed=1)[0]
-    )
+    own, noise = np.random.default_rng(1).normal(size=(2, 60, 300))
+    X = own[subject] + noise
     y = subject % 2
     grouped, plain = (evaluate(QUICK, X, y, groups=g, cv=4) for g in (None, "none"))
     assert adjusted_rand_score(grouped.held_out.groups, subject) == 1
