@@ -106,7 +106,9 @@ def subsamples(folder, seed):
     for _, name, X, y, _ in both_suites(folder):
         size = min(len(y) // 2 + 2, max(60, 12 * (y.max() + 1)))
         splits = StratifiedShuffleSplit(3, train_size=size, random_state=seed or 2027).split(X, y)
-        rows[name] = against_ridge(X, y, list(splits))
+        firsts = np.unique(y, return_index=True)[1]  # so that a rare class is not missed
+        splits = [(np.union1d(train, firsts), np.setdiff1d(test, firsts)) for train, test in splits]
+        rows[name] = against_ridge(X, y, splits)
     print("Fresh small subsamples:", pd.DataFrame(rows).mean(axis=1).round(3).to_string(), sep="\n")
 
 

@@ -11,6 +11,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import gaussian_classes, shared_path
 
 from widelda import FlexibleLDA, WideLDA, load, save
+from widelda.core import blocks
 from widelda.core.confounders import Confounders
 from widelda.core.validation import check_training
 from widelda.methods.flexible import trial, weighing
@@ -192,6 +193,14 @@ def test_large_studies_are_subsampled_or_left_linear(monkeypatch):
     assert FlexibleLDA().fit(X, y).score(*new) > 0.95
     monkeypatch.setattr(weighing, "_MOST_SAMPLES", 299)
     assert "too large" in FlexibleLDA().fit(X, y).describe()
+
+
+def test_a_study_too_long_to_decompose_stays_linear_unless_it_is_of_curves(monkeypatch):
+    monkeypatch.setattr(blocks, "_LARGE_SHAPE", (100, 100))
+    X, y = drawn("kernel")
+    assert "too large" in FlexibleLDA().fit(X, y).describe()
+    assert not FlexibleLDA(prefer_linear=False).fit(X, y).is_linear_
+    assert FlexibleLDA().fit(X.cumsum(axis=1), y).rule_weights_["convolutions"] > 0.5
 
 
 def test_too_few_samples_to_compare_rules():

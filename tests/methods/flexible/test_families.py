@@ -4,6 +4,7 @@ from scipy.ndimage import correlate1d
 from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
+from widelda.core.blocks import Blocks
 from widelda.core.folds import Fold
 from widelda.core.labels import Labels
 from widelda.methods.flexible import convolutions
@@ -44,9 +45,9 @@ def test_long_curves_are_averaged_and_importances_cover_them():
 
 def test_roughness_is_one_less_the_correlation_of_neighbours():
     noise = normal(60, 501)
-    assert roughness(noise[:, 1:] + noise[:, :-1]) == pytest.approx(0.5, abs=0.03)
+    assert roughness(Blocks(noise[:, 1:] + noise[:, :-1])) == pytest.approx(0.5, abs=0.03)
     # A factor that all features share is no curve.
-    assert roughness(noise + 5 * noise[:, :1]) > 0.95
+    assert roughness(Blocks(noise + 5 * noise[:, :1])) > 0.95
 
 
 def test_fourier_features_give_the_gaussian_kernel():

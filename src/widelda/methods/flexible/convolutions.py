@@ -10,7 +10,7 @@ from itertools import combinations
 
 import numpy as np
 
-from widelda.core.blocks import evenly_spaced
+from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
 from widelda.methods.flexible.ridge import RidgeProblem, ridge_candidates
@@ -35,15 +35,18 @@ _LARGEST = 2**24 // 12
 _BLOCK_VALUES = 2**17  # outputs that stay in the processor's cache
 _SPREAD_FLOOR = 0.1  # of the median; standardising must not inflate a nearly constant feature
 _SAMPLES_FOR_IMPORTANCES = 40
+_SAMPLES_FOR_ROUGHNESS = 64
 _LAGS = 4  # interleaved signals resemble a later neighbour, and not the next
 
 
-def roughness(X: np.ndarray) -> float:
+def roughness(samples: Blocks) -> float:
     """The squared difference of neighbouring standardised features, over that of distant ones.
 
     It is near 0 for a smooth curve, and near 1 where the order of the features means nothing.
     """
-    X = _shortened(X[evenly_spaced(len(X), 64)]).astype(float)
+    X = _shortened(
+        samples.take(evenly_spaced(samples.shape[0], _SAMPLES_FOR_ROUGHNESS)).dense(float)
+    )
     X = X[:, np.ptp(X, axis=0) > 0]
     if X.shape[1] < _SHORTEST:
         return 1.0

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import fligner, kruskal
 
+from widelda.core.blocks import Blocks
 from widelda.core.calibration import recalibrate
 from widelda.core.discriminant import canonical_axes
 from widelda.methods.flexible.convolutions import convolution_candidate, roughness
@@ -87,7 +88,7 @@ def weigh(
     too_few = Outcome(linear_importances, untried="there are too few samples to hold any out")
     if tuning is None:
         return too_few
-    if untried := _reason_not_to_try(tuning):
+    if untried := _reason_not_to_try(tuning, prefer_linear):
         return Outcome(linear_importances, untried=untried)
     trial = Trial.of(tuning)
     if not trial.is_complete:
@@ -130,12 +131,20 @@ def weigh(
     return Outcome(importances / (importances.sum() or 1), blend, family_shares, figures)
 
 
-def _reason_not_to_try(tuning: Tuning) -> str | None:
-    n, p = tuning.study.X.shape
+def _reason_not_to_try(tuning: Tuning, prefer_linear: bool) -> str | None:
+    X = tuning.study.X
+    n, p = X.shape
     if tuning.study.depth_matters or _depth_goes_with_class(tuning):
         return "sequencing depth goes with the class, and other rules would find its noise"
-    if n > _MOST_SAMPLES or min(n, MOST_ROWS) * p > _MOST_VALUES or not tuning.study.X.is_local:
+    if n > _MOST_SAMPLES or min(n, MOST_ROWS) * p > _MOST_VALUES or not X.is_local:
         return "the study is too large"
+    # Here the linear rule decomposes nothing, and others would cost several times as much.
+    if (
+        prefer_linear
+        and X.is_large
+        and roughness(X.take(tuning.study.sorted_rows)) > _SURELY_A_CURVE
+    ):
+        return "the study is too large, and its features are no curve"
     return None
 
 
@@ -149,15 +158,16 @@ def _depth_goes_with_class(tuning: Tuning) -> bool:
 
 
 def _candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:
-    found, rough = [], roughness(trial.X)
+    found, rough = [], roughness(Blocks(trial.X))
     if rough < _MAYBE_A_CURVE:
         # Sorted tables look like noisy curves, so in doubt convolutions must win by themselves.
         candidate = convolution_candidate(trial, seed)
         gain = (trial.losses(trial.linear_scores) - trial.losses(candidate.scores)).sum()
         found = [candidate] if rough < _SURELY_A_CURVE or gain > needed_gain else []
     is_curve = bool(found)
-    # On tall data the linear rule has no shortcut. Rules much like it must not train on more.
-    trial = trial if trial.X.shape[1] > len(trial.X) else trial.in_folds()
+    # Where the linear rule had no shortcut, rules much like it must not train on more samples.
+    X = Blocks(trial.X)
+    trial = trial if X.is_wide and not X.is_large else trial.in_folds()
     found += rank_candidates(trial)
     if not is_curve:  # on curves, these two add nothing to convolutions
         found += kernel_candidates(trial, needed_gain, seed)
