@@ -68,7 +68,10 @@ def analyze(
         ),
     ] = "auto",
     max_features: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Use at most this many features.")
+        str | None,
+        typer.Option(
+            metavar="N|auto", help="Use at most this many features; auto: the fewest that do."
+        ),
     ] = None,
     out: Out = Path("widelda-results"),
     jobs: Annotated[
@@ -100,6 +103,7 @@ def analyze(
         raise ValueError(f"--normalize takes auto, none or total, not {normalize!r}.")
     if jobs == 0:
         raise ValueError("--jobs takes a number of processes, or -1 for every core; not 0.")
+    limit = _max_features(max_features)
     check_folder(out, ())
     words = ["analyze", *source.arguments()]
     given: dict[str, Any] = {"--batch": batch, "--priors": priors, "--max-features": max_features}
@@ -116,7 +120,7 @@ def analyze(
             dataset = read_for_workers(source, batch, covariate)
         options: dict[str, Any] = {
             "normalize": normalize,
-            "max_features": max_features,
+            "max_features": limit,
             "model": model,
             "positive": positive,
             "sensitivity": sensitivity,
@@ -127,6 +131,14 @@ def analyze(
             "batches": "none" if batch and dataset.batches is None else None,
         }
         run(dataset, words, out, seed, as_json, **options)
+
+
+def _max_features(text: str | None) -> int | str | None:
+    if text is None or text == "auto":
+        return text
+    if not text.isdecimal() or not int(text):
+        raise ValueError(f"--max-features takes auto or a whole number from 1, not {text!r}.")
+    return int(text)
 
 
 def _priors(text: str | None, dataset: "Dataset") -> Any:
@@ -249,6 +261,7 @@ def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
             "description": result.about_rule() or "The rule is linear.",
             "n_features": len(result.used_features),
         },
+        "size_curve": None if (sizes := result.size_curve) is None else sizes.to_dict("records"),
         "top_features": result.top_features,
         "assay_shares": assay_shares(dataset, result.model),
         "preprocessing": result.model.preprocessing_,

@@ -7,7 +7,7 @@ from sklearn.utils import Tags, check_random_state
 
 from widelda.core.blocks import Blocks, has_missing
 from widelda.core.discriminant import discriminant
-from widelda.core.folds import tuning_folds
+from widelda.core.folds import Fold, tuning_folds
 from widelda.core.low_rank import LowRank
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
@@ -15,6 +15,7 @@ from widelda.core.typicality import drawn_rows, optimism_of_screening
 from widelda.core.validation import check_count, check_matrix, check_priors, check_training, seed_of
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.methods.self_tuning.ensemble import Tuning, tune
+from widelda.methods.self_tuning.signature_size import n_references, size_curve
 from widelda.preprocessing.caps import Caps
 from widelda.preprocessing.choice import choose_preprocessing
 from widelda.preprocessing.conditional_fill import ConditionalFill
@@ -33,9 +34,10 @@ class WideLDA(LinearDiscriminant):
 
     Parameters
     ----------
-    max_features : int, default=None
-        Use no more features than this. For counts, a quarter of them are reference features,
-        whose sum stands in for each sample's total.
+    max_features : int or "auto", default=None
+        Use no more features than this. "auto" takes the fewest that predict about as well as all
+        in the tuning folds. For counts, a quarter of them are reference features, whose sum stands
+        in for each sample's total.
     normalize : "auto", "none" or "total", default="auto"
         "auto" recognises sequencing data (counts, CPM, TPM, shares and their logarithms), and
         normalises it by robust size factors. "total" scales any amounts to one total.
@@ -79,6 +81,9 @@ class WideLDA(LinearDiscriminant):
         withholds it.
     subset_sizes_, subset_weights_ : arrays of shape (n_subsets,)
         How much of the rule rests on each number of best features.
+    size_curve_ : dict of str to array of shape (n_sizes,), or None
+        For `max_features="auto"`: `n_features`, the `error` in the tuning folds with its interval
+        from `low` to `high`, and which size was `chosen`.
     shrinkage_ : float
         The typical λ of the rules that were averaged.
 
@@ -103,7 +108,7 @@ class WideLDA(LinearDiscriminant):
     def __init__(
         self,
         *,
-        max_features: int | None = None,
+        max_features: int | str | None = None,
         normalize: str = "auto",
         priors: Any = None,
         cv: Any = None,
@@ -144,14 +149,11 @@ class WideLDA(LinearDiscriminant):
     def _tune(self, study: Study) -> Tuning | None:
         """Fit, and return the folds and held-out scores, on which other rules can be judged."""
         priors = check_priors(self.priors, study.classes, study.labels.counts)
-        budget = n_reference = None
-        limit = self.max_features
-        if limit is not None and check_count("max_features", limit) < study.X.shape[1]:
-            budget = int(limit)
-            n_reference = min((budget + 2) // 4, budget - 1)
         seed = check_random_state(seed_of(self.random_state)).randint(2**31 - 1)
         with limited_threads(self.n_jobs):
             distinct, folds = tuning_folds(study, self.cv, repeats=2, seed=seed)
+            budget, self.size_curve_ = self._budget(distinct, folds)
+            n_reference = budget and n_references(budget)
             choice = choose_preprocessing(distinct, self.normalize, n_reference)
             if budget and n_reference and choice.normalisation:
                 budget -= n_reference
@@ -169,6 +171,17 @@ class WideLDA(LinearDiscriminant):
         self.n_components_ = rule.axes.shape[1]
         self._set_rule(study, tuned.moments, rule, priors)
         return tuned.tuning
+
+    def _budget(self, study: Study, folds: list[Fold]) -> tuple[int | None, dict | None]:
+        """The most features to use, if that is fewer than all, and any curve that it came from."""
+        limit, curve = self.max_features, None
+        if isinstance(limit, str) and limit != "auto":
+            raise ValueError(f'max_features must be a whole number or "auto", not {limit!r}.')
+        if isinstance(limit, str):
+            curve = size_curve(study, folds, self.normalize) if folds else None
+            limit = curve and curve["n_features"][curve["chosen"]].item()
+        is_limited = limit is not None and check_count("max_features", limit) < study.X.shape[1]
+        return int(limit) if limit and is_limited else None, curve
 
     def _finish(
         self, study: Study, tuning: Tuning | None = None, required: np.ndarray | None = None

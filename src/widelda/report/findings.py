@@ -108,6 +108,12 @@ class Findings(ABC):
         """Whether the number of features was limited."""
         return isinstance(self.model, WideLDA) and self.model.max_features is not None
 
+    @property
+    def size_curve(self) -> pd.DataFrame | None:
+        """Error against the number of features in the tuning folds, where those chose the size."""
+        curve = self.model.size_curve_ if isinstance(self.model, WideLDA) else None
+        return None if curve is None else pd.DataFrame(curve)
+
     @cached_property
     def used_features(self) -> np.ndarray:
         """The positions of the features to which the final model gives weight."""
@@ -285,7 +291,7 @@ class Findings(ABC):
         )
 
     def about_rule(self) -> str:
-        """What kind of rule won, and by how much; nothing where it is plainly the linear one."""
+        """A signature's size, or what kind of rule won and by how much; nothing for a plain one."""
         linear, gap = self.evaluation.linear_error, 0.0
         if linear is not None and self.evaluation.verdict == "predictive":
             gap = linear.value - self.evaluation.error
@@ -293,6 +299,17 @@ class Findings(ABC):
             f" On the same held-out samples, the linear rule alone errs by {100 * abs(gap):.1f} "
             f"points {'more' if gap > 0 else 'less'}."
         ) * bool(gap)
+        if self.is_signature:
+            n_read = int(self.model.required_features_.sum())
+            n_references = n_read - len(self.used_features)
+            if self.size_curve is not None and n_read == self.dataset.X.shape[1]:
+                return "No shorter signature predicted as well as all the features."
+            return (
+                f"The signature has {counted(len(self.used_features), 'feature')}"
+                + f", and normalises by {n_references:,} more" * bool(n_references)
+                + ", the fewest that predict about as well as all" * (self.size_curve is not None)
+                + "."
+            )
         if not isinstance(self.model, FlexibleLDA):
             start = "The final rule is linear, but another won in some folds."
             return (start + margin) * bool(abs(gap) >= _NOTABLE_GAP)
@@ -308,7 +325,7 @@ class Findings(ABC):
         return [self.operating_point.describe()] * (self.evaluation.verdict != "confounded")
 
     def methods_of_choices(self) -> list[str]:
-        """Sentences for a paper on how the kind of rule and the threshold were chosen."""
+        """Sentences for a paper on how the rule, its size and the threshold were chosen."""
         sentences = []
         if self.kind != "linear":
             choice = (
@@ -320,6 +337,11 @@ class Findings(ABC):
                 "In each training fold, the linear rule was weighed against rules on ranks, kernel "
                 "and quadratic rules and, for curves, rules on random convolutions, where the "
                 f"study allowed those, and {choice}."
+            )
+        if self.size_curve is not None:
+            sentences.append(
+                "In each training fold, the number of features was the least whose log loss in "
+                "inner cross-validation was within half a standard error, or 0.02, of the best."
             )
         if (point := self.operating_point) and point.wanted is not None:
             sentences.append(

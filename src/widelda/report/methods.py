@@ -21,7 +21,11 @@ def methods_paragraph(analysis: Findings) -> str:
         "scaling, feature subset and shrinkage were tuned by inner cross-validation.",
         f"The final model's preprocessing was: {model.preprocessing_}.",
         f"The final model gives weight to {counted(len(analysis.used_features), 'feature')}"
-        + ("." if not analysis.is_signature else f", of at most {model.max_features:,} allowed."),
+        + (
+            "."
+            if not analysis.is_signature or model.max_features == "auto"
+            else f", of at most {model.max_features:,} allowed."
+        ),
         f"Performance was estimated by stratified {len(evaluation.splits) // repeats}-fold "
         f"cross-validation{f', repeated {repeats} times' * (repeats > 1)}, with all preprocessing "
         "and tuning done again in each training fold.",

@@ -13,9 +13,10 @@ _LDA = (
 FITTED_STATE = {
     estimator: names.split()
     for estimator, names in {
-        "WideLDA": f"{_LDA} tolerated_gaps_ steps_ shrinkage_ subset_sizes_ subset_weights_",
+        "WideLDA": f"{_LDA} tolerated_gaps_ steps_ shrinkage_ subset_sizes_ subset_weights_ "
+        "size_curve_",
         "FlexibleLDA": f"{_INPUT} classes_ priors_ feature_importances_ linear_ blend_ "
-        "rule_weights_ tuning_figures_ untried_",
+        "positive_ threshold_ rule_weights_ tuning_figures_ untried_",
         "PenalizedLDA": f"{_LDA} moments_ shrinkage_ shrinkage_grid_ held_out_loss_",
         "RandomProjectionLDA": f"{_LDA} projection_recipe_ projection_fingerprint_ members_ "
         "forecast_fields_",

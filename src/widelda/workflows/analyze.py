@@ -71,6 +71,8 @@ class Analysis(Findings):
         The contents of coefficients.csv; None if the rule is not linear.
     top_features : list of str
         Up to 20 features for which there is evidence, best first.
+    size_curve : DataFrame or None
+        For `max_features="auto"`, the model's `size_curve_`.
     suspects : DataFrame
         The samples that may be mislabelled.
     """
@@ -192,7 +194,7 @@ def analyze(
     feature_names: Any = None,
     sample_names: Any = None,
     normalize: str = "auto",
-    max_features: int | None = None,
+    max_features: int | str | None = None,
     n_jobs: int | None = None,
     random_state: Any = 0,
     progress: Callable[[str], None] | None = None,
@@ -229,8 +231,9 @@ def analyze(
         By default those of the dataset or frame.
     normalize : "auto", "none" or "total", default="auto"
         As in `WideLDA`.
-    max_features : int, default=None
-        Use no more features than this, in a linear rule.
+    max_features : int or "auto", default=None
+        Use no more features than this, in a linear rule. "auto" takes the fewest that predict
+        about as well as all, and makes that choice again in each fold.
     n_jobs : int, default=None
         Processes that share the folds. It changes the time, never the result.
     random_state : int, default=0

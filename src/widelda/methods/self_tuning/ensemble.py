@@ -83,18 +83,18 @@ def tune(
         search = Search(prepared.X, labels, folds, leave_one_out)
     if not folds:
         return _untuned(search, prepared.steps, budget)
-    held_out, dense = _held_out(study, folds), None
+    held_out, dense = independent_held_out(study, folds), None
     if budget is None or choice.alternative:
-        dense = _calibrated(search.dense_scores(), held_out, labels)
+        dense = calibrated(search.dense_scores(), held_out, labels)
     if dense is not None and choice.alternative:
         other = choice.alternative.filled()
         other_search = Search(other.X, labels, folds, leave_one_out)
-        other_dense = _calibrated(other_search.dense_scores(), held_out, labels)
+        other_dense = calibrated(other_search.dense_scores(), held_out, labels)
         if _is_clearly_better(other_dense, dense):
             prepared, search, dense = other, other_search, other_dense
 
     sizes = search.subset_sizes(budget)
-    found = _calibrated(search.screened_scores(sizes), held_out, labels)
+    found = calibrated(search.screened_scores(sizes), held_out, labels)
     log_weights = log_weights_of(found)
     if dense is not None and budget is None:
         log_prior = 0.0 if search.leave_one_out else _DENSE_PRIOR
@@ -134,7 +134,7 @@ def _shares(found: Calibration, log_weights: np.ndarray, posterior: float) -> np
     return shares / shares.sum()
 
 
-def _held_out(study: Study, folds: list[Fold]) -> Labels:
+def independent_held_out(study: Study, folds: list[Fold]) -> Labels:
     """The folds' held-out labels, with weights that sum to the number of independent samples."""
     labels = held_out_labels(study.labels, folds)
     rows = np.unique(np.concatenate([fold.test_rows for fold in folds]))
@@ -146,7 +146,7 @@ def _held_out(study: Study, folds: list[Fold]) -> Labels:
     return labels.reweighted(labels.weights * count / labels.weights.sum())
 
 
-def _calibrated(scores: np.ndarray, held_out: Labels, labels: Labels) -> Calibration:
+def calibrated(scores: np.ndarray, held_out: Labels, labels: Labels) -> Calibration:
     cutoff = _LOG_WEIGHT_CUTOFF / (TEMPERING * held_out.weights.sum())
     return calibrate(scores, held_out, labels.shares, cutoff=cutoff)
 

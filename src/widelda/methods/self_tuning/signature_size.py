@@ -1,0 +1,98 @@
+"""Choose the fewest features that predict about as well as any number of them.
+
+It is the standard-error rule of Breiman et al. (1984), on paired held-out log losses.
+"""
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from widelda.core.calibration import Calibration
+from widelda.core.folds import Fold
+from widelda.core.intervals import wilson
+from widelda.core.study import Study
+from widelda.methods.self_tuning.ensemble import (
+    calibrated,
+    independent_held_out,
+    log_weights_of,
+)
+from widelda.methods.self_tuning.large_search import LargeSearch
+from widelda.methods.self_tuning.search import SCREENS, Search
+from widelda.preprocessing.choice import Choice, choose_preprocessing
+
+_SIZES = 1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000  # beyond these come all
+_NORMALISED_SIZES = 3, 6, 10, 20, 50, 200  # fewer, as each needs a search of its own
+_STANDARD_ERRORS = 0.5  # a whole one often gives up informative features where the signal is weak
+_NEGLIGIBLE_LOSS = 0.02  # nats a sample; however steady so small a gain, it is worth no feature
+
+
+def n_references(budget: int) -> int:
+    """How many of a signature's features stand in for the total, where values are normalised."""
+    return min((budget + 2) // 4, budget - 1)
+
+
+def size_curve(study: Study, folds: list[Fold], normalize: str) -> dict[str, np.ndarray]:
+    """The error in the folds, each of which ranks the features again, at each size and with all.
+
+    The keys are those of `WideLDA.size_curve_`.
+    """
+    choice = choose_preprocessing(study, normalize)
+    search = _search(choice, folds)
+    by_size = (
+        _normalised_scores(study, folds, normalize) if choice.normalisation else _scores(search)
+    )
+    by_size[study.X.shape[1]] = search.dense_scores()
+    held_out = independent_held_out(study, folds)
+    found = [calibrated(scores, held_out, study.labels) for scores in by_size.values()]
+    logs = np.array([_log_probabilities(each) for each in found])
+    weights, n = held_out.weights / held_out.weights.sum(), held_out.weights.sum()
+    losses = -logs[:, np.arange(len(weights)), held_out.codes]
+    excess = losses - losses[(losses @ weights).argmin()]
+    standard_errors = np.sqrt((excess - (excess @ weights)[:, None]) ** 2 @ weights / n)
+    allowed = np.maximum(_STANDARD_ERRORS * standard_errors, _NEGLIGIBLE_LOSS)
+    errors = ((logs.argmax(axis=2) != held_out.codes) @ weights).clip(0, 1)
+    low, high = np.array([wilson(error, n) for error in errors]).clip(0, 1).T
+    return {
+        "n_features": np.array(list(by_size)),
+        "error": errors,
+        "low": low,
+        "high": high,
+        "chosen": np.arange(len(errors)) == np.argmax(excess @ weights <= allowed),
+    }
+
+
+def _search(choice: Choice, folds: list[Fold]) -> Search | LargeSearch:
+    prepared = choice.preferred.filled()
+    if prepared.X.is_large:
+        return LargeSearch(prepared.X, prepared.study.labels, folds)
+    # Leaving one out would give the rules on all features more samples than the others have.
+    return Search(prepared.X, prepared.study.labels, folds, leave_one_out=False)
+
+
+def _scores(search: Search | LargeSearch) -> dict[int, np.ndarray]:
+    """For each size, its candidates' held-out scores."""
+    n_varying = search.subset_sizes(search.X.shape[1])[-1]
+    if not (sizes := [size for size in _SIZES if size < n_varying]):
+        return {}
+    scores = search.screened_scores(sizes)
+    by_size = scores.reshape(len(SCREENS), len(sizes), -1, *scores.shape[1:]).swapaxes(0, 1)
+    return dict(zip(sizes, map(np.concatenate, by_size), strict=True))
+
+
+def _normalised_scores(study: Study, folds: list[Fold], normalize: str) -> dict[int, np.ndarray]:
+    """As `_scores`, with the references that each size allows: a few give a noisy total."""
+    by_size = {}
+    for budget in (size for size in _NORMALISED_SIZES if size < study.X.shape[1]):
+        try:
+            choice = choose_preprocessing(study, normalize, n_references(budget))
+        except ValueError:  # totals were asked for, and so few features cannot stand in for them
+            continue
+        size = budget - n_references(budget) * bool(choice.normalisation)
+        search = _search(choice, folds)
+        by_size[budget] = search.screened_scores(search.subset_sizes(size))
+    return by_size
+
+
+def _log_probabilities(found: Calibration) -> np.ndarray:
+    """Of the candidates' average, weighted by their held-out likelihoods."""
+    factors = softmax(log_weights_of(found)) * found.inverse_temperature
+    return log_softmax(np.tensordot(factors, found.scores, 1) + np.log(found.priors), axis=1)
