@@ -77,6 +77,20 @@ def test_the_demo_prints_one_json_object_and_spares_real_results(run, tmp_path):
     assert found["chance_error"] == pytest.approx(2 / 3)
     assert (found["verdict"], found["p_value"] < 0.01) == ("predictive", True)
     assert found["top_features"][0].startswith("petal")
+    assert np.shape(found["auc_interval"]) == (3, 2)
+    assert found["methods"].startswith("We classified")
+
+
+@pytest.mark.usefixtures("without_report", "table")
+def test_the_json_holds_what_a_paper_quotes(run):
+    options = "--label state --positive ill --specificity 0.9 --max-features auto --json"
+    found = json.loads(run("analyze", "my table.csv", *options.split()).out)
+    assert found["auc_interval"][0] < found["auc"] <= found["auc_interval"][1]
+    assert (found["positive"], found["sensitivity"], found["specificity"]) == ("ill", 1, 1)
+    assert 0 < found["threshold"] < 1
+    (chosen,) = [row["n_features"] for row in found["size_curve"] if row["chosen"]]
+    weights = pd.read_csv("widelda-results/coefficients.csv")
+    assert len(weights) - 1 == found["rule"]["n_features"] <= chosen <= 5
 
 
 @pytest.mark.usefixtures("table")
@@ -86,6 +100,9 @@ def test_the_demo_prints_one_json_object_and_spares_real_results(run, tmp_path):
         ("demo roses", "needle, iris, digits"),
         ("analyze 'my table.csv' --features-in columns", "--label"),
         ("analyze 'my table.csv' --label state --normalize yes", "auto, none or total"),
+        ("analyze 'my table.csv' --label state --max-features 0", "auto or a whole number"),
+        ("analyze 'my table.csv' --label state --model deep", "--model takes auto"),
+        ("analyze 'my table.csv' --label state --sensitivity 0.9", "--positive: one of 'ill'"),
         ("analyze 'my table.csv' --label state --jobs 0", "--jobs"),
         ("analyze 'my table.csv' --label state --out 'my table.csv'", "Choose another --out"),
     ],

@@ -168,7 +168,8 @@ def test_a_rule_that_is_not_linear_says_so_and_leaves_no_coefficients(saved):
 
 
 def test_flexible_takes_a_blend_that_is_not_clearly_better():
-    X, y = gaussian_classes(102, 20, shift=0.6)
+    X, y = gaussian_classes(102, 60, shift=0.3)
+    X[y == 1] *= 1.05
     assert FlexibleLDA().fit(X, y).is_linear_
     assert not analyze(X, y, model="flexible").model.is_linear_
 
@@ -192,6 +193,7 @@ def test_a_threshold_holds_on_new_samples_and_is_saved(saved, rate):
     assert (model.predict(new) == model.predict_proba(new).argmax(axis=1)).all()
     table = result.samples
     assert ((table["predicted"] == 0) == (table["p_0"] >= model.threshold_)).all()
+    assert not hasattr(model.fit(new[:40], truth[:40]), "threshold_")
 
 
 def test_the_size_is_chosen_and_the_signatures_own_features_lead():
@@ -210,13 +212,14 @@ def test_a_signal_that_is_spread_thin_keeps_many_features():
 
 
 def test_the_learning_curve_foretells_twice_the_size():
-    X, y = gaussian_classes(3204, 300, shift=0.17, informative=300)
+    X, y = gaussian_classes(3204, 300, shift=0.11, informative=300)
     result = analyze(X[:102], y[:102], model="linear")
     assert not {"learning", "view", "path_run", "forecast_run"} & set(vars(result))
     truth = 1 - WideLDA().fit(X[:204], y[:204]).score(X[204:], y[204:])
     now, twice = (row for _, row in result.learning_curve([102, 204]).iterrows())
     assert twice["low"] < truth < twice["high"]
-    assert abs(twice["error"] - truth) < abs(now["error"] - truth)
+    assert twice["error"] == pytest.approx(truth, abs=0.06)
+    assert twice["error"] < now["error"] < result.evaluation.error
     assert result.samples_needed(twice["error"]) == 204
     assert result.samples_needed(0.001) is None
 

@@ -21,6 +21,9 @@ def check_matrix(
     X: Any, estimator: Any = None, *, reset: bool = False, allow_nan: bool = False
 ) -> Blocks:
     """View X as blocks without copying it, and record or check the estimator's feature names."""
+    if reset and estimator is not None:
+        for name in "positive_", "threshold_":  # `analyze` chose them for an earlier fit
+            vars(estimator).pop(name, None)
     if isinstance(X, np.ma.MaskedArray):
         X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
     if is_distributed(X) and np.isnan(X.shape).any():

@@ -179,7 +179,7 @@ class WideLDA(LinearDiscriminant):
             raise ValueError(f'max_features must be a whole number or "auto", not {limit!r}.')
         if isinstance(limit, str):
             curve = size_curve(study, folds, self.normalize) if folds else None
-            limit = curve and curve["n_features"][curve["chosen"]].item()
+            limit = curve["n_features"][curve["chosen"]].item() if curve else None
         is_limited = limit is not None and check_count("max_features", limit) < study.X.shape[1]
         return int(limit) if limit and is_limited else None, curve
 

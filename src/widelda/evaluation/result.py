@@ -167,7 +167,7 @@ class Evaluation:
 
     @cached_property
     def linear_error(self) -> Estimate | None:
-        return self.linear_held_out and self.linear_held_out.error(self.priors)
+        return self.linear_held_out.error(self.priors) if self.linear_held_out else None
 
     @cached_property
     def paired_order(self) -> Estimate | None:

@@ -136,7 +136,7 @@ def chosen_threshold(
     subjects = held_out.rows if held_out.groups is None else held_out.groups[held_out.rows]
     n = 1 / (np.bincount(subjects[kept], shares) ** 2).sum()  # Kish's effective size
     allowed = (1 - wanted.value) * (n + 1) / n + 1e-9
-    cut = scores[kept[max(np.count_nonzero(np.cumsum(shares) <= allowed) - 1, 0)]]
+    cut = scores[kept[max(int(np.searchsorted(np.cumsum(shares), allowed)) - 1, 0)]]
     if len(below := others[others < cut]):
         # Down to the next sample of another class, a lower threshold costs nothing.
         cut = (below.max() + scores[kept][scores[kept] > below.max()].min()) / 2

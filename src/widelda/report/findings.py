@@ -160,7 +160,7 @@ class Findings(ABC):
     @cached_property
     def features(self) -> pd.DataFrame:
         """Each feature's tests, weight in the final model, fold change and annotations."""
-        classes, columns = self.evaluation.classes.tolist(), {}
+        classes, columns = self.evaluation.classes.tolist(), dict[str, Any]()
         if self.linear_rule is not None:
             columns |= dict(signed_weights(self.linear_rule, self.positive)[:-1].items())
         if not np.isnan(changes := self.log2_fold_changes).all():

@@ -290,16 +290,16 @@ def analyze(
     if positive is not None or len(study.classes) == 2:
         called = study.classes.tolist()[1] if positive is None else positive
         point = OperatingPoint.of(evaluation, called, wanted)
-    state = {}
+    state: dict[str, Any] = {}
     if point is not None and positive is not None:
         state |= {"positive_": positive, "threshold_": point.threshold}
     if dataset.names_features or dataset.files:
         # `predict` ignores names that are only positions.
         state["feature_names_in_"] = dataset.feature_names
         state["names_are_positions_"] = not dataset.names_features
-    vars(fitted).update(state)
+    fitted.__dict__.update(state)
     if isinstance(fitted, FlexibleLDA):
-        vars(fitted.linear_).update(state if fitted.is_linear_ else state | {"threshold_": None})
+        fitted.linear_.__dict__.update(state if fitted.is_linear_ else state | {"threshold_": None})
         fitted = fitted.linear_ if kind == "auto" and fitted.is_linear_ else fitted
     controls = dataset.annotations.get(CONTROLS, np.full(len(probabilities), None))
     return Analysis(
