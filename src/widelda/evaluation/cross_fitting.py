@@ -19,7 +19,9 @@ from widelda.evaluation.replicates import units_by_class
 
 Progress = Callable[[int, int], None]
 
-_MOST_FOR_TEN_FOLDS = 400  # beyond it, a fifth fewer training samples hardly change the error
+# Beyond so many samples a fifth fewer to train on changes the error by less than its interval; the
+# lower number is for very wide data, on which each fit takes long.
+_MOST_FOR_TEN_FOLDS, _VERY_WIDE = (400, 150), 10_000
 _NEGLIGIBLE_TILT = 0.05  # of the held-out samples: it moves an error by under half as much
 _UNITS_TO_REPEAT = 40, 100  # below each, one more repeat evens out the luck of the folds
 
@@ -59,8 +61,9 @@ def evaluation_splits(
     units = np.arange(len(codes)) if study.groups is None else study.groups
     n_splits, repeats = cv, 1
     if cv is None:
+        most = _MOST_FOR_TEN_FOLDS[study.X.shape[1] > _VERY_WIDE]
         largest = units_by_class(units, codes).max()
-        n_splits = min(10 if len(codes) <= _MOST_FOR_TEN_FOLDS else 5, largest)
+        n_splits = min(10 if len(codes) <= most else 5, largest)
         repeats += sum(units.max() + 1 < limit for limit in _UNITS_TO_REPEAT)
     plan = Folds(n_splits, repeats, equal_classes=True, random_state=seed)
     return [fold.split for fold in plan.make(study.labels, study.groups)]

@@ -66,7 +66,9 @@ def joint_screen(
     else:
         fold = sample_gram(gram, train, None)
         duals = _ridge_solve(fold.residuals, fold.cross, rank)
-        weights = means - standardising[:, None] * residual_product(X, train, duals, X.dtype)
+        origin = np.zeros(1) if X.dtype == np.float64 else None  # a ranking needs few digits
+        in_span = residual_product(X, train, duals, X.dtype, origin)
+        weights = means - standardising[:, None] * in_span
     # A feature with little spread within classes weighs more than its total spread suggests.
     variances = moments.within_variances + _MODERATION * moments.total_variances
     scales = np.sqrt(reciprocal(variances))

@@ -24,6 +24,7 @@ from widelda.methods.self_tuning.screening import dense_scalings, joint_screen, 
 
 _DOUBLE_PRECISION_WORK = 2e9  # multiplications; below it, float64 costs no time that shows
 _SUBSET_RATIO = 3  # the average fills in between the sizes, so finer steps gain nothing
+_LARGEST_SUBSET = 3000  # beyond it a subset is as good as dense, and costs a Gram product a fold
 SCREENS = ("marginal", "joint")
 
 
@@ -64,7 +65,9 @@ class Search:
 
     def subset_sizes(self, budget: int | None) -> list[int]:
         varying = max(int(np.count_nonzero(self.scalings[0])), 1)
-        return subset_sizes(varying / _SUBSET_RATIO if budget is None else min(budget, varying))
+        if budget is not None:
+            return subset_sizes(min(budget, varying))
+        return [size for size in subset_sizes(varying / _SUBSET_RATIO) if size <= _LARGEST_SUBSET]
 
     def dense_scores(self) -> np.ndarray:
         """The candidates are scalings × ridges."""
