@@ -12,7 +12,9 @@ from widelda.core.labels import Labels
 from widelda.core.study import Study, recoded
 
 _SMALL_STUDY = 150  # up to here, the luck of one assignment to folds shows in a tuned setting
-_ENOUGH_WHEN_WIDE = 1500  # held-out samples; each further fold of wide data costs a Gram product
+# Held-out samples. Each further fold of wide data costs a Gram product, so there are fewer where
+# that takes so many multiplications.
+_ENOUGH_WHEN_WIDE, _COSTLY_GRAM = (1500, 320), 8e9
 _ENOUGH_WHEN_LARGE = 750  # fewer still, since there are fewer candidates to tell apart
 _NEARLY_ALL = 0.99
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
@@ -145,7 +147,8 @@ def tuning_folds(
         elif n > 2 * _ENOUGH_HELD_OUT:
             plan = Folds(max(5, n // _ENOUGH_HELD_OUT), n_used=1, random_state=seed)
         else:
-            n_used = min(5, -(-5 * _ENOUGH_WHEN_WIDE // n)) if distinct.X.is_wide else 5
+            enough = _ENOUGH_WHEN_WIDE[n * n * distinct.X.shape[1] > _COSTLY_GRAM]
+            n_used = min(5, -(-5 * enough // n)) if distinct.X.is_wide else 5
             plan = Folds(5, repeats if n <= _SMALL_STUDY else 1, n_used, random_state=seed)
         folds = plan.make(labels, distinct.groups, distinct.order)
         if cv is None and distinct.X.is_large:

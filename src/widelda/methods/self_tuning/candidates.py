@@ -13,6 +13,7 @@ from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, tall_spect
 # Ridges are multiples of the scatter's mean nonzero eigenvalue.
 DENSE_RIDGES = np.logspace(2, -4, 9)
 SCREENED_RIDGES = np.logspace(1.5, -3, 7)
+_ROUGH_SIZE = 600  # from so many samples a fold, which only ranks rules, decomposes in float32
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,7 +145,8 @@ def nested_paths(
     for size in sizes[len(small) :]:
         added = np.sort(order[done:size])
         gram = gram + scaled_gram(X.select(added), moments.centre[added], [scales[added]], dtype)[0]
-        spectrum, done = sample_gram(gram, train, test_rows).spectrum(), size
+        is_rough = test_rows is not None and len(gram) > _ROUGH_SIZE
+        spectrum, done = sample_gram(gram, train, test_rows).spectrum(is_rough), size
         columns = np.sort(order[:size])
         paths.append(RidgePath(spectrum, train, columns, scales[columns], ridges))
     return paths

@@ -56,9 +56,9 @@ class Search:
         self.scalings = dense_scalings(self.whole.moments)
         self._grams: Sequence[np.ndarray | None] = [None] * len(self.scalings)
         if X.is_wide:
-            # The weakest ridges need float64, which only large float32 input goes without.
+            # The weakest ridges need float64, which only large input goes without.
             is_large = X.shape[0] ** 2 * X.shape[1] > _DOUBLE_PRECISION_WORK
-            dtype = np.dtype(np.float32 if is_large and X.dtype == np.float32 else np.float64)
+            dtype = np.dtype(np.float32 if is_large else np.float64)
             self._grams = scaled_gram(X, self.whole.moments.centre, self.scalings, dtype)
         self._parts: list[Part] = []
         self._whole_dense_paths: dict[int, RidgePath] = {}
