@@ -16,6 +16,7 @@ from .io.reading import read as read
 from .storage.model_file import load as load
 from .storage.model_file import save as save
 from .workflows.analyze import analyze as analyze
+from .workflows.compare import compare as compare
 from .workflows.forecast import forecast as forecast
 
 __version__: str

@@ -5,7 +5,8 @@ import shlex
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -22,6 +23,15 @@ if TYPE_CHECKING:
     from widelda.workflows.analyze import Analysis
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+Normalize = Annotated[
+    str,
+    typer.Option(
+        metavar="auto|none|total", help="auto: normalise sequencing data; total: any amounts."
+    ),
+]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", help="Processes that share the folds; -1 for every core.")
+]
 Seed = Annotated[
     int, typer.Option(metavar="N", min=0, max=2**32 - 1, help="Seeds the folds and the shuffles.")
 ]
@@ -61,12 +71,7 @@ def analyze(
         str | None,
         typer.Option(metavar="equal|A=0.1,B=0.9", help="The classes' shares among new samples."),
     ] = None,
-    normalize: Annotated[
-        str,
-        typer.Option(
-            metavar="auto|none|total", help="auto: normalise sequencing data; total: any amounts."
-        ),
-    ] = "auto",
+    normalize: Normalize = "auto",
     max_features: Annotated[
         str | None,
         typer.Option(
@@ -74,10 +79,7 @@ def analyze(
         ),
     ] = None,
     out: Out = Path("widelda-results"),
-    jobs: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Processes that share the folds; -1 for every core."),
-    ] = None,
+    jobs: Jobs = None,
     seed: Seed = 0,
     scheduler: Annotated[
         str | None,
@@ -99,10 +101,7 @@ def analyze(
       widelda analyze table.csv --label diagnosis --positive cancer --sensitivity 0.9
       widelda analyze matrix.zarr --samples labels.csv --scheduler tcp://127.0.0.1:8786
     """
-    if normalize not in ("auto", "none", "total"):
-        raise ValueError(f"--normalize takes auto, none or total, not {normalize!r}.")
-    if jobs == 0:
-        raise ValueError("--jobs takes a number of processes, or -1 for every core; not 0.")
+    check_settings(normalize, jobs)
     limit = _max_features(max_features)
     check_folder(out, ())
     words = ["analyze", *source.arguments()]
@@ -131,6 +130,13 @@ def analyze(
             "batches": "none" if batch and dataset.batches is None else None,
         }
         run(dataset, words, out, seed, as_json, **options)
+
+
+def check_settings(normalize: str, jobs: int | None) -> None:
+    if normalize not in ("auto", "none", "total"):
+        raise ValueError(f"--normalize takes auto, none or total, not {normalize!r}.")
+    if jobs == 0:
+        raise ValueError("--jobs takes a number of processes, or -1 for every core; not 0.")
 
 
 def _max_features(text: str | None) -> int | str | None:
@@ -171,23 +177,30 @@ def run(
     **options: Any,
 ) -> None:
     """Analyse, write the files and print the verdict. `words` repeat the command."""
-    from joblib import parallel_config
-
     from widelda.workflows import analyze as analysis
 
     tell(dataset.summary())
     check_results(out, analysis.FILES, dataset.files)
     command = shlex.join(["widelda", *words, "--seed", str(seed)])
-    # Ctrl-C reaches the worker processes too. They ignore it, and this process stops them.
-    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    with progress("Analysing") as stage, parallel_config("loky", **deaf):
-        result = analysis.analyze(dataset, random_state=seed, progress=_paced(stage), **options)
+    with folds_in_progress("Analysing") as stage:
+        result = analysis.analyze(dataset, random_state=seed, progress=stage, **options)
         stage("Writing the report")
         files = result.save(out, title=title, command=command)
     if as_json:
         say_json(_as_dict(result, files))
     else:
         _say(result, files)
+
+
+@contextmanager
+def folds_in_progress(title: str) -> Iterator[Callable[[str], None]]:
+    """As `progress`, for work with many small stages that processes may share."""
+    from joblib import parallel_config
+
+    # Ctrl-C reaches the worker processes too. They ignore it, and this process stops them.
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    with progress(title) as stage, parallel_config("loky", **deaf):
+        yield _paced(stage)
 
 
 def _paced(stage: Callable[[str], None]) -> Callable[[str], None]:

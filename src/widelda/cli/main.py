@@ -10,6 +10,7 @@ import typer
 
 from widelda import __version__
 from widelda.cli.analyze import analyze
+from widelda.cli.compare import compare
 from widelda.cli.demo import demo
 from widelda.cli.forecast import forecast
 from widelda.cli.inspect import inspect
@@ -28,6 +29,7 @@ app = typer.Typer(
 app.command()(analyze)
 app.command()(demo)
 app.command()(predict)
+app.command()(compare)
 app.command()(forecast)
 app.command()(project)
 app.command()(inspect)

@@ -118,8 +118,20 @@ def encode_classes(y: Any) -> tuple[np.ndarray, np.ndarray]:
         if missing := int(pd.isna(y).sum()):
             raise ValueError(f"y contains NaN or None for {missing} samples; leave those out.")
         assert_all_finite(y, input_name="y")
+        if y.dtype.kind == "f" and (y != np.round(y)).any():
+            raise ValueError(f"Unknown label type: {about_continuous('y', y)}")
         check_classification_targets(y)
     return np.unique(y, return_inverse=True)
+
+
+def about_continuous(name: str, values: np.ndarray) -> str:
+    """Why numbers on a scale cannot be the label, and what to do."""
+    return (
+        f"{name} is continuous, with {len(np.unique(values)):,} different numbers from "
+        f"{values.min():g} to {values.max():g} among {len(values):,} samples. widelda tells "
+        "classes apart, and does no regression. Cut it into classes at limits that you chose "
+        "beforehand or, if the numbers are classes, write them as words."
+    )
 
 
 def encode_groups(groups: Any, codes: np.ndarray, name: str = "groups") -> np.ndarray | None:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
 from widelda.core.blocks import Blocks, is_distributed
 from widelda.core.folds import Folds, Split, given_splits, is_splitter
 from widelda.core.study import Study
+from widelda.core.validation import about_continuous
 from widelda.evaluation.fitting import fit_copy
 from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.model_inputs import final_step
@@ -23,6 +25,7 @@ Progress = Callable[[int, int], None]
 # lower number is for very wide data, on which each fit takes long.
 _MOST_FOR_TEN_FOLDS, _VERY_WIDE = (400, 150), 10_000
 _NEGLIGIBLE_TILT = 0.05  # of the held-out samples: it moves an error by under half as much
+_MOST_RARE = 3  # so many numbers that occur once each are measurements, and no rare classes
 _UNITS_TO_REPEAT = 40, 100  # below each, one more repeat evens out the luck of the folds
 
 
@@ -53,6 +56,8 @@ def evaluation_splits(
     `given_groups` are those that the user knows of, and that their splitter must respect.
     """
     _require_two_of_each(study)
+    if (earlier := _earlier_splits(cv, study)) is not None:
+        return given_splits(earlier, study)
     if is_splitter(cv):
         if not (splits := given_splits(cv, replace(study, groups=given_groups))):
             raise ValueError("cv holds no folds. A generator can be used only once; pass a list.")
@@ -67,6 +72,21 @@ def evaluation_splits(
         repeats += sum(units.max() + 1 < limit for limit in _UNITS_TO_REPEAT)
     plan = Folds(n_splits, repeats, equal_classes=True, random_state=seed)
     return [fold.split for fold in plan.make(study.labels, study.groups)]
+
+
+def _earlier_splits(cv: Any, study: Study) -> list[Split] | None:
+    """The folds of an earlier result, which are fair already, and must stay just as they are."""
+    splits = getattr(cv, "splits", cv)
+    if not (isinstance(splits, list) and splits and all(isinstance(s, Split) for s in splits)):
+        return None
+    n, least = study.X.shape[0], max(np.concatenate(split).max() for split in splits) + 1
+    earlier = len(cv.labels) if hasattr(cv, "labels") else max(least, n)
+    if earlier != n:
+        raise ValueError(
+            f"cv holds the folds of {earlier:,} samples, but X has {n:,}. Pass the same samples in "
+            "the same order, or cv=None."
+        )
+    return splits
 
 
 def _made_fair(splits: list[Split], study: Study, rng: np.random.Generator) -> list[Split]:
@@ -103,6 +123,11 @@ def _made_fair(splits: list[Split], study: Study, rng: np.random.Generator) -> l
 
 def _require_two_of_each(study: Study) -> None:
     """A class can be tested only if some of it is left to learn from."""
+    is_alone = study.labels.counts < 2
+    if is_alone.sum() >= max(_MOST_RARE, len(is_alone) / 5):
+        numbers = pd.to_numeric(study.y, errors="coerce")  # a file's classes are text
+        if not np.isnan(numbers).any():
+            raise ValueError(about_continuous("The label", numbers))
     cure = "Leave it out: pass --classes with the others, or drop its rows."
     for code, name in enumerate(study.classes.tolist()):
         members = study.labels.codes == code

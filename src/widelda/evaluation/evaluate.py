@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import is_classifier
-from sklearn.utils import check_random_state, get_tags
+from scipy import sparse
+from sklearn.utils import check_random_state
 
 from widelda.core.alignment import aligned
 from widelda.core.blocks import row_sums
@@ -28,7 +28,14 @@ from widelda.evaluation import confounding
 from widelda.evaluation.cross_fitting import CrossFitting, FoldResult, Progress, evaluation_splits
 from widelda.evaluation.design import Design
 from widelda.evaluation.features import feature_table, label_copies, leading
-from widelda.evaluation.model_inputs import as_numeric, final_step, in_form_of, names_of, seen_by
+from widelda.evaluation.model_inputs import (
+    as_numeric,
+    final_step,
+    in_form_of,
+    names_of,
+    require_classifier,
+    seen_by,
+)
 from widelda.evaluation.model_test import held_out_test, refit_test
 from widelda.evaluation.notes import Note
 from widelda.evaluation.permutation import permutation_test
@@ -60,6 +67,7 @@ def evaluate(
     model : scikit-learn classifier or pipeline
         It is cloned and fitted afresh in every fold.
     X : array, sparse matrix, data frame or Dask array of shape (n_samples, n_features)
+        An array with more axes, such as epochs × channels × times, goes to the model as it is.
     y : array of shape (n_samples,)
         Each sample's class. Here and below, a Series joins a frame by its index.
     groups : array of shape (n_samples,) or "none", default=None
@@ -72,9 +80,10 @@ def evaluate(
         Numbers or categories, such as age and sex, to adjust for in the same way.
     priors : "equal", array of shape (n_classes,) or dict by class, default=None
         The classes' shares among the new samples that `error` is for. By default, those in `y`.
-    cv : int, splitter or list of (train, test), default=None
+    cv : int, splitter, list of (train, test) or an earlier result, default=None
         By default up to ten stratified folds, repeated below 100 samples. Where your folds differ
-        in their mix of classes, their training sets are trimmed to the same mix.
+        in their mix of classes, their training sets are trimmed to the same mix. An earlier
+        result, or its `splits`, gives exactly its folds.
     n_jobs : int, default=None
         Processes that share the folds. It changes the time, never the result.
     random_state : int, default=0
@@ -103,10 +112,14 @@ def evaluate(
     >>> result.verdict, result.features["feature"].iloc[0]
     ('predictive', 'x199')
     """
-    if not hasattr(model, "__sklearn_tags__") or not is_classifier(model):
-        raise ValueError(f"evaluate needs a scikit-learn classifier, not {model!r}.")
-    if get_tags(model).input_tags.pairwise:
-        raise ValueError("evaluate needs features, not a precomputed kernel or distances.")
+    require_classifier(model, "evaluate")
+    if isinstance(X, dict) and not sparse.issparse(X):
+        raise ValueError("evaluate takes one matrix. For several assays, use analyze or compare.")
+    if (is_stack := getattr(X, "ndim", 2) > 2) and hasattr(model, "fit_study"):
+        raise ValueError(
+            f"X has the shape {X.shape}, and {type(model).__name__} needs samples × features. "
+            "Pass X.reshape(len(X), -1), or a pipeline whose first steps make features."
+        )
     index = X.index if isinstance(X, pd.DataFrame) else None
     finds_groups = not is_none(groups)
     groups = aligned(groups, index, "groups") if finds_groups else None
@@ -118,12 +131,12 @@ def evaluate(
         None if batches is None else np.ravel(batches),
         check_covariates(covariates, index, study.X.shape[0]),
     )
-    names = names_of(numeric, feature_names if numeric is X else None, study.X.shape[1])
-    # Indicators for text are no counts, whatever stands beside them.
+    names = names_of(numeric, feature_names if numeric is X or is_stack else None, study.X.shape[1])
+    # Indicators for text are no counts, whatever stands beside them; nor are epochs or images.
     normalize = getattr(final_step(model), "normalize", "auto") if numeric is X else "none"
     normalize, seed = normalize if isinstance(normalize, str) else "auto", seed_of(random_state)
     design = Design.of(replace(study, confounders=confounders), normalize, finds_groups, seed)
-    inputs = X if hasattr(X, "columns") else study.X.data
+    inputs = X if hasattr(X, "columns") or is_stack else study.X.data
     return evaluate_design(
         model,
         design,
@@ -226,13 +239,15 @@ def _totals_error(study: Study, splits: list[Split]) -> float | None:
     return min((error for error in errors if error is not None), default=None)
 
 
+def about_label_copies(copies: list[str]) -> list[Note]:
+    how = " with --drop" * at_command_line.get()
+    text = f"Feature {listed(copies, 3)} copies the label: it has one value in each class."
+    advice = f"Unless it is a real measurement, leave it out{how}."
+    return [Note(text, is_caution=True, advice=advice)] if copies else []
+
+
 def _cautions(design: Design, totals_error: float | None, copies: list[str]) -> list[Note]:
-    notes = []
-    if copies:
-        how = " with --drop" * at_command_line.get()
-        text = f"Feature {listed(copies, 3)} copies the label: it has one value in each class."
-        advice = f"Unless it is a real measurement, leave it out{how}."
-        notes.append(Note(text, is_caution=True, advice=advice))
+    notes = about_label_copies(copies)
     if totals_error is not None:
         is_removed = design.study.depth_matters or design.prepared.is_normalised
         advice = (

@@ -8,11 +8,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 from widelda.core.blocks import Blocks
 from widelda.core.validation import check_matrix
+
+
+def require_classifier(model: Any, caller: str) -> None:
+    if (
+        isinstance(model, type)
+        or not hasattr(model, "__sklearn_tags__")
+        or not is_classifier(model)
+    ):
+        raise ValueError(f"{caller} needs a scikit-learn classifier, not {model!r}.")
+    if get_tags(model).input_tags.pairwise:
+        raise ValueError(f"{caller} needs features, not a precomputed kernel or distances.")
 
 
 def final_step(model: Any) -> Any:
@@ -81,11 +93,16 @@ def in_form_of(inputs: Any, X: Blocks) -> Any:
         return sparse.vstack(parts, format="csr")
     if isinstance(inputs, pd.DataFrame):
         return pd.DataFrame(X.dense(), inputs.index, inputs.columns)
-    return X.dense()
+    return X.dense().reshape(inputs.shape)
 
 
 def as_numeric(X: Any, names: Sequence[str] | None) -> Any:
-    """A frame's text columns, which a pipeline may encode, count as indicators."""
+    """A frame's text columns, which a pipeline may encode, count as indicators.
+
+    A sample with several axes, such as channels and times, is laid out as one row.
+    """
+    if getattr(X, "ndim", 2) > 2:
+        return X.reshape(len(X), -1)
     polars = sys.modules.get("polars")  # slow to import, and loaded already if X is its frame
     if (
         polars

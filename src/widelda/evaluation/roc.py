@@ -74,7 +74,11 @@ def auc_intervals(held_out: HeldOut, stretch: float = 1.0) -> np.ndarray:
     return intervals
 
 
-def _half_width(held_out: HeldOut, code: int, auc: float) -> float:
+def auc_influence(held_out: HeldOut, code: int, auc: float) -> tuple[np.ndarray, list[float]]:
+    """Each subject's term of the AUC's error, and the number of subjects in and out of the class.
+
+    The terms' squares sum to the variance. They are NaN where a side has one subject.
+    """
     scores, weights = held_out.scores[:, code], held_out.prediction_weights
     is_member = held_out.labels[held_out.rows] == code
     subjects = held_out.rows if held_out.groups is None else held_out.groups[held_out.rows]
@@ -82,12 +86,17 @@ def _half_width(held_out: HeldOut, code: int, auc: float) -> float:
     for side, sign in (is_member, 1), (~is_member, -1):
         shares = weights[side] / weights[side].sum()
         size = 1 / (np.bincount(subjects[side], shares) ** 2).sum()  # in subjects, after Kish
-        if size < 1 + 1e-9:
-            return 1.0  # one subject says nothing about the variance
+        correction = np.sqrt(size / (size - 1)) if size > 1 + 1e-9 else np.nan
         placements = _share_below(sign * scores[side], sign * scores[~side], weights[~side])
-        influence[side] = shares * (placements - auc) * np.sqrt(size / (size - 1))
+        influence[side] = shares * (placements - auc) * correction
         sizes.append(size)
-    standard_error = np.linalg.norm(np.bincount(subjects, influence))
+    return np.bincount(subjects, influence), sizes
+
+
+def _half_width(held_out: HeldOut, code: int, auc: float) -> float:
+    influence, sizes = auc_influence(held_out, code, auc)
+    if np.isnan(standard_error := np.linalg.norm(influence)):
+        return 1.0  # one subject says nothing about the variance
     # That is 0 at an AUC of 1. There, Hanley and McNeil's variance tends to that of a rate in
     # 4mn / (m + n) trials, for sides of m and n subjects, so its score interval is the floor.
     floor = wilson(0.0, 4 * sizes[0] * sizes[1] / sum(sizes))[1]

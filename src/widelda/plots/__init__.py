@@ -3,6 +3,7 @@
 Without an `ax`, a plot makes a new pyplot figure. Names are drawn as plain text.
 """
 
+from widelda.plots.comparison import differences
 from widelda.plots.curves import forecast, learning_curve, penalty_path
 from widelda.plots.features import feature_values, top_features, weights
 from widelda.plots.performance import calibration, confusion, permutation, roc
@@ -14,6 +15,7 @@ __all__ = [
     "TourAnimation",
     "calibration",
     "confusion",
+    "differences",
     "feature_values",
     "forecast",
     "learning_curve",

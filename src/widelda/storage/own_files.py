@@ -13,6 +13,8 @@ SVG_MARK = b"<!-- A widelda figure. Edit a copy: the next analysis replaces this
 # How each file opens. A user's report is a page with another title.
 _OPENINGS = {
     "report.html": rb".*widelda report</title>",
+    "comparison.html": rb".*widelda comparison</title>",
+    "comparison.csv": rb"model,error,error_low,",
     "features.csv": rb"feature,importance,stability,",
     "samples.csv": rb"sample,label,(group,)?(batch,)?predicted,confidence,",
     "coefficients.csv": rb"feature,\"?weight(\n|_)",

@@ -9,7 +9,8 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from widelda.core.phrases import listed, option
-from widelda.io.cells.numbers import NO_VALUE, SPREADSHEET_ERROR, number_text
+from widelda.core.validation import about_continuous
+from widelda.io.cells.numbers import NO_VALUE, SPREADSHEET_ERROR, as_numbers, number_text
 from widelda.io.headings import is_identifier
 from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Annotations
@@ -87,6 +88,10 @@ def require_classes(name: str, labels: np.ndarray, annotations: Annotations) -> 
 
 
 def not_classes(name: str, values: Sequence[str], annotations: Annotations) -> ValueError:
+    numbers = as_numbers(as_array(values))
+    if numbers is not None and np.isfinite(numbers).any() and not is_identifier(name):
+        problem = about_continuous(repr(name), numbers[np.isfinite(numbers)])
+        return ValueError(f"{problem} {suggestion(annotations)}")
     return ValueError(
         f"{name!r} has {len(set(values)):,} different values among {len(values):,}, so it holds "
         f"names or measurements, not classes. {suggestion(annotations)}"

@@ -1,0 +1,59 @@
+"""Paired 95% intervals for how two models differ, from their predictions on the same folds.
+
+They are for the models fitted to all samples. Folds share training samples, and no fold's model is
+quite the final one, so each interval is wider than it would be on an independent test set.
+"""
+
+import numpy as np
+from scipy.special import stdtrit
+
+from widelda.core.intervals import effective_size
+from widelda.evaluation.held_out import Estimate, HeldOut
+from widelda.evaluation.roc import auc_influence
+
+_STRETCH = 1.3  # set by benchmarks/comparison.py
+
+
+def error_difference(ours: HeldOut, theirs: HeldOut) -> Estimate:
+    """Our error less theirs. A sample that was predicted several times counts once."""
+    truth, weights = ours.labels[ours.rows], ours.sample_weights()
+    gaps = (ours.predicted != truth).astype(float) - (theirs.predicted != truth)
+    used = np.flatnonzero(weights)
+    means, squares, weights = (
+        ours.by_sample(gaps)[used],
+        ours.by_sample(gaps**2)[used],
+        weights[used],
+    )
+    groups = None if ours.groups is None else ours.groups[used]
+    difference = float(weights @ means)
+    by_subject = np.bincount(used if groups is None else groups, weights * (means - difference))
+    # Where repeats disagree, the models are unstable, and the final ones are no less so.
+    variance = by_subject @ by_subject + weights**2 @ (squares - means**2)
+    # One more disagreement each way (Bonett and Price, 2012): none seen is no proof of none.
+    variance += 2 / (effective_size(squares, weights, groups) + 2) ** 2
+    return _estimate(difference, variance, ours)
+
+
+def auc_difference(ours: HeldOut, theirs: HeldOut) -> Estimate:
+    """Our AUC less theirs, each the mean over the classes, with DeLong's paired variance."""
+    aucs = ours.auc(), theirs.auc()
+    if not len(codes := np.flatnonzero(~np.isnan(aucs[0]))):
+        return Estimate(np.nan, (np.nan, np.nan))
+    influences, smallest = [], np.inf
+    for code in codes:
+        own, sizes = auc_influence(ours, code, aucs[0][code])
+        influences.append(own - auc_influence(theirs, code, aucs[1][code])[0])
+        smallest = min(smallest, *sizes)
+    influence = np.mean(influences, axis=0)
+    # As above: one more subject of the smallest class each way, that one model puts in the middle.
+    variance = influence @ influence + 2 * (0.5 / (smallest + 2)) ** 2
+    return _estimate(float(np.mean((aucs[0] - aucs[1])[codes])), variance, ours)
+
+
+def _estimate(difference: float, variance: float, held_out: HeldOut) -> Estimate:
+    weights = held_out.sample_weights()
+    by_subject = weights if held_out.groups is None else np.bincount(held_out.groups, weights)
+    degrees_of_freedom = max(1 / (by_subject @ by_subject) - 1, 1)
+    half = float(_STRETCH * stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variance))
+    half = 2.0 if np.isnan(half) else half  # a class of one subject allows any difference
+    return Estimate(difference, (max(difference - half, -1.0), min(difference + half, 1.0)))
