@@ -104,7 +104,7 @@ def test_tiny_noise_gives_a_wide_interval_and_no_finding(n, p, smallest):
 
 
 def test_a_class_of_one_is_named():
-    with pytest.raises(ValueError, match=r"'rare' has only 1 sample.*--classes"):
+    with pytest.raises(ValueError, match=r"'rare' has only 1 sample.*drop its rows"):
         evaluate(QUICK, gaussian_classes(7, 4)[0], ["a", "b"] * 3 + ["rare"])
 
 

@@ -5,7 +5,6 @@ With π_k(z) the chance of class k given z, a sample of class y gets the overlap
 that lacks some classes still compares those that it has, and one of a single class is idle.
 """
 
-import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -85,8 +84,7 @@ class Confounders:
         chances = table[batches]
         if self.terms and (columns := self.columns()).size and np.ptp(labels.codes[is_used]):
             model = LogisticRegression(C=_WEAK_PENALTY, solver="newton-cholesky")
-            with warnings.catch_warnings(action="ignore"):  # classes may well be separable
-                model.fit(columns[is_used], labels.codes[is_used], labels.weights[is_used])
+            model.fit(columns[is_used], labels.codes[is_used], labels.weights[is_used])
             fitted = np.zeros_like(chances)
             fitted[:, model.classes_] = model.predict_proba(columns)
             is_own = labels.codes[:, None] == np.arange(labels.n_classes)

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import copy_context
 from functools import cache
 from threading import Lock
 from typing import TypeVar
@@ -53,7 +54,7 @@ def threaded_map(
             waiting: deque[Future[Result]] = deque()
             try:
                 for item in items:
-                    waiting.append(pool.submit(work, item))
+                    waiting.append(pool.submit(copy_context().run, work, item))
                     if len(waiting) > workers:
                         yield waiting.popleft().result()
                 while waiting:

@@ -32,6 +32,7 @@ from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
 from widelda.tours import penalty_path
 from widelda.workflows.annotations import CONTROLS
 from widelda.workflows.forecast import forecast
+from widelda.workflows.progress import fold_progress
 from widelda.workflows.study import Setting
 
 LINEAR_FILES = ("coefficients.csv", "preprocessing.json")
@@ -281,7 +282,7 @@ def analyze(
             priors=priors,
             n_jobs=n_jobs,
             seed=seed,
-            progress=lambda done, total: stage(f"Cross-validating: fold {done} of {total}"),
+            progress=fold_progress(stage, further_fits=1),
         )
         stage("Fitting the final model")
         probabilities = fitted.fit_study(study, final=True).predict_proba(setting.everything)
