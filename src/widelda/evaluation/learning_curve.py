@@ -18,7 +18,9 @@ HORIZON = 10  # times the study's size; a power law says nothing further out
 _PARTS = 3, 2  # the smaller fits each train on a third, or on half, and are tested on the rest
 _SMALL_STUDY = 150  # up to here the luck of a part shows, so the study is divided twice
 _EXPONENTS = -0.6, -0.05  # the range that real curves keep to; a slope beyond it is mostly noise
-_EXPONENT_DOUBT = 0.15  # set by benchmarks/learning_curve.py
+# A lucky cross-validation both lowers e₀ and steepens the slope, so b is held halfway to this.
+_USUAL_EXPONENT = -0.3
+_EXPONENT_DOUBT = 0.15  # how far b may be off; benchmarks/learning_curve.py checks the band
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +59,9 @@ class LearningCurve:
         """b, by least squares. Half a mistake is added to each error, so that 0 has a logarithm."""
         sizes, errors = self.measured.to_numpy().T
         if sizes[0] >= sizes[-1]:
-            return float(np.mean(_EXPONENTS))
+            return _USUAL_EXPONENT
         slope = np.polyfit(np.log(sizes), np.log(errors + 0.5 / sizes[-1]), 1)[0]
-        return float(np.clip(slope, *_EXPONENTS))
+        return float(np.clip(slope, *_EXPONENTS) + _USUAL_EXPONENT) / 2
 
     def at(self, n_samples: np.ndarray) -> pd.DataFrame:
         """The `error` of a model trained on each of `n_samples`, with `low` and `high`."""
