@@ -124,17 +124,13 @@ def _made_fair(splits: list[Split], study: Study, rng: np.random.Generator) -> l
 
 def _require_two_of_each(study: Study) -> None:
     """A class can be tested only if some of it is left to learn from."""
-<<<<<<< Updated upstream
     is_alone = study.labels.counts < 2
     if is_alone.sum() >= max(_MOST_RARE, len(is_alone) / 5):
         numbers = pd.to_numeric(study.y, errors="coerce")  # a file's classes are text
         if not np.isnan(numbers).any():
             raise ValueError(about_continuous("The label", numbers))
-    cure = "Leave it out: pass --classes with the others, or drop its rows."
-=======
     how = "pass --classes with the others, or " * at_command_line.get()
     cure = f"Leave it out: {how}drop its rows."
->>>>>>> Stashed changes
     for code, name in enumerate(study.classes.tolist()):
         members = study.labels.codes == code
         if members.sum() < 2:
