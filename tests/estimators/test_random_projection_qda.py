@@ -85,6 +85,13 @@ def test_probabilities_stay_near_the_priors_on_noise(shape):
     assert log_loss(y, model.predict_proba(new)) < np.log(2) + 0.03
 
 
+def test_a_faint_difference_is_found_and_a_small_class_treated_fairly():
+    rng, y, truth = np.random.default_rng(0), np.repeat([0, 1], [45, 15]), np.arange(400) % 2
+    X, new = (rng.normal(size=(len(each), 5000)) + 0.17 * each[:, None] for each in (y, truth))
+    wrong = fitted(X, y, priors=[0.5, 0.5]).predict(new) != truth
+    assert wrong.reshape(-1, 2).mean(axis=0).max() < 0.1
+
+
 def test_many_samples_give_the_bayes_posterior():
     X, y = gaussian_classes(30_000, 3, 3)
     means = np.array([X[y == k].mean(axis=0) for k in range(3)])

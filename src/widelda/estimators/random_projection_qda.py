@@ -38,8 +38,8 @@ class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, Base
         spread. The last three mix all features, as in `RandomProjectionLDA`. "auto" tries "axis"
         and "gaussian"; with a given size it is "gaussian".
     n_projections : "auto" or int, default="auto"
-        The ensemble's members. "auto" tries 16, 64 and 256 for "axis". Otherwise it is up to 32,
-        or 1 with a given size.
+        The ensemble's members. "auto" tries 16, 64 and 256 for "axis". Otherwise it tries up to
+        32, and on wide data up to 1,024; with a given size it is 1.
     n_candidates : "auto" or int, default="auto"
         Each member is the best of this many projections. "auto" shares 8,192 among the members
         for "axis", and is otherwise 1.
@@ -68,6 +68,8 @@ class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, Base
         How many samples the pooled covariance counts for in each class; 0 for plain QDA.
     inverse_temperature_ : float
         The calibrated factor on the members' mean log density; 1 for plain QDA.
+    intercept_ : array of shape (n_classes,)
+        What calibration and the priors add to each class's score.
     feature_importances_ : array of shape (n_features,)
         How often the members use each feature, as shares. Dense projections use all alike.
     classes_ : array of shape (n_classes,)
@@ -144,12 +146,12 @@ class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, Base
         view, labels = study.X, study.labels
         priors = check_priors(self.priors, study.classes, labels.counts)
         designs = possible_designs(study, self.distribution, size, n_members, n_candidates)
-        design, inverse_temperature = designs[0], 1.0
+        design, inverse_temperature, intercepts = designs[0], 1.0, np.zeros(len(priors))
         is_one = design.distribution != "axis" and design.n_members == design.n_candidates == 1
         if size and is_one and not is_saturated(size, smallest_class_df(view, labels)):
             ensemble = fit_dense_ensemble(view, labels, design, seed, regularised=False)
         else:
-            design, inverse_temperature = best_design(study, priors, designs, seed)
+            design, inverse_temperature, intercepts = best_design(study, priors, designs, seed)
             (ensemble,) = fit_designs(view, labels, [design], seed)
         self._set_members(ensemble.members, ensemble.projections)
         self.classes_, self.priors_, self.class_counts_ = study.classes, priors, labels.counts
@@ -158,6 +160,7 @@ class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, Base
         self.means_, self.whitening_ = ensemble.densities.means, ensemble.densities.whitening
         self.prior_strength_ = ensemble.densities.pooling.strength
         self.inverse_temperature_ = inverse_temperature
+        self.intercept_ = intercepts + np.log(priors)
         self.feature_importances_ = ensemble.feature_shares(view.shape[1])
         self.typicality_model_ = self._training_sample(study)
         return self
@@ -178,7 +181,7 @@ class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, Base
         view, pooling = check_matrix(X, self), Pooling(self.class_counts_, self.prior_strength_)
         densities = ClassDensities(self.means_, self.whitening_, pooling)
         scores = QuadraticEnsemble(self.members_, self._projections(), densities).scores(view)
-        scores = self.inverse_temperature_ * scores + np.log(self.priors_)
+        scores = self.inverse_temperature_ * scores + self.intercept_
         return log_softmax(scores, axis=1).astype(view.dtype, copy=False)
 
     def predict_proba(self, X: Any) -> np.ndarray:

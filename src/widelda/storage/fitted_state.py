@@ -22,7 +22,7 @@ FITTED_STATE = {
         "forecast_fields_",
         "RandomProjectionQDA": f"{_CLASSIFIER} priors_ class_counts_ distribution_ n_components_ "
         "n_projections_ n_candidates_ members_ projection_recipe_ projection_fingerprint_ means_ "
-        "typicality_model_ whitening_ prior_strength_ inverse_temperature_",
+        "typicality_model_ whitening_ prior_strength_ inverse_temperature_ intercept_",
         "ProjectionPursuit": f"{_INPUT} components_ mean_ scale_ index_ shrinkage_ shrinkage_grid_ "
         "held_out_separation_ n_principal_components_",
         "PPTree": f"{_CLASSIFIER} sides_ coef_ cutoffs_ slopes_ indices_ shrinkage_ scale_",

@@ -25,6 +25,9 @@ from widelda.methods.projection.reduced_study import reduce_study
 _AXIS_SIZES, _AXIS_MEMBERS = (3, 8), (16, 64, 256)
 _DENSE_SIZES = 4, 8, 16, 32, 64
 _DENSE_WIDTH, _DENSE_MEMBERS = 1024, 32  # at most: each coordinate costs a draw for every feature
+# A faint difference in thousands of features shows only in as many coordinates. Their entries are
+# drawn again at each prediction, which the last limit holds to under a second.
+_BROAD_SIZE, _BROAD_WIDTH, _BROAD_ENTRIES = 8, 2**13, 2**25
 _ENOUGH_TO_TUNE = 2000  # samples; every class keeps at least _ENOUGH_IN_A_CLASS of its own
 _ENOUGH_IN_A_CLASS = 50
 _SMALL_STUDY = 150  # up to here folds are repeated, or their luck would show in the choice
@@ -60,6 +63,12 @@ def possible_designs(
             is_single = size or d == study.X.shape[1]  # all full-size projections give one rule
             count = n_members or (1 if is_single else min(_DENSE_MEMBERS, _DENSE_WIDTH // d))
             designs.append(Design(kind, d, count, n_candidates or 1))
+        if study.X.is_wide and not (size or n_members or n_candidates):
+            d, width = (
+                min(_BROAD_SIZE, largest),
+                min(_BROAD_WIDTH, _BROAD_ENTRIES // study.X.shape[1]),
+            )
+            designs += [Design(kind, d, width // _BROAD_SIZE, 1)] * (width > _DENSE_WIDTH)
     return list(dict.fromkeys(designs))
 
 
@@ -78,8 +87,8 @@ def fit_designs(
 
 def best_design(
     study: Study, priors: np.ndarray, designs: list[Design], seed: int
-) -> tuple[Design, float]:
-    """The design of least held-out log loss, and the inverse temperature of its scores.
+) -> tuple[Design, float, np.ndarray]:
+    """The design of least held-out log loss, and the factor and intercepts for its scores.
 
     Screening and selection use the labels, so each fold repeats them.
     """
@@ -103,7 +112,15 @@ def best_design(
         ]
         trials.append((test, np.array(scores)))
     if not trials or len({code for rows, _ in trials for code in labels.codes[rows]}) < 2:
-        return designs[0], 1.0
+        return designs[0], 1.0, np.zeros(len(priors))
+    # Every member fits a small class worse, and that bias does not average out. So each design is
+    # also tried with its scores centred on the held-out classes' means.
+    held_out = labels.take(np.concatenate([rows for rows, _ in trials]))
+    means = held_out.averaging @ np.concatenate([scores for _, scores in trials], axis=1)
+    centres = means[:, held_out.counts > 0].mean(axis=1, keepdims=True)
+    centres = np.concatenate([np.zeros_like(centres), centres])
+    trials = [(rows, np.tile(scores, (2, 1, 1)) - centres) for rows, scores in trials]
     fit = calibrated(labels, priors, trials)
     best = int(np.argmin(fit.mean_loss.round(9)))
-    return designs[best], float(fit.discounted()[best])
+    factor = float(fit.discounted()[best])
+    return designs[best % len(designs)], factor, -factor * centres[best, 0]
