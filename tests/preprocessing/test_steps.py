@@ -34,13 +34,18 @@ def test_counts_come_back_from_any_form(form):
     np.testing.assert_allclose(found.steps.apply(Blocks(FORMS[form])).dense(), COUNTS, rtol=0.01)
 
 
-@pytest.mark.parametrize("kind", ["rounded", "floored logarithms", "standardised", "two decimals"])
+@pytest.mark.parametrize(
+    "kind", ["rounded", "floored logarithms", "rescaled", "standardised", "two decimals"]
+)
 def test_other_values_are_not_taken_for_sequencing(kind):
     rng = np.random.default_rng(0)
     X = rng.lognormal(rng.normal(4, 1, 800), 0.5, (40, 800)).round().clip(20)
     X = {
         "rounded": X,
         "floored logarithms": np.log10(X),
+        "rescaled": np.log10(
+            (rng.integers(900, size=(40, 4000)) * rng.uniform(0.03, 0.1, (40, 1))).clip(20)
+        ),
         "standardised": (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True),
         "two decimals": rng.normal(8, 0.3, (40, 800)).round(2),
     }[kind]

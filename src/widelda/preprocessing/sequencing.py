@@ -18,6 +18,7 @@ _LARGEST_LOGARITHM = 40  # 2^40 reads would be a thousand sequencing runs
 _N_ROWS, _N_COLUMNS = 12, 5000  # enough to vote on the form, in a millisecond or two
 _MAJORITY = 2 / 3  # of the samples: an odd one may show neither the total nor the lattice
 _LARGEST_PSEUDOCOUNT = 5.5  # reads; people add from a half to five
+_SECOND_LEVEL = 3.5  # reads; a lattice that starts anywhere fits a fine enough step
 _LEAST_TIES = 1.5  # features a level: many features have one read, or two
 _COARSER_THAN_ROUNDING = 2.5  # or the lattice is only the last digit that was saved
 
@@ -78,13 +79,15 @@ def _by_fit_to_a_lattice(
 
     def miss(form: Unlog | None) -> float:
         amounts = values if form is None else form.apply(Blocks(values)).dense()
-        steps, misses = lattice(lowest_levels(amounts, 0.0)[0])
+        lowest = lowest_levels(amounts, 0.0)[0]
+        steps, misses = lattice(lowest)
         worst = float(np.quantile(misses, _MAJORITY))
         if form is None or has_total:
             return worst if is_coarse or (form is not None and worst < plain_miss) else np.inf
         # Logarithms of whole intensities, cut off at a floor, lie on a lattice too.
         is_pseudocount = np.median(form.base ** values[:, 0] / steps) < _LARGEST_PSEUDOCOUNT
-        is_rescaled = form.zero is not None and is_coarse
+        starts_low = np.mean(lowest[:, 1] < _SECOND_LEVEL * steps) >= _MAJORITY
+        is_rescaled = form.zero is not None and is_coarse and starts_low
         is_exact = worst < min(plain_miss, TOLERANCE / 4)
         return worst if is_exact and (is_pseudocount or is_rescaled) else np.inf
 
