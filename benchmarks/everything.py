@@ -122,6 +122,9 @@ WORK = {
     "forest": {"PPForest(20)": lambda c: widelda.PPForest(20, random_state=0).fit(*c.data)},
     "LDA predict": {
         "predict_proba": lambda c: c.analysis.model.predict_proba(c.X),
+        "typicality": lambda c: c.analysis.model.typicality(c.X),
+        "predict": lambda c: widelda.predict(c.analysis.model, c.X),
+        "validate": lambda c: widelda.validate(c.analysis.model, *c.data).summary(),
         "transform": lambda c: c.analysis.model.transform(c.X),
     },
     "LDA 5-fold": {
@@ -178,6 +181,7 @@ WORK = {
         "widelda inspect": lambda c: c.command("inspect"),
         "widelda analyze": lambda c: c.command("analyze"),
         "widelda predict": lambda c: c.command("predict", c.model_file),
+        "widelda validate": lambda c: c.command("validate", c.model_file),
         "widelda forecast": lambda c: c.command("forecast"),
         "widelda project": lambda c: c.command("project"),
         "widelda demo": lambda c: c.run("-m", "widelda", "demo"),

@@ -18,5 +18,7 @@ from .storage.model_file import save as save
 from .workflows.analyze import analyze as analyze
 from .workflows.compare import compare as compare
 from .workflows.forecast import forecast as forecast
+from .workflows.predict import predict as predict
+from .workflows.validate import validate as validate
 
 __version__: str

@@ -43,7 +43,7 @@ def assert_predicts(outcome, expected):
     status, output, remarks = outcome
     assert status == 0, remarks
     found = pd.read_csv(io.StringIO(output))
-    np.testing.assert_allclose(found.iloc[:, 2:], expected, atol=1e-12)
+    np.testing.assert_allclose(found.iloc[:, 2:-2], expected, atol=1e-12)
     return found
 
 
@@ -53,7 +53,7 @@ def test_features_are_matched_by_name_either_way_round(n, transposed, model, pre
     shuffled = NEW[:n].sample(frac=1, axis=1, random_state=0).assign(extra=1.5, remark="x")
     outcome = predict(model, shuffled.T if transposed else shuffled)
     found = assert_predicts(outcome, model.predict_proba(NEW[:n]))
-    assert list(found) == ["sample", "predicted", "ill", "well"]
+    assert list(found) == ["sample", "predicted", "p_ill", "p_well", "typicality", "reason"]
     assert found["sample"].tolist() == NEW.index[:n].tolist()
     assert found["predicted"].tolist() == model.predict(NEW[:n]).tolist()
     assert "WARNING" not in outcome[2]
@@ -92,11 +92,71 @@ def test_the_error_is_reported_where_there_are_labels(model, predict):
 
 
 @pytest.mark.parametrize("rescaled", [2**NEW, NEW - 8, NEW / 1000, 2 ** NEW[:1]])
-def test_another_scale_is_the_first_thing_said(rescaled, model, predict):
+def test_another_scale_is_withheld_unless_forced(rescaled, model, predict):
     status, output, _ = predict(model, rescaled, "--out", "predictions.csv")
     assert status == 0
-    assert output.startswith("WARNING: These samples are on another scale")
-    assert len(pd.read_csv("predictions.csv")) == len(rescaled)
+    assert output.startswith("WARNING: Withheld, for values far")
+    assert "--force" in output
+    found = pd.read_csv("predictions.csv")
+    assert len(found) == len(rescaled)
+    assert found[["predicted", "p_ill"]].isna().all(axis=None)
+    forced = assert_predicts(predict(model, rescaled, "--force"), model.predict_proba(rescaled))
+    assert forced["reason"].equals(found["reason"])
+
+
+def test_a_model_without_typicality_warns_of_another_scale(predict):
+    tree = PPTree().fit(TRAIN, LABELS[:30])
+    outcome = predict(tree, 2**NEW)
+    assert_predicts(outcome, tree.predict_proba(2**NEW))
+    assert outcome[2].count("WARNING: These samples are on another scale") == 1
+
+
+def test_out_replaces_only_earlier_predictions(model, predict):
+    TRAIN.to_csv("train.csv")
+    status, _, remarks = predict(model, NEW, "--out", "train.csv")
+    assert (status, "not a table of predictions" in remarks) == (2, True)
+    assert pd.read_csv("train.csv", index_col=0).shape == TRAIN.shape
+    assert [predict(model, NEW, "--out", "p.csv")[0] for _ in range(2)] == [0, 0]
+    pd.read_csv("p.csv").assign(remark="mine").to_csv("p.csv", index=False)
+    assert predict(model, NEW, "--out", "p.csv")[0] == 2
+
+
+def test_absent_features_are_zero_or_missing_as_asked(predict):
+    model, lacking = WideLDA().fit(TRAIN - 8, LABELS[:30]), (NEW - 8).drop(columns="g3")
+    assert model.required_features_[3]
+    remarks = predict(model, lacking)[2]
+    assert "--absent zero" in remarks
+    assert "--absent missing" in remarks
+    for word, value in {"zero": 0.0, "missing": np.nan}.items():
+        expected = model.predict_proba((NEW - 8).assign(g3=value))
+        assert_predicts(predict(model, lacking, "--absent", word), expected)
+    assert "takes 'zero' or 'missing'" in predict(model, lacking, "--absent", "0")[2]
+
+
+def test_names_match_across_case_unless_that_is_ambiguous(model, predict):
+    upper = NEW.rename(columns=str.upper).iloc[:, ::-1]
+    for table in upper, upper.T:
+        assert_predicts(predict(model, table), model.predict_proba(NEW))
+    mixed = PenalizedLDA(0.5).fit(TRAIN.rename(columns={"g0": "ab", "g1": "Ab"}), LABELS[:30])
+    assert "lacks 2 of" in predict(mixed, NEW.rename(columns={"g0": "AB", "g1": "aB"}))[2]
+
+
+def test_repeated_names_never_silently_go_by_their_order(model, predict):
+    assert "repeats 'g0'" in predict(model, pd.concat([NEW["g0"] + 1, NEW], axis=1))[2]
+    twice = PenalizedLDA(0.5).fit(TRAIN.rename(columns={"g1": "g0.1"}), LABELS[:30])
+    remarks = predict(twice, NEW.rename(columns={"g1": "g0"}).iloc[:, ::-1])[2]
+    assert "WARNING: Repeated feature names ('g0')" in remarks
+
+
+def test_copies_of_a_subject_do_not_narrow_the_interval(model, predict):
+    once = NEW.assign(state=LABELS[30:], who=NEW.index)
+    thrice = pd.concat([once.rename(index=lambda name, k=k: name + k) for k in "abc"])
+    alone, naive, grouped = (
+        json.loads(predict(model, table, "--json", *options)[1])["interval"]
+        for table, *options in [[once], [thrice], [thrice, "--group", "who"]]
+    )
+    assert grouped == pytest.approx(alone)
+    assert naive[1] < alone[1]
 
 
 @pytest.mark.parametrize("target", ["new.csv", "model.widelda", "sheet.csv"])
@@ -150,7 +210,7 @@ def test_svmlight_leaves_out_its_last_features_when_they_are_zero(predict):
 def test_hostile_names_stay_text(predict):
     model = PenalizedLDA(0.5).fit(TRAIN, np.array(["=SUM(A1)", "[/b]\x1b[2J"])[CODES[:30]])
     _, output, remarks = predict(model, NEW.rename(index={"s30": "@cmd"}))
-    assert output.startswith("sample,predicted,'=SUM(A1),[/b]\\x1b[2J\n'@cmd,")
+    assert output.startswith("sample,predicted,p_=SUM(A1),p_[/b]\\x1b[2J,typicality,reason\n'@cmd,")
     assert "[/b]\\x1b[2J" in remarks
     assert "\x1b" not in output + remarks
 

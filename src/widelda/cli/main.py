@@ -17,6 +17,7 @@ from widelda.cli.inspect import inspect
 from widelda.cli.predict import predict
 from widelda.cli.project import project
 from widelda.cli.terminal import say, tell
+from widelda.cli.validate import validate
 from widelda.core.phrases import at_command_line
 
 app = typer.Typer(
@@ -30,6 +31,7 @@ app.command()(analyze)
 app.command()(demo)
 app.command()(predict)
 app.command()(compare)
+app.command()(validate)
 app.command()(forecast)
 app.command()(project)
 app.command()(inspect)
@@ -57,6 +59,7 @@ def widelda(
       widelda analyze table.csv --label diagnosis
       widelda analyze counts.tsv --samples sheet.csv --label condition --out results
       widelda predict results/model.widelda new_samples.csv
+      widelda validate results/model.widelda other_cohort.csv
     """
 
 

@@ -73,7 +73,7 @@ class LowRank:
             samples = np.linalg.qr(values.product(basis))[0]
             basis, roots, turn = np.linalg.svd(values.transposed_product(samples), False)
             components = samples @ turn[:rank].T, basis[:, :rank], roots[:rank] ** 2 / n
-            model = model._with_components(*components, np.count_nonzero(model.spreads))
+            model = model._with_components(*components, float(np.count_nonzero(model.spreads)))
         return model
 
     def _with_components(

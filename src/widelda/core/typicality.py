@@ -35,9 +35,10 @@ _LEAST_OF_A_CLASS = 3  # rows, so that a rare class of a large study does not co
 _N_FOLDS = 5
 _LEAST_SPREAD = 0.5  # of the median feature's: one rare feature must not decide a distance
 _LEAST_CORRELATION = 1e-3  # stands for none
-# "Far beyond" is twice as far from the median as this quantile, in logarithms, and at least this
-# ratio, which leaves room for another cohort. Set by benchmarks/typicality.py.
-_TAIL, _TAIL_STRETCH, _LEAST_RATIO = 0.98, 2.0, 4.0
+# A distance is "far beyond" the held-out ones when it passes two marks. They were set by
+# benchmarks/typicality.py.
+_TAIL, _TAIL_STRETCH = 0.98, 2.0  # twice as far from the median as this quantile, in logarithms
+_LEAST_RATIO = 4.0  # times the median, which leaves room for another cohort
 _LEAST_RESIDUAL = 1e-5  # standard deviations: any less is rounding
 _TINY = 1e-300
 
@@ -143,7 +144,8 @@ class TrainingSample:
             distances[is_test] = _log_distances(model, values[is_test], variances[is_test])
         distances[:, :2] += np.log(self.optimism)
         medians, tails = np.quantile(distances, [0.5, _TAIL], axis=0)
-        widths = np.maximum(_TAIL_STRETCH * (tails - medians), np.log(_LEAST_RATIO))
+        tails = np.maximum(tails - medians, _normal_tails(len(features)))
+        widths = np.maximum(_TAIL_STRETCH * tails, np.log(_LEAST_RATIO))
         held_out = np.sort(_overall((distances - medians) / widths))
         return Typicality(features, LowRank.of_complete(values, least), medians, widths, held_out)
 
@@ -179,6 +181,12 @@ def optimism_of_screening(n_kept: int, n_features: int, labels: Labels) -> float
     if share == 1:
         return 1.0
     return float(1 + max(chdtri(df, share / np.e) - df, 0) / labels.degrees_of_freedom)
+
+
+def _normal_tails(n_features: int) -> np.ndarray:
+    """Those of the log distances of normal features, which a few samples would understate."""
+    high, median, low = np.log(chdtri(max(n_features - 1, 1), [1 - _TAIL, 0.5, _TAIL]))
+    return np.array([high - median, high - median, median - low, high - median, median - low])
 
 
 def _row_variances(values: np.ndarray) -> np.ndarray:

@@ -77,5 +77,5 @@ class TypicalityMixin:
             None if study.groups is None else recoded(study.groups[rows]),
             None if given is None else given.select(features).dense(),
             optimism,
-            np.count_nonzero(study.labels.weights),
+            int(np.count_nonzero(study.labels.weights)),
         )

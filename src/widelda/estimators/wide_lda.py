@@ -22,7 +22,7 @@ from widelda.preprocessing.conditional_fill import ConditionalFill
 from widelda.preprocessing.unlog import Unlog
 
 # Of what the gappiest training sample has. With more missing, the filled values decide the class.
-_TOLERATED_GAPS = 1 / 3
+_TOLERATED_GAPS = 0.4
 
 
 class WideLDA(LinearDiscriminant):
@@ -197,13 +197,14 @@ class WideLDA(LinearDiscriminant):
             assert caps is not None
             most = 0.0
             if fill.had_gaps:
-                most = self.share_of_gaps(study.X.take(drawn_rows(study.labels))).max()
+                values = study.X.take(drawn_rows(study.labels))
+                most = self.share_of_gaps(values, self.feature_importances_).max()
             else:
                 values = done.X.take(drawn_rows(done.labels))
                 learned = fill.with_components(values, required, self.feature_importances_)
                 self.steps_ = self.steps_.before(ConditionalFill).then(learned).then(caps)
             self.tolerated_gaps_ = float(most + _TOLERATED_GAPS * (1 - most))
-            n_varying = np.count_nonzero(caps.high > caps.low)
+            n_varying = int(np.count_nonzero(caps.high > caps.low))
             optimism = optimism_of_screening(required.sum(), n_varying, study.labels)
             self.typicality_model_ = self._training_sample(study, required, optimism)
         return self
@@ -211,13 +212,13 @@ class WideLDA(LinearDiscriminant):
     def _judged_values(self, X: Blocks) -> tuple[Blocks, Blocks | None]:
         return self.steps_.before(Caps).apply(X), X if self.steps_.find(Unlog) else None
 
-    def share_of_gaps(self, X: Blocks) -> np.ndarray:
-        """Each sample's share of `feature_importances_` that has to come from other features."""
+    def share_of_gaps(self, X: Blocks, importances: np.ndarray) -> np.ndarray:
+        """Each sample's share of the `importances` that has to come from other features."""
         values = self.steps_.before(ConditionalFill).apply(X)
         if not has_missing(values):
             return np.zeros(X.shape[0])
         is_gap = values.mapped(lambda block, *_: np.isnan(block).astype(block.dtype))
-        return is_gap.product(self.feature_importances_)
+        return is_gap.product(importances)
 
     @property
     def preprocessing_(self) -> str:

@@ -39,13 +39,17 @@ def as_dataset(
     covariates: Any = None,
     feature_names: Any = None,
     sample_names: Any = None,
+    model: Any = None,
 ) -> Dataset:
-    """Each argument replaces X's own. A str names a column, and a Series joins by its index."""
+    """Each argument replaces X's own. A str names a column, and a Series joins by its index.
+
+    With a fitted `model`, X holds new samples for it, which need no `y`.
+    """
     if isinstance(X, Mapping) and not sparse.issparse(X):
         X, (y, groups, batches, covariates) = _joined(X, [y, groups, batches, covariates])
     if isinstance(X, str | os.PathLike):
-        raise ValueError(f"analyze takes data, not a path: pass widelda.read({str(X)!r}, ...).")
-    if y is None and not isinstance(X, Dataset):
+        raise ValueError(f"X must be data, not a path: pass widelda.read({str(X)!r}, ...).")
+    if y is None and model is None and not isinstance(X, Dataset):
         raise ValueError("analyze needs y, each sample's class, or a dataset from widelda.read.")
     if isinstance(X, Dataset):
         dataset = X
@@ -53,7 +57,7 @@ def as_dataset(
             names = _names(_entries("feature_names", feature_names, X.X.shape[1]))
             dataset = replace(dataset, feature_names=names, names_features=True)
     else:
-        dataset = _bare_dataset(X, feature_names)
+        dataset = _bare_dataset(X, feature_names, model)
     if sample_names is not None:
         names = _names(_entries("sample_names", sample_names, dataset.X.shape[0]))
         dataset = replace(dataset, sample_names=names)
@@ -233,7 +237,7 @@ def _annotation(values: np.ndarray, is_categorical: bool) -> np.ndarray:
     return typed(as_texts(values))
 
 
-def _bare_dataset(X: Any, feature_names: Any) -> Dataset:
+def _bare_dataset(X: Any, feature_names: Any, model: Any = None) -> Dataset:
     if hasattr(X, "schema") and not all(dtype.is_numeric() for dtype in X.schema.values()):
         X = pd.DataFrame({column.name: column.to_numpy() for column in X})  # from polars
     columns = getattr(X, "columns", None)
@@ -253,7 +257,9 @@ def _bare_dataset(X: Any, feature_names: Any) -> Dataset:
         table.feature_names = _names(c if isinstance(c, str) else f"x{c}" for c in columns).tolist()
     if hasattr(X, "columns"):
         places = (texts - np.arange(len(texts)) - 0.5).tolist()  # between the columns that are left
-        set_aside_non_features(table, Request(), places)
+        known = frozenset(map(str, getattr(model, "feature_names_in_", ())))
+        request = Request(model_features=known, model_width=getattr(model, "n_features_in_", 0))
+        set_aside_non_features(table, request.knowing(table.feature_names or ()), places)
     return Dataset(
         table.X,
         None,

@@ -26,6 +26,11 @@ def plain_number(name: str) -> str:
     return name.replace(",", ".").rstrip("0").removesuffix(".")
 
 
+def loose_name(name: str) -> str:
+    """One spelling for a name in any case, and for a number in any form."""
+    return plain_number(name).casefold()
+
+
 def numbered(count: int) -> list[str]:
     return list(map(str, range(1, count + 1)))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from widelda.core.blocks import as_blocks
 from widelda.io.cells.numbers import as_texts
-from widelda.io.name_lists import find_name, plain_number
+from widelda.io.name_lists import find_name, loose_name
 from widelda.io.subsets import features_at
 
 Annotations = dict[str, np.ndarray]
@@ -77,11 +77,11 @@ class Request:
         return frozenset().union(*self.sheet.columns.values()) if self.sheet else frozenset()
 
     def knowing(self, *sides: Sequence[str]) -> Self:
-        """The request, with the model's numeric feature names as these sides spell them too."""
-        known = {plain_number(name) for name in self.model_features if name[-1:].isdigit()}
-        if not known or any(self.model_features.issubset(side) for side in sides):
+        """The request, with the model's feature names as these sides spell them too."""
+        if any(self.model_features.issubset(side) for side in sides):
             return self
-        spelled = [name for side in sides for name in side if plain_number(name) in known]
+        known = set(map(loose_name, self.model_features))
+        spelled = [name for side in sides for name in side if loose_name(name) in known]
         return replace(self, model_features=self.model_features.union(spelled))
 
     def sheet_has(self, name: str) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from widelda.storage.writing import PathLike, check_folder
+from widelda.storage.writing import PathLike, check_folder, refuse_overwriting
 
 PICTURE_METADATA = {"Software": "widelda"}
 # The second line of a figure. A drawing program that saves it again writes another opening.
@@ -19,6 +19,7 @@ _OPENINGS = {
     "samples.csv": rb"sample,label,(group,)?(batch,)?predicted,confidence,",
     "coefficients.csv": rb"feature,\"?weight(\n|_)",
     "preprocessing.json": rb'{\s*"about": "widelda preprocessing',
+    "predictions.csv": rb"sample,(label,)?predicted,\"?p_[^\n]*,typicality,reason\n",
     "coordinates.csv": rb"sample,(class,)?axis_1\b",
     "loadings.csv": rb"feature,axis_1,",
     "view.png": rb".*Software\0widelda",
@@ -37,10 +38,20 @@ def check_results(folder: PathLike, names: Iterable[str], inputs: Iterable[PathL
         )
 
 
-def _is_foreign(path: Path) -> bool:
-    expected = _OPENINGS.get(path.name, _OPENINGS.get(path.suffix))
+def check_predictions(path: Path, inputs: Iterable[PathLike]) -> None:
+    """Refuse to replace any file but earlier predictions, whatever its name."""
+    refuse_overwriting(path, inputs)
+    if _is_foreign(path, "predictions.csv"):
+        raise ValueError(
+            f"{path} exists, and is not a table of predictions as widelda wrote it. Choose "
+            "another --out, or move the file."
+        )
+
+
+def _is_foreign(path: Path, kind: str | None = None) -> bool:
+    expected = _OPENINGS.get(kind or path.name, _OPENINGS.get(path.suffix))
     if expected is None or not path.is_file():
         return False
     with path.open("rb") as file:
-        opening = file.read(2**13)
+        opening = file.read(2**16)
     return bool(opening) and not re.match(expected, opening, re.DOTALL)

@@ -1,7 +1,7 @@
-"""Classify a dataset with a fitted model: match features by name, and check the scale."""
+"""Classify new samples with a fitted model, and give no class where none can be trusted."""
 
+import os
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,79 +9,239 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import as_blocks, typical_range
-from widelda.core.phrases import counted, listed
+from widelda.core.phrases import counted, listed, option
+from widelda.core.typicality import MEANINGS
+from widelda.evaluation.held_out import HeldOut
+from widelda.evaluation.shift import Shift
 from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
-from widelda.io.name_lists import as_array, distinct, numbered, plain_number
+from widelda.io.in_memory import as_dataset
 from widelda.io.samples.labels import label_key
+from widelda.storage.model_file import load
 from widelda.workflows.assays import named_as_in_training
+from widelda.workflows.matching import Matching, match_features
 
-_VALUES_AT_ONCE = 2**23
+_NO_VALUES = "no value that the model uses"
+_TOO_MANY_GAPS = "too much missing of what the model needs"
+
+
+def predict(model: Any, X: Any, *, absent: str | None = None, force: bool = False) -> pd.DataFrame:
+    """Classify new samples, matching features by name and withholding those unlike any in training.
+
+    Parameters
+    ----------
+    model : fitted classifier, or the path of a model file
+    X : data frame, Dataset, array, sparse matrix, or dict of these by assay
+        Samples × features. Without names, features are matched by position. NaN is a missing value.
+    absent : "zero" or "missing", default=None
+        What stands in for needed features that X lacks. By default they are an error.
+    force : bool, default=False
+        Give a class to every sample that has values.
+
+    Returns
+    -------
+    DataFrame
+        A row a sample: `predicted`, `p_<class>` for each class, `typicality`, and `reason`, which
+        says why a sample is withheld, or would be without `force`. A withheld sample has no class
+        and no probabilities. `attrs["notes"]` has sentences on the matching and on any shift.
+
+    See Also
+    --------
+    validate : How well the model does on new samples whose classes are known.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from widelda import WideLDA
+    >>> X, y = load_wine(return_X_y=True, as_frame=True)
+    >>> new = X.iloc[[1, 3], ::-1].copy()
+    >>> new.loc[3] = 5
+    >>> predict(WideLDA().fit(X[::2], y[::2]), new)["predicted"].tolist()
+    [0, None]
+    """
+    model = as_classifier(model)
+    X = X.to_frame().T.infer_objects() if isinstance(X, pd.Series) else X
+    result = predict_dataset(model, as_dataset(X, None, model=model), absent, force)
+    for caution in result.cautions:
+        warnings.warn(caution, stacklevel=2)
+    table = result.to_frame().set_index("sample")
+    if isinstance(X, pd.DataFrame):
+        table.index = X.index
+    elif not isinstance(X, Dataset | dict):
+        table = table.reset_index(drop=True)
+    table.attrs["notes"] = [*result.warnings(), *result.remarks()]
+    return table
+
+
+def as_classifier(model: Any) -> Any:
+    """A fitted classifier, from itself or from its file."""
+    path = model if isinstance(model, str | os.PathLike) else None
+    model = model if path is None else load(path)
+    if not hasattr(model, "predict_proba"):
+        name = type(model).__name__
+        if path is not None:
+            raise ValueError(
+                f"{path} holds a {name}, which projects samples but does not classify them. "
+                "In Python: widelda.load(path).transform(X)"
+            )
+        raise ValueError(
+            f"model must be a fitted classifier with probabilities, such as analyze(...).model, "
+            f"or the path of a model file; not a {name}."
+        )
+    check_is_fitted(model)
+    return model
 
 
 @dataclass(frozen=True, eq=False)
 class Predictions:
-    """`truth` is each sample's label where that is one of `classes`, and otherwise None.
+    """What a model makes of a dataset.
 
-    A sample without values has None for `predicted` and `truth`, and NaN probabilities.
+    Attributes
+    ----------
+    dataset : Dataset
+    classes : array of shape (n_classes,)
+    predicted, truth : arrays of shape (n_samples,)
+        Positions in `classes`; −1 for a withheld sample, and for a label that is none of them.
+    probabilities : array of shape (n_samples, n_classes)
+        NaN for a withheld sample.
+    reasons : array of shape (n_samples,)
+        Why a sample is not to be trusted, or None.
+    shift : Shift
+        With each sample's typicality.
+    notes, cautions : lists of str
     """
 
-    sample_names: np.ndarray
+    dataset: Dataset
     classes: np.ndarray
     predicted: np.ndarray
-    probabilities: np.ndarray
     truth: np.ndarray
-    notes: tuple[str, ...]
-    scale_warning: str | None
+    probabilities: np.ndarray
+    reasons: np.ndarray
+    shift: Shift
+    notes: list[str]
+    cautions: list[str]
 
     @property
-    def n_labelled(self) -> int:
-        return int(pd.notna(self.truth).sum())
+    def is_tested(self) -> np.ndarray:
+        return (self.truth >= 0) & (self.predicted >= 0)
 
     @property
-    def n_wrong(self) -> int:
-        return int((pd.notna(self.truth) & (self.truth != self.predicted)).sum())
+    def predicted_names(self) -> np.ndarray:
+        return np.append(self.classes.astype(object), [None])[self.predicted]
+
+    def held_out(self) -> HeldOut:
+        """Of the samples that have both a label and a prediction. The scores are log odds."""
+        rows, groups = np.flatnonzero(self.is_tested), self.dataset.groups
+        if groups is not None:
+            groups = pd.factorize(groups[rows])[0]  # a sample without a subject is its own
+            groups = np.where(groups < 0, len(rows) + np.arange(len(rows)), groups)
+        found, called = self.probabilities[rows], self.predicted[rows]
+        # Adding up the other classes keeps the order of probabilities that round to 1.
+        own, others = np.log(np.maximum([found, found @ (1 - np.eye(found.shape[1]))], 1e-300))
+        order = np.arange(len(rows))
+        return HeldOut(
+            self.truth[rows], groups, order, 0 * order, called, called, found, own - others
+        )
+
+    def warnings(self) -> list[str]:
+        """What must be read before the predictions are."""
+        found = []
+        for reason in pd.unique(self.reasons[pd.notna(self.reasons)]):
+            is_own = self.reasons == reason
+            is_forced = self.predicted[is_own][0] >= 0
+            found.append(
+                f"{'Not to be trusted' if is_forced else 'Withheld'}, for {reason}: "
+                f"{counted(int(is_own.sum()), 'sample')} "
+                f"({listed(self.dataset.sample_names[is_own])})."
+            )
+        if set(self.reasons) & set(MEANINGS):
+            found.append(
+                "Check that they are of the same kind as the training samples, and on the same "
+                "scale: both as counts, say, or both as logarithms to one base."
+            )
+        if ((self.predicted < 0) & pd.notna(self.reasons) & (self.reasons != _NO_VALUES)).any():
+            found.append(f"{option('force', True)} predicts them all the same.")
+        found = [" ".join(found)] if found else []
+        return [*found, *self.cautions, *[self.shift.describe()] * self.shift.is_clear]
+
+    def remarks(self) -> list[str]:
+        usual = "" if self.shift.is_clear else self.shift.describe()
+        return [*self.notes, *filter(None, [usual])]
 
     def to_frame(self) -> pd.DataFrame:
-        columns = [self.sample_names, self.predicted, *self.probabilities.T]
-        names, _ = distinct(["sample", "predicted", *self.classes])
-        return pd.DataFrame(dict(zip(names, columns, strict=True)))
+        predicted = pd.Series(self.predicted_names, dtype=object)
+        columns = {
+            "sample": self.dataset.sample_names,
+            "predicted": predicted if predicted.hasnans else predicted.infer_objects(),
+        }
+        columns |= {f"p_{c}": p for c, p in zip(self.classes, self.probabilities.T, strict=True)}
+        return pd.DataFrame(columns | {"typicality": self.shift.typicality, "reason": self.reasons})
 
 
-def predict_dataset(model: Any, dataset: Dataset) -> Predictions:
-    dataset, required = named_as_in_training(model, dataset), _required_features(model)
-    sources, notes = _match_features(model, dataset, required)
-    classes, n = as_texts(model.classes_), dataset.X.shape[0]
-    predicted, probabilities = np.full(n, None), np.full((n, len(classes)), np.nan)
+def predict_dataset(
+    model: Any, dataset: Dataset, absent: str | None = None, force: bool = False
+) -> Predictions:
+    if absent not in (None, "zero", "missing"):
+        raise ValueError(f"{option('absent')} takes 'zero' or 'missing', not {absent!r}.")
+    dataset = named_as_in_training(model, dataset, absent)
+    matching = match_features(model, dataset, absent)
+    classes, n = np.asarray(model.classes_), dataset.X.shape[0]
+    probabilities, typicality = np.full((n, len(classes)), np.nan), np.full(n, np.nan)
+    reasons = np.full(n, _NO_VALUES, dtype=object)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
-        for start, block in _in_model_order(dataset.X, np.where(required, sources, -1)):
+        for start, block in matching.blocks(dataset.X):
             rows = np.arange(start, start + block.shape[0])
-            if len(empty := _empty_rows(block, np.flatnonzero(required))):
+            if len(empty := _empty_rows(block, np.flatnonzero(matching.required))):
                 rows, block = np.delete(rows, empty), np.delete(block, empty, axis=0)
             if len(rows):
-                _check_values(model, block, dataset, rows, sources)
-                predicted[rows] = as_texts(model.predict(block))
+                _check_values(model, block, dataset, rows, matching.sources)
                 probabilities[rows] = model.predict_proba(block)
-    is_empty = pd.isna(predicted)
-    if is_empty.all():
+                typicality[rows], reasons[rows] = _judged(model, block)
+    if (reasons == _NO_VALUES).all():
         raise ValueError("No sample has a value for any feature that the model uses.")
-    if is_empty.any():
-        notes.append(
-            "Not predicted, for want of any value that the model uses: "
-            f"{counted(int(is_empty.sum()), 'sample')} ({listed(dataset.sample_names[is_empty])})."
-        )
+    if not force:
+        probabilities[pd.notna(reasons)] = np.nan
+    notes = list(matching.notes)
     return Predictions(
-        dataset.sample_names,
+        dataset,
         classes,
-        predicted,
+        _called(model, probabilities, notes),
+        _truth(dataset, as_texts(classes), notes),
         probabilities,
-        np.where(is_empty, np.array(None), _truth(dataset, classes, notes)),
-        tuple(notes),
-        _scale_warning(model, dataset, sources),
+        reasons,
+        Shift(typicality),
+        notes,
+        [*_about_scale(model, dataset, matching), *matching.cautions],
     )
+
+
+def _judged(model: Any, block: Any) -> tuple[Any, Any]:
+    """Each sample's typicality, and any reason to withhold it."""
+    if not hasattr(model, "typicality_model_"):
+        return np.nan, None
+    novelty = model.novelty(block)
+    reasons = np.array(MEANINGS, dtype=object)[novelty.argmax(axis=1)]
+    reasons[novelty.max(axis=1) <= 1] = None
+    if hasattr(linear := getattr(model, "linear_", model), "tolerated_gaps_"):
+        gaps = linear.share_of_gaps(as_blocks(block), model.feature_importances_)
+        reasons[gaps > linear.tolerated_gaps_] = _TOO_MANY_GAPS
+    return model.typicality_model_.fitted.p_values(novelty), reasons
+
+
+def _called(model: Any, probabilities: np.ndarray, notes: list[str]) -> np.ndarray:
+    """The likeliest class or, with a threshold, the positive one wherever it reaches that."""
+    votes = probabilities.copy()
+    if (threshold := getattr(model, "threshold_", None)) is not None:
+        code = model.classes_.tolist().index(model.positive_)
+        votes[:, code] = np.where(votes[:, code] >= threshold, np.inf, -np.inf)
+        notes.append(
+            f"The model calls {listed([model.positive_])} from a probability of {threshold:.3g}."
+        )
+    return np.where(np.isnan(probabilities[:, 0]), -1, votes.argmax(axis=1))
 
 
 def _empty_rows(block: Any, columns: np.ndarray) -> np.ndarray:
@@ -89,86 +249,6 @@ def _empty_rows(block: Any, columns: np.ndarray) -> np.ndarray:
         return columns[:0]
     rows = np.flatnonzero(np.isnan(block[:, columns[0]]))
     return rows[np.isnan(block[np.ix_(rows, columns)]).all(axis=1)]
-
-
-def _required_features(model: Any) -> np.ndarray:
-    if hasattr(model, "required_features_"):
-        return model.required_features_
-    if hasattr(model, "coef_"):
-        return (model.coef_ != 0).any(axis=0)
-    return np.ones(model.n_features_in_, dtype=bool)
-
-
-def _match_features(
-    model: Any, dataset: Dataset, required: np.ndarray
-) -> tuple[np.ndarray, list[str]]:
-    """Each of the model's features' column in the dataset, or −1."""
-    p, width = model.n_features_in_, dataset.X.shape[1]
-    has_names = hasattr(model, "feature_names_in_")
-    names = as_texts(model.feature_names_in_).tolist() if has_names else numbered(p)
-    sources = _by_name(names, dataset.feature_names)
-    # Where the model does not say, 1, 2, 3, ... are positions if the data's names differ.
-    seems_so = names == numbered(p) and (np.any if width == p else np.all)(sources < 0)
-    is_nameless = bool(getattr(model, "names_are_positions_", seems_so)) or not has_names
-    if is_nameless or not dataset.names_features:
-        if width == p:
-            lacking = "model" if is_nameless else "data"
-            return np.arange(p), [f"The {lacking} names no features: they were taken in order."]
-        if not _has_training_columns(model, dataset, sources):
-            raise ValueError(
-                f"The model has {counted(p, 'feature')} and the data {width:,}. Without names in "
-                "both, features are matched by position, so the numbers must be equal. Name a "
-                "column of classes with --label, and leave out any other with --drop."
-            )
-    if (absent := required & (sources < 0)).any():
-        raise ValueError(
-            f"The data lacks {absent.sum():,} of the {counted(required.sum(), 'feature')} that the "
-            f"model needs: {listed(as_array(names)[absent])}. Its own are "
-            f"{listed(dataset.feature_names, 3)}."
-        )
-    notes = []
-    if extra := width - np.count_nonzero(sources >= 0):
-        notes.append(f"Left out {counted(extra, 'feature')} that the model does not know.")
-    return sources, notes
-
-
-def _by_name(names: list[str], own: np.ndarray) -> np.ndarray:
-    """Where each name is among `own`, or −1. A number matches in any spelling."""
-    sources = pd.Index(own).get_indexer(names)
-    if len(absent := np.flatnonzero(sources < 0)):
-        unused = np.setdiff1d(np.arange(len(own)), sources)
-        plain = pd.Series(unused, [plain_number(name) for name in own[unused]])
-        plain = plain[~plain.index.duplicated(keep=False)]
-        wanted = pd.Index([plain_number(names[at]) for at in absent])
-        sources[absent] = np.where(
-            wanted.duplicated(False), -1, plain.reindex(wanted, fill_value=-1)
-        )
-    return sources
-
-
-def _has_training_columns(model: Any, dataset: Dataset, sources: np.ndarray) -> bool:
-    """Whether a table without a header just has the columns that training left out as well."""
-    is_bare = not dataset.names_features and dataset.layout.startswith("text")
-    if not is_bare or not hasattr(model, "feature_names_in_") or (sources < 0).any():
-        return False
-    beyond = dataset.feature_names[sources.max() + 1 :]
-    return set(beyond) <= {getattr(model, "label_name_", None)}
-
-
-def _in_model_order(X: Any, sources: np.ndarray) -> Iterator[tuple[int, Any]]:
-    """Runs of samples with the model's columns. A feature without a source is zero."""
-    present = np.flatnonzero(sources >= 0)
-    n, p = X.shape[0], len(sources)
-    if sparse.issparse(X):
-        chosen = sparse.csr_array(X[:, sources[present]])
-        yield 0, sparse.csr_array((chosen.data, present[chosen.indices], chosen.indptr), (n, p))
-        return
-    step = max(1, _VALUES_AT_ONCE // max(p, X.shape[1]))
-    for start in range(0, n, step):
-        values = as_blocks(X[start : start + step]).dense()
-        block = np.zeros((len(values), p), values.dtype)
-        block[:, present] = values[:, sources[present]]
-        yield start, block
 
 
 def _check_values(
@@ -185,45 +265,46 @@ def _check_values(
     raise ValueError(
         f"The sample {dataset.sample_names[rows[row]]!r} has no finite value for "
         f"{dataset.feature_names[sources[column]]!r}, which this {type(model).__name__} needs. "
-        "Fill it in, or leave the sample out with --drop NAME."
+        f"Fill it in, or leave the sample out with {option('drop', 'NAME')}."
     )
 
 
 def _truth(dataset: Dataset, classes: np.ndarray, notes: list[str]) -> np.ndarray:
-    labels: Any = [None] * dataset.X.shape[0] if dataset.y is None else dataset.y
-    exact, by_key = set(classes), {label_key(name): name for name in classes}
-    meaning = {
-        label: label if label in exact else by_key.get(label_key(label))
-        for label in set(labels) - {None}
-    }
-    if unknown := sorted(label for label, name in meaning.items() if name is None):
-        count = counted(sum(meaning.get(label, "") is None for label in labels), "sample")
+    if dataset.y is None:
+        return np.full(dataset.X.shape[0], -1)
+    codes = {label_key(name): code for code, name in enumerate(classes)}
+    exact = {name: code for code, name in enumerate(classes)}
+    labels = as_texts(dataset.y)
+    meaning = {label: exact.get(label, codes.get(label_key(label), -1)) for label in set(labels)}
+    truth = np.where(dataset.is_labelled, [meaning[label] for label in labels], -1)
+    if (is_unknown := dataset.is_labelled & (truth < 0)).any():
         notes.append(
-            f"The model has no class {listed(unknown)}, so the error leaves out {count}; each is "
-            "still given one of the model's classes."
+            f"The model has no class {listed(sorted(set(labels[is_unknown])))}, so the error "
+            f"leaves out {counted(int(is_unknown.sum()), 'sample')}."
         )
-    return as_array(map(meaning.get, labels))
+    return truth
 
 
-def _scale_warning(model: Any, dataset: Dataset, sources: np.ndarray) -> str | None:
-    """Compare the 1st, 50th and 99th percentiles with those of the training data."""
+def _about_scale(model: Any, dataset: Dataset, matching: Matching) -> list[str]:
+    """For trees and version-1 models, which have no typicality: compare three percentiles."""
+    sources = matching.sources
     present = sources[sources >= 0]
     if not hasattr(model, "typical_range_") or not len(present):
-        return None
+        return []
     old, new = model.typical_range_, typical_range(as_blocks(dataset.X).select(present))
     old_size, new_size = np.abs(old).max(), np.abs(new).max()
     if not old_size or not new_size:
-        return None
+        return []
     # A few values, or a few chosen features, may well differ from the whole table.
     is_comparable = 2 * len(present) >= len(sources) and len(present) * dataset.X.shape[0] >= 30
     is_comparable &= old[1] != 0 or dataset.X.shape[0] >= 5  # mostly zeros: samples vary widely
     most = 4 if is_comparable else 30
     is_shifted = is_comparable and abs(new[1] - old[1]) > 0.75 * max(np.ptp(old), np.ptp(new))
     if not is_shifted and 1 / most <= new_size / old_size <= most:
-        return None
-    return (
+        return []
+    return [
         "These samples are on another scale than the training data, so the predictions are "
         f"probably wrong. Most of their values lie from {new[0]:.4g} to {new[2]:.4g}, and those in "
         f"training from {old[0]:.4g} to {old[2]:.4g}. Prepare both alike: both as counts, say, or "
         "both as logarithms."
-    )
+    ]
