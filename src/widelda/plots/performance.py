@@ -68,7 +68,9 @@ def roc(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
     """
     probabilities, labels = _tested(evaluation)
     classes, codes = evaluation.classes, np.unique(labels)
-    codes = codes[1:] if len(codes) == 2 else codes
+    if len(codes) == 2:  # the curve of the positive class, where a result names one
+        is_positive = classes[codes[0]] == getattr(evaluation, "positive", None)
+        codes = codes[:1] if is_positive else codes[1:]
     is_many = len(codes) > style.FEW_CLASSES
     named = codes[np.argsort(evaluation.auc[codes], kind="stable")[:5]] if is_many else codes
     ax, curves = _unit_square(ax, "False positive rate", "True positive rate"), []
