@@ -224,6 +224,12 @@ def test_the_learning_curve_foretells_twice_the_size():
     assert result.samples_needed(0.001) is None
 
 
+def test_noise_is_promised_nothing():
+    result = analyze(*gaussian_classes(102, 10, shift=0), model="linear")
+    assert result.learning_curve(1000)["error"].item() == result.evaluation.error
+    assert result.samples_needed(0.4) is None
+
+
 def test_a_confounded_study_has_no_learning_curve():
     X, y = gaussian_classes(102, 10)
     result = analyze(X, y, batches=y, model="linear")

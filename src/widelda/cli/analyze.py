@@ -15,6 +15,7 @@ import typer
 from widelda.cli.cluster import connected, read_for_workers
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
+from widelda.core.phrases import quoted
 from widelda.storage.own_files import check_results
 from widelda.storage.writing import check_folder
 
@@ -241,7 +242,9 @@ def _say(result: "Analysis", files: list[Path]) -> None:
             ],
         )
     say("\n".join(["", *result.remarks()]))
-    say(f"Open {files[0]}. Beside it: {', '.join(f.name for f in files[1:])}.", style="bold")
+    others, point = ", ".join(file.name for file in files[1:]), result.operating_point
+    signs = f" Signs refer to {quoted(point.positive)}." if point else ""
+    say(f"Open {files[0]}. Beside it: {others}.{signs}", style="bold")
 
 
 def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
@@ -275,6 +278,9 @@ def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:
             "n_features": len(result.used_features),
         },
         "size_curve": None if (sizes := result.size_curve) is None else sizes.to_dict("records"),
+        "learning_curve": result.learning_curve().to_dict("records")
+        if result.has_findings
+        else None,
         "top_features": result.top_features,
         "assay_shares": assay_shares(dataset, result.model),
         "preprocessing": result.model.preprocessing_,

@@ -34,11 +34,14 @@ class LearningCurve:
     interval : tuple of (low, high)
         The 95% interval of that last error.
     chance_error : float
+    has_evidence : bool
+        Without evidence that the classes differ, the curve is flat and only its band falls.
     """
 
     measured: pd.DataFrame
     interval: tuple[float, float]
     chance_error: float
+    has_evidence: bool
 
     @classmethod
     def of(
@@ -52,7 +55,8 @@ class LearningCurve:
                 points.append((_trained_on(splits), held_out.error(evaluation.priors).value))
         points.append((_trained_on(evaluation.splits), evaluation.error))
         measured = pd.DataFrame(points, columns=["n_samples", "error"])
-        return cls(measured, evaluation.interval, evaluation.chance_error)
+        has_evidence = evaluation.verdict != "no evidence"
+        return cls(measured, evaluation.interval, evaluation.chance_error, has_evidence)
 
     @property
     def exponent(self) -> float:
@@ -68,12 +72,16 @@ class LearningCurve:
         size, error = self.measured.to_numpy()[-1]
         log_ratio = np.log(n_samples / size)
         change, doubt = np.exp(self.exponent * log_ratio), np.exp(_EXPONENT_DOUBT * abs(log_ratio))
+        # Near 0 an error can vanish, which no power law does; so half a mistake is taken off.
+        low = np.maximum(self.interval[0] * change / doubt - 0.5 / n_samples, 0)
+        change = change if self.has_evidence else np.ones_like(change)
         # No model does worse for having more samples, nor much worse than chance with fewer.
         worst = np.where(log_ratio > 0, np.minimum(change * doubt, 1), change * doubt)
+        expected = np.minimum(error * change, max(error, self.chance_error))
         columns = {
             "n_samples": n_samples,
-            "error": np.minimum(error * change, max(error, self.chance_error)),
-            "low": np.minimum(self.interval[0] * change / doubt, self.chance_error),
+            "error": expected,
+            "low": np.minimum(low, expected),
             "high": np.minimum(self.interval[1] * worst, 1),
         }
         return pd.DataFrame(columns)

@@ -316,7 +316,7 @@ class Findings(ABC):
         if self.model.is_linear_:
             reason = self.model.untried_ or "no other rule adds to it"
             return f"The rule is linear, as {reason}."
-        return f"The rule is not linear, but {self.model.rule_}. It has no coefficients.{margin}"
+        return f"The rule is not linear, and has no coefficients: it is {self.model.rule_}.{margin}"
 
     def about_calls(self) -> list[str]:
         """The sensitivity and specificity, where a positive class was named."""
@@ -329,9 +329,9 @@ class Findings(ABC):
         sentences = []
         if self.kind != "linear":
             choice = (
-                "was kept unless a blend was clearly better"
+                "it was kept unless a blend was clearly better"
                 if self.kind == "auto"
-                else "was blended with them"
+                else "the best blend was taken"
             )
             sentences.append(
                 "In each training fold, the linear rule was weighed against rules on ranks, kernel "
