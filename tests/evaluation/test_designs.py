@@ -131,6 +131,15 @@ def test_grouping_can_be_turned_off():
     assert plain.error < 0.15
 
 
+def test_a_finding_that_rests_on_a_few_replicates_is_none():
+    findings = 0
+    for rng in np.random.default_rng(0).spawn(8):
+        subject = np.r_[:40, :16]
+        X = rng.normal(size=(40, 400))[subject] + rng.normal(0, 0.5, (56, 400))
+        findings += evaluate(QUICK, X, subject % 2, cv=2).p_value <= 0.05
+    assert findings <= 1
+
+
 def test_lost_diversity_is_a_finding_at_any_depth():
     X, y, _ = designs.counts(np.random.default_rng(0), 0)
     X[np.ix_(y == 1, np.flatnonzero(X.mean(axis=0) < 1)[::2])] = 0

@@ -19,7 +19,8 @@ _FEWEST = 8  # samples, and features: with fewer, chance makes close pairs
 _MOSTLY_CONSTANT = 0.8  # two samples that share a rare feature would seem alike
 _FLATTENED = 0.1  # of the components: the shared factors of real data, which hide a subject's own
 _LARGEST_SET = 1 / 4  # of the samples; anything larger is a subtype
-_N_COMPONENTS = 10
+_CUTS = 0.15, 0.3, 0.5, 0.67, 0.75  # shares of the merges; the last leaves sets of four on average
+_N_COMPONENTS = 10  # a cause that matters is among the leading ones
 
 # A set is closer within than this many robust standard deviations of all pairs, and its likeness
 # to its nearest neighbours is below this share of that. benchmarks/studies.py measures the effect.
@@ -28,11 +29,15 @@ _NEAR_COPIES, _CLEAR, _LOOSE = (10, 0.4), (4, 0.5), (2.5, 0.75)
 
 @dataclass(frozen=True, eq=False)
 class Replicates:
-    """Codes for sets of samples. `share` of the samples are in sets that stand out clearly."""
+    """Codes for sets of samples. `share` of the samples are in sets that stand out clearly.
+
+    `cuts` join the most alike samples, ever more of them, whether or not they stand out.
+    """
 
     near_copies: np.ndarray
     loose: np.ndarray
     share: float
+    cuts: list[np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,9 +98,11 @@ class Likeness:
             clear = _isolated_sets(tree, *_CLEAR)
             share = float(np.mean(np.bincount(clear)[clear] > 1))
             copies, loose = (_isolated_sets(tree, *rule) for rule in (_NEAR_COPIES, _LOOSE))
-            found.append(Replicates(copies, loose, share))
+            found.append(Replicates(copies, loose, share, []))
         near_copies = min((each.near_copies for each in found), key=np.max)
-        return replace(max(found, key=lambda each: each.share), near_copies=near_copies)
+        merges = np.arange(n_samples - 1) / n_samples
+        cuts = [_sets(tree, merges < share) for tree in trees for share in _CUTS]
+        return replace(max(found, key=lambda each: each.share), near_copies=near_copies, cuts=cuts)
 
     def _tree(self, components: np.ndarray, variances: np.ndarray) -> np.ndarray:
         """Average linkage, on Fisher's z of the correlations in robust standard deviations."""
@@ -113,12 +120,24 @@ class Likeness:
 
 
 def _isolated_sets(tree: np.ndarray, least_likeness: float, drop: float) -> np.ndarray:
-    """The largest branches that are this alike, and whose next merge is far less so."""
+    """Branches that are this alike, and whose next merge is far less so.
+
+    Of nested ones, those are kept whose samples stand furthest apart from the rest in sum.
+    """
+    n, children, (likeness, sizes) = len(tree) + 1, tree[:, :2].astype(int), tree[:, 2:].T
+    next_merge = np.full(2 * n - 1, likeness[-1])
+    next_merge[children] = likeness[:, None]
+    is_set = (likeness > least_likeness) & (next_merge[n:] < drop * likeness)
+    own = (is_set & (sizes <= _LARGEST_SET * n)) * sizes * (likeness - next_merge[n:])
+    best = np.zeros(2 * n - 1)
+    for merge, pair in enumerate(children):
+        best[n + merge] = max(own[merge], best[pair].sum())
+    return _sets(tree, own > best[children].sum(axis=1))
+
+
+def _sets(tree: np.ndarray, is_set: np.ndarray) -> np.ndarray:
+    """A code for each sample, from the largest of the branches in this mask."""
     n, children = len(tree) + 1, tree[:, :2].astype(int)
-    next_merge = np.full(2 * n - 1, np.inf)
-    next_merge[children] = tree[:, 2:3]
-    is_set = (tree[:, 2] > least_likeness) & (next_merge[n:] < drop * tree[:, 2])
-    is_set &= tree[:, 3] <= _LARGEST_SET * n
     owner = np.full(2 * n - 1, -1)
     for merge in range(n - 2, -1, -1):
         if owner[n + merge] < 0 and is_set[merge]:

@@ -11,8 +11,8 @@ from widelda.evaluation.notes import Note, how_to_turn_off
 from widelda.evaluation.permutation import permutation_test
 
 # Shares of the samples that lie in clear sets. Independent samples of real studies reach a third.
-_SOME, _MANY, _NEARLY_ALL = 0.2, 0.5, 0.85
-_CLEAR = 3.0  # standard errors
+_SOME, _MANY, _NEARLY_ALL = 0.35, 0.5, 0.85
+_AGREEMENT = 3.2, 2.0  # standard errors: for the best of many cuts, and where sets stand out too
 
 
 def group_replicates(
@@ -20,19 +20,20 @@ def group_replicates(
 ) -> tuple[np.ndarray | None, list[Note]]:
     """Near copies are always grouped, and looser sets where nearly all samples are in one.
 
-    In between, sets may be subtypes or poses. They are grouped if the finding rests on them: if
+    Other sets may be subtypes or poses. They are grouped if the finding rests on them: if
     their members share labels, while the classes do not differ from set to set.
     """
     codes = prepared.labels.codes
     if (found := likeness.replicates(len(codes))) is None:
         return None, []
     groups, notes = found.near_copies, []
+    suspected = max([found.loose, *found.cuts], key=lambda sets: share_labels(sets, codes))
     if found.share >= _NEARLY_ALL:
         groups = found.loose
-    elif found.share >= _SOME and share_labels(found.loose, codes) > _CLEAR:
-        grouped = replace(prepared, groups=found.loose)
+    elif share_labels(suspected, codes) > _AGREEMENT[found.share >= _SOME]:
+        grouped = replace(prepared, groups=suspected)
         if permutation_test(grouped, np.random.default_rng(seed)).p_value > 0.05:
-            groups = found.loose
+            groups = suspected
         elif found.share >= _MANY:
             text = (
                 f"{found.share:.0%} of the samples come in small sets that are much alike. The "
