@@ -193,6 +193,8 @@ def test_a_threshold_holds_on_new_samples_and_is_saved(saved, rate):
     assert (model.predict(new) == model.predict_proba(new).argmax(axis=1)).all()
     table = result.samples
     assert ((table["predicted"] == 0) == (table["p_0"] >= model.threshold_)).all()
+    called = widelda.predict(model, new[:200])["predicted"].dropna()
+    assert ((called == 0).to_numpy() == is_called[:200]).all()
     assert not hasattr(model.fit(new[:40], truth[:40]), "threshold_")
 
 
@@ -257,7 +259,7 @@ def test_controls_are_no_predictions():
         ({"model": "deep"}, "auto, linear or flexible"),
         ({"model": "flexible", "max_features": 3}, "Leave one of them out"),
         ({"max_features": "few"}, 'whole number or "auto"'),
-        ({"positive": "c"}, "The classes are 'a', 'b'"),
+        ({"positive": "c"}, "classes, 'a', 'b'"),
         ({"sensitivity": 0.9}, "Name it with positive="),
         ({"positive": "a", "sensitivity": 90}, "between 0 and 1"),
         ({"positive": "a", "sensitivity": 0.9, "specificity": 0.9}, "cannot set both"),

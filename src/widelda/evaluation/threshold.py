@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from widelda.core.intervals import FOLD_STRETCH
-from widelda.core.phrases import listed, option, quoted
+from widelda.core.phrases import option, quoted
 from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.result import Evaluation
 from widelda.evaluation.roc import ClassRates, class_rates
@@ -99,23 +99,13 @@ class OperatingPoint:
         )
 
 
-def positive_class(positive: Any, classes: np.ndarray, wanted: Target | None) -> Any:
-    """The class that the user named, as `classes` spells it; None if they named none."""
-    names = classes.tolist()
-    if positive is None and wanted is not None:
-        raise ValueError(
-            f"A {wanted.rate} is that of one class. Name it with {option('positive')}: "
-            f"one of {listed(names)}."
-        )
-    if positive is None:
-        return None
-    found = [name for name in names if name == positive or str(name) == str(positive)]
-    found = found or [name for name in names if str(name).casefold() == str(positive).casefold()]
-    if len(found) != 1:
-        raise ValueError(
-            f"{option('positive', positive)} names no class. The classes are {listed(names, 12)}."
-        )
-    return found[0]
+def called_codes(model: Any, probabilities: np.ndarray) -> np.ndarray:
+    """The likeliest class or, with a threshold, the positive one wherever it reaches that."""
+    votes = probabilities.copy()
+    if (threshold := getattr(model, "threshold_", None)) is not None:
+        code = model.classes_.tolist().index(model.positive_)
+        votes[:, code] = np.where(votes[:, code] >= threshold, np.inf, -np.inf)
+    return votes.argmax(axis=1)
 
 
 def chosen_threshold(

@@ -16,7 +16,7 @@ from widelda.evaluation.learning_curve import HORIZON, LearningCurve
 from widelda.evaluation.result import Evaluation
 from widelda.evaluation.subsample import Subsample
 from widelda.evaluation.suspects import Suspects
-from widelda.evaluation.threshold import OperatingPoint
+from widelda.evaluation.threshold import OperatingPoint, called_codes
 from widelda.evaluation.view import View
 from widelda.io.dataset import Dataset
 from widelda.methods.projection.forecast_result import Forecast
@@ -181,15 +181,10 @@ class Findings(ABC):
         is_empty = self._is_unlabelled_and_empty
         has_no_class = is_empty | self.is_control
         probabilities[has_no_class] = np.nan
-        best, confidence = probabilities.argmax(axis=1), probabilities.max(axis=1)
+        best = called_codes(self.model, probabilities)
+        confidence = probabilities[np.arange(len(best)), best]
         of_label = np.full(len(best), np.nan)
         of_label[is_labelled] = probabilities[np.flatnonzero(is_labelled), self.evaluation.labels]
-        if (point := self.operating_point) and point.threshold is not None:
-            code = classes.tolist().index(point.positive)
-            ranks = probabilities.copy()
-            ranks[:, code] = np.where(ranks[:, code] >= point.threshold, np.inf, -np.inf)
-            best = ranks.argmax(axis=1)
-            confidence = probabilities[np.arange(len(best)), best]
         bases = {"held out": is_labelled, "control": self.is_control, "no values": is_empty}
         columns = {
             "sample": data.sample_names,

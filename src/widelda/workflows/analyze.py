@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn import config_context
 
 from widelda.core.blocks import Blocks
-from widelda.core.phrases import option
+from widelda.core.phrases import listed, option
 from widelda.core.threads import limited_threads
 from widelda.core.validation import seed_of
 from widelda.estimators.flexible_lda import FlexibleLDA
@@ -21,7 +21,7 @@ from widelda.evaluation.evaluate import cross_fitting, evaluate_design
 from widelda.evaluation.features import log2_fold_changes
 from widelda.evaluation.learning_curve import LearningCurve
 from widelda.evaluation.subsample import Subsample
-from widelda.evaluation.threshold import OperatingPoint, Target, positive_class
+from widelda.evaluation.threshold import OperatingPoint, Target
 from widelda.evaluation.view import View, classifier_view
 from widelda.io.in_memory import as_dataset
 from widelda.report.findings import Exploration, Findings
@@ -32,6 +32,7 @@ from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
 from widelda.tours import penalty_path
 from widelda.workflows.annotations import CONTROLS
 from widelda.workflows.forecast import forecast
+from widelda.workflows.positive_class import positive_class
 from widelda.workflows.progress import fold_progress
 from widelda.workflows.study import Setting
 
@@ -273,7 +274,13 @@ def analyze(
         stage("Looking at the design")
         setting = Setting.of(dataset, groups, batches, normalize, seed)
         dataset, study = setting.dataset, setting.design.study
-        positive = positive_class(positive, study.classes, wanted)
+        if wanted is not None and positive is None:
+            raise ValueError(
+                f"A {wanted.rate} is that of one class. Name it with {option('positive')}: "
+                f"one of {listed(study.classes)}."
+            )
+        called = positive_class(positive, study.classes)
+        positive = None if positive is None else called
         stage("Cross-validating")
         evaluation = evaluate_design(
             fitted,
@@ -287,10 +294,7 @@ def analyze(
         stage("Fitting the final model")
         probabilities = fitted.fit_study(study, final=True).predict_proba(setting.everything)
         coordinates = fitted.transform(setting.everything)
-    point = None
-    if positive is not None or len(study.classes) == 2:
-        called = study.classes.tolist()[1] if positive is None else positive
-        point = OperatingPoint.of(evaluation, called, wanted)
+    point = None if called is None else OperatingPoint.of(evaluation, called, wanted)
     state: dict[str, Any] = {}
     if point is not None and positive is not None:
         state |= {"positive_": positive, "threshold_": point.threshold}

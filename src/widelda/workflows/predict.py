@@ -16,6 +16,7 @@ from widelda.core.phrases import counted, listed, option
 from widelda.core.typicality import MEANINGS
 from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.shift import Shift
+from widelda.evaluation.threshold import called_codes
 from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
 from widelda.io.in_memory import as_dataset
@@ -233,15 +234,12 @@ def _judged(model: Any, block: Any) -> tuple[Any, Any]:
 
 
 def _called(model: Any, probabilities: np.ndarray, notes: list[str]) -> np.ndarray:
-    """The likeliest class or, with a threshold, the positive one wherever it reaches that."""
-    votes = probabilities.copy()
+    """Each sample's class as a code, and −1 where it has no probabilities."""
     if (threshold := getattr(model, "threshold_", None)) is not None:
-        code = model.classes_.tolist().index(model.positive_)
-        votes[:, code] = np.where(votes[:, code] >= threshold, np.inf, -np.inf)
         notes.append(
             f"The model calls {listed([model.positive_])} from a probability of {threshold:.3g}."
         )
-    return np.where(np.isnan(probabilities[:, 0]), -1, votes.argmax(axis=1))
+    return np.where(np.isnan(probabilities[:, 0]), -1, called_codes(model, probabilities))
 
 
 def _empty_rows(block: Any, columns: np.ndarray) -> np.ndarray:

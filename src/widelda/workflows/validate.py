@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widelda.core.phrases import counted, listed, option, quoted
+from widelda.core.phrases import counted, listed, quoted
 from widelda.core.validation import is_none
 from widelda.evaluation.cohort import CohortFigures
 from widelda.evaluation.shift import Shift
-from widelda.io.cells.numbers import as_text, as_texts
 from widelda.io.dataset import Dataset
 from widelda.io.in_memory import as_dataset
-from widelda.io.name_lists import find_name
 from widelda.storage.own_files import check_results
 from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
 from widelda.workflows.annotations import with_design
+from widelda.workflows.positive_class import positive_class
 from widelda.workflows.predict import as_classifier, predict_dataset
 
 FILES = ("report.html", "predictions.csv")
@@ -152,7 +151,8 @@ def validate(
     (True, True)
     """
     model = as_classifier(model)
-    positive = _positive_class(model, positive)
+    positive = getattr(model, "positive_", None) if positive is None else positive
+    positive = positive_class(positive, np.asarray(model.classes_))
     if y is None and not isinstance(X, Dataset | dict):
         raise ValueError("validate needs y, each sample's class. Without classes, use predict.")
     dataset = as_dataset(X, y, groups=groups, batches=batches, model=model)
@@ -183,18 +183,6 @@ def validate(
         result.dataset,
         samples,
     )
-
-
-def _positive_class(model: Any, given: Any) -> Any:
-    classes = np.asarray(model.classes_)
-    given = getattr(model, "positive_", None) if given is None else given
-    if given is None:
-        return classes.tolist()[1] if len(classes) == 2 else None
-    if (at := find_name(as_text(given), as_texts(classes).tolist())) is None:
-        raise ValueError(
-            f"{option('positive', given)} is none of the model's classes, {listed(classes, 12)}."
-        )
-    return classes.tolist()[at]
 
 
 def _about_design(dataset: Dataset) -> list[str]:
