@@ -129,5 +129,7 @@ def test_a_stream_continues_a_fit_and_refuses_new_classes():
 
 def test_a_job_too_large_for_memory_is_refused_with_its_size():
     X = sparse.eye_array(300_000, 400_000, format="csr")
-    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*PenalizedLDA"):
-        WideLDA().fit(X, np.arange(300_000) % 2)
+    with pytest.raises(MemoryError, match=r"needs about [\d,.]+ GB.*Leave out rare"):
+        WideLDA(cv=[(np.arange(200_000), np.arange(200_000, 300_000))]).fit(
+            X, np.arange(300_000) % 50_000
+        )

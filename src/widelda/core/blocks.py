@@ -89,6 +89,11 @@ class Blocks:
         return self.is_large or self.shape[0] * self.shape[1] > _LARGEST_DENSE_PASS
 
     @property
+    def is_by_rows(self) -> bool:
+        """Whether each row is one run of memory, which makes blocks of rows quickest."""
+        return isinstance(self.data, np.ndarray) and self.data.flags.c_contiguous
+
+    @property
     def is_local(self) -> bool:
         return not is_distributed(self.data)
 
@@ -114,6 +119,14 @@ class Blocks:
         if keeps_zeros and self.stays_sparse:
             return replace(view, entrywise=_composed(self.entrywise, function))
         return view
+
+    def with_gaps_stored(self, rows: np.ndarray) -> "Blocks":
+        """A sparse view in which every value of these rows is stored, and is NaN."""
+        n, p = self.data.shape
+        is_marked = np.bincount(_within(self.rows, rows), minlength=n) > 0
+        marks = sparse.csr_array(is_marked[:, None].astype(self.dtype))
+        gaps = marks @ sparse.csr_array(np.full((1, p), np.nan, self.dtype))
+        return replace(self, data=as_blocks(self.data + gaps).data, may_have_gaps=True)
 
     def cached(self) -> "Blocks":
         """The same values, stored for many passes where there is room, by columns if wide."""
@@ -358,6 +371,11 @@ def thin_sample(X: Any, values: int = 2**14) -> np.ndarray:
         return view.dense()
     rows = evenly_spaced(n, max(32, values // p))
     return view.take(rows).select(evenly_spaced(p, values // len(rows))).dense()
+
+
+def is_mostly_zero(X: Blocks) -> bool:
+    """Like words, or genes in single cells, however they are stored."""
+    return bool(np.mean(thin_sample(X) == 0) > 0.5)
 
 
 def typical_range(X: Any) -> np.ndarray:

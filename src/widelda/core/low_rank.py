@@ -137,10 +137,15 @@ class LowRank:
         loadings = X.by_column(self._all_loadings() * self.spreads[:, None])
 
         def fill(block: np.ndarray, rows: Any, columns: Any) -> np.ndarray:
-            expected = scores[rows] @ loadings[columns].T + means[columns]
+            if block.ndim == 1:
+                values, gaps = block.copy(), np.flatnonzero(np.isnan(block))
+                own = scores[rows[gaps]] * loadings[columns[gaps]]
+                values[gaps] = own.sum(axis=1) + means[columns[gaps]]
+                return values
+            expected = scores[rows][:, 0] @ loadings[columns].T + means[columns]
             return np.where(np.isnan(block), expected.astype(block.dtype), block)
 
-        return replace(X.mapped(fill), may_have_gaps=False)
+        return replace(X.mapped_entries(fill), may_have_gaps=False)
 
 
 def _rank(n: int, p: int) -> int:

@@ -13,7 +13,6 @@ from sklearn.base import (
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, get_tags
 
-from widelda.core.blocks import Blocks
 from widelda.core.discriminant import Discriminant
 from widelda.core.moments import ClassMoments
 from widelda.core.patterns import patterns_of_values
@@ -72,18 +71,19 @@ class LinearDiscriminant(
         spread = np.sqrt(np.einsum("kj,kj->j", directions, directions) * moments.total_variances)
         self.feature_importances_ = spread / (spread.sum() or 1.0)
 
-    def _inputs(self, X: Any) -> Blocks:
-        """The values that the linear rule acts on."""
-        return check_matrix(X, self)
+    def _affine(self, X: Any, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
+        """The values that the linear rule acts on, times `weights`, plus `intercepts`."""
+        values = check_matrix(X, self)
+        return (values.product(weights) + intercepts).astype(values.dtype, copy=False)
 
-    def _fitted_inputs(self, X: Any) -> Blocks:
+    def _fitted(self) -> Self:
         if not hasattr(self, "coef_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
-        return self._inputs(X)
+        return self
 
     def decision_function(self, X: Any) -> np.ndarray:
         """Class scores, samples × classes; for two classes, the log odds of the second."""
-        scores = _product(self._fitted_inputs(X), self.coef_.T, self.intercept_)
+        scores = self._fitted()._affine(X, self.coef_.T, self.intercept_)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> np.ndarray:
@@ -106,7 +106,7 @@ class LinearDiscriminant(
 
     def transform(self, X: Any) -> np.ndarray:
         """Coordinates on the discriminant axes, best first."""
-        return _product(self._fitted_inputs(X), self.scalings_, -self.mean_ @ self.scalings_)
+        return self._fitted()._affine(X, self.scalings_, -self.mean_ @ self.scalings_)
 
     @property
     def _n_features_out(self) -> int:
@@ -117,7 +117,3 @@ class LinearDiscriminant(
         tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _product(X: Blocks, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
-    return (X.product(weights) + intercepts).astype(X.dtype, copy=False)

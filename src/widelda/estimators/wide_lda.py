@@ -230,10 +230,20 @@ class WideLDA(LinearDiscriminant):
 
     def preprocess(self, X: Any) -> np.ndarray:
         """The transformed and filled-in values on which the rule is linear, as a dense array."""
-        return np.array(self._fitted_inputs(X).dense())
+        return np.array(self._fitted().steps_.apply(check_matrix(X, self, allow_nan=True)).dense())
 
-    def _inputs(self, X: Any) -> Blocks:
-        return self.steps_.apply(check_matrix(X, self, allow_nan=True))
+    def _affine(self, X: Any, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
+        caps, product = self.steps_.find(Caps), None
+        assert caps is not None
+        is_plain = type(X) in (np.ndarray, np.memmap) and X.dtype.kind == "f" and X.ndim == 2
+        if is_plain and X.size and not self.steps_.before(ConditionalFill).steps:
+            # The product shows any value that is not finite, so one pass is enough without those.
+            values = check_matrix(Blocks(X), self)
+            product = caps.product(values, weights)
+        if product is None or not np.isfinite(product).all():
+            values = self.steps_.before(Caps).apply(check_matrix(X, self, allow_nan=True))
+            product = caps.product(values, weights)
+        return (product + intercepts).astype(values.dtype, copy=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -25,6 +25,7 @@ Progress = Callable[[int, int], None]
 # Beyond so many samples a fifth fewer to train on changes the error by less than its interval; the
 # lower number is for very wide data, on which each fit takes long.
 _MOST_FOR_TEN_FOLDS, _VERY_WIDE = (400, 150), 10_000
+_MOST_FOR_FIVE_FOLDS = 10_000  # of a large matrix; beyond it, a third fewer hardly do
 _NEGLIGIBLE_TILT = 0.05  # of the held-out samples: it moves an error by under half as much
 _MOST_RARE = 3  # so many numbers that occur once each are measurements, and no rare classes
 _UNITS_TO_REPEAT = 40, 100  # below each, one more repeat evens out the luck of the folds
@@ -70,7 +71,10 @@ def evaluation_splits(
         most = _MOST_FOR_TEN_FOLDS[study.X.shape[1] > _VERY_WIDE]
         largest = units_by_class(units, codes).max()
         n_splits = min(10 if len(codes) <= most else 5, largest)
-        repeats += sum(units.max() + 1 < limit for limit in _UNITS_TO_REPEAT)
+        if study.X.is_large and len(codes) > _MOST_FOR_FIVE_FOLDS:
+            n_splits = min(3, largest)
+        if not study.X.is_large:
+            repeats += sum(units.max() + 1 < limit for limit in _UNITS_TO_REPEAT)
     plan = Folds(n_splits, repeats, equal_classes=True, random_state=seed)
     return [fold.split for fold in plan.make(study.labels, study.groups)]
 

@@ -5,6 +5,7 @@ cannot, each sample's detection limit stands for its depth, as a covariate.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -99,15 +100,16 @@ def _matched(depths: np.ndarray, study: Study) -> np.ndarray:
 def _thinned(counts: Blocks, kept: np.ndarray, seed: int) -> Blocks:
     """Keep each read with its sample's chance. Fractions of reads are first rounded at random."""
 
-    def thin(block: np.ndarray, rows: slice) -> tuple:
-        rng, values = np.random.default_rng([seed, rows.start]), np.array(block)
-        at = np.nonzero(block > 0)
-        whole = np.floor(block[at] + rng.random(len(at[0]))).astype(np.int64)
-        values[at] = rng.binomial(whole, kept[rows][at[0]])
-        return ([values if is_dense else sparse.csr_array(values)],)
+    def thin(block: sparse.csr_array, rows: slice) -> tuple:
+        rng, values = np.random.default_rng([seed, rows.start]), block.copy()
+        at = values.data > 0
+        whole = np.floor(values.data[at] + rng.random(at.sum())).astype(np.int64)
+        values.data[at] = rng.binomial(whole, kept[rows].repeat(np.diff(values.indptr))[at])
+        values.eliminate_zeros()
+        return ([values.toarray() if is_dense else values],)
 
     is_dense = counts.is_local and not counts.is_sparse
-    (parts,) = counts.over_rows(thin)
+    (parts,) = counts.over_sparse_rows(thin)
     thinned = as_blocks(np.vstack(parts) if is_dense else sparse.vstack(parts, format="csr"))
     return replace(thinned, may_have_gaps=counts.may_have_gaps)
 
@@ -120,19 +122,19 @@ def _in_form_of(X: Blocks, steps: Preprocessing, counts: Blocks, depths: np.ndar
     one_read = ReadCounts().one_read(X if unlog is None else unlog.apply(X))
     # The slope is −1 for counts per million, and 0 for logarithms of plain counts.
     line = np.polynomial.Polynomial.fit(np.log(depths.clip(1)), np.log(one_read), 1)
-    scales = np.exp(line(np.log(row_sums(counts).clip(1))))[:, None]
+    scales = np.exp(line(np.log(row_sums(counts).clip(1))))
     zeros = np.zeros_like(scales)
     if unlog is not None:
-        zeros = unlog.base ** unlog.zeros(X)[:, None]
+        zeros = unlog.base ** unlog.zeros(X)
         if unlog.zero is None:
-            zeros = np.median(zeros[:, 0] / one_read) * scales
+            zeros = np.median(zeros / one_read) * scales
 
-    def rescaled(block: np.ndarray, rows: slice, _: slice) -> np.ndarray:
+    def rescaled(block: np.ndarray, rows: Any, _: Any) -> np.ndarray:
         values = block * scales[rows] + zeros[rows]
         values = values if unlog is None else np.log(values) / np.log(unlog.base)
         return values.astype(block.dtype)
 
-    return counts.mapped(rescaled)
+    return counts.mapped_entries(rescaled, keeps_zeros=bool((zeros == (unlog is not None)).all()))
 
 
 def _detection_limits(X: Blocks) -> np.ndarray | None:

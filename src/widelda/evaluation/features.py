@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from widelda.core.blocks import Blocks
+from widelda.core.blocks import Blocks, with_values
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments, reciprocal
 from widelda.core.study import Study
@@ -40,13 +40,8 @@ def feature_table(
 
     A discovery must pass the F test, the studentised test, and the shuffles' `tails`.
     """
-    X, labels, classes, units = study.X, _balanced(study), study.classes, Units.of(study)
-
-    def tests(block: np.ndarray, _: slice) -> tuple:
-        values = units.rows(block - block[0])
-        return ([np.array([*units.f_test(values), units.studentised_p_values(values)])],)
-
-    f_values, p_values, studentised = np.hstack(X.over_columns(tests, np.float64)[0])
+    X, labels, classes = study.X, _balanced(study), study.classes
+    f_values, p_values, studentised = Units.of(study).class_tests(X)
     cautious = np.maximum(np.maximum(p_values, studentised), 0 if tails is None else tails)
     moments = class_moments(X, labels)
     against_rest = moments.centred_means / (1 - labels.shares)[:, None]
@@ -77,12 +72,24 @@ def log2_fold_changes(study: Study, steps: Preprocessing) -> np.ndarray:
     members = np.eye(labels.n_classes)[labels.codes].T * labels.weights
     sides = np.array([members, labels.weights - members])
 
-    def changes(block: np.ndarray, _: slice) -> tuple:
+    def changes(sums: np.ndarray, counts: np.ndarray, is_negative: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
-            own, rest = np.log2(sides @ np.nan_to_num(block) / (sides @ ~np.isnan(block)))
-            return ([np.where((block < 0).any(axis=0), np.nan, own - rest)],)
+            own, rest = np.log2(sums / counts)
+            return np.where(is_negative, np.nan, own - rest)
 
-    return np.hstack(X.over_columns(changes, np.float64)[0])
+    def of_block(block: np.ndarray, _: slice) -> tuple:
+        sums, counts = sides @ np.nan_to_num(block), sides @ ~np.isnan(block)
+        return ([changes(sums, counts, (block < 0).any(axis=0))],)
+
+    def summed(values: np.ndarray) -> np.ndarray:
+        by_class = members @ with_values(X.nonzeros, values)
+        return np.array([by_class, (1 - np.eye(len(members))) @ by_class])
+
+    if not X.prefers_products:
+        return np.hstack(X.over_columns(of_block, np.float64)[0])
+    stored = X.nonzeros.data
+    counts = sides.sum(axis=2, keepdims=True) - summed(np.isnan(stored))
+    return changes(summed(np.nan_to_num(stored)), counts, summed(stored < 0).any(axis=(0, 1)))
 
 
 def _to_amounts(steps: Preprocessing) -> Preprocessing:

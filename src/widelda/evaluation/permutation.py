@@ -56,7 +56,7 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
     """Test that the labels are exchangeable. The values must have been prepared without them."""
     if (rows := _affordable_rows(study, rng)) is not None:
         study = study.take(rows)
-    X, units = study.X, Units.of(study).for_shuffling()
+    units, X = Units.of(study).for_shuffling().with_means(study.X)
     classes = ShuffledClasses(units.shuffles(N_SHUFFLES, rng))
     is_wide, precisions = X.shape[1] > len(units.codes), _precisions(X, units)
     # Shuffles that resemble the true labels still see a real effect, so they are no null for it.

@@ -9,11 +9,14 @@ from scipy import sparse
 from scipy.special import fdtrc
 from scipy.stats import kruskal
 
+from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.moments import VARIANCE_FLOOR, reciprocal
 from widelda.core.study import Study, recoded
 
 _LARGEST_STRATUM = 16  # smaller ones would follow a covariate more closely, but cost power
 _ROUNDING = 1e-7  # of the longest column: what is shorter after an adjustment was all adjustment
+_SPARSE_ROUNDING = 1e-11  # the same for sums of squares that were never centred
+_MOST_SPARSE_STRATA = 500  # each takes a dense row of sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +62,12 @@ class Units:
     def rows(self, block: np.ndarray) -> np.ndarray:
         """From samples × columns to units × columns."""
         return block if self.averaging is None else self.averaging @ block
+
+    def with_means(self, X: Blocks) -> tuple["Units", Blocks]:
+        """Units and values whose `rows` are the same. Sparse samples are averaged once, here."""
+        if self.averaging is None or not X.prefers_products:
+            return self, X
+        return replace(self, averaging=None), as_blocks(self.averaging @ X.nonzeros)
 
     @property
     def indicators(self) -> np.ndarray:
@@ -143,14 +152,70 @@ class Units:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each column's F statistic and p-value, for the class or for other `contrasts`."""
         contrasts = self.class_contrasts if contrasts is None else contrasts
-        residuals, between_df = self.residuals(values), max(contrasts.shape[1], 1)
+        residuals = self.residuals(values)
+        return self._f_test(_squares(residuals), _squares(contrasts.T @ residuals), contrasts)
+
+    def _f_test(
+        self, total: np.ndarray, between: np.ndarray, contrasts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        between_df = max(contrasts.shape[1], 1)
         within_df = max(round(self.residual_shares.sum()) - between_df, 1)
-        total, between = _squares(residuals), _squares(contrasts.T @ residuals)
         within = np.maximum(total - between, VARIANCE_FLOOR * total)
         f_values = between * reciprocal(within) * within_df / between_df
         return f_values, fdtrc(between_df, within_df, f_values)
 
-    def studentised_p_values(self, values: np.ndarray) -> np.ndarray:
+    def class_tests(self, X: Blocks) -> np.ndarray:
+        """3 × features: F, its p-value, and the p-value of the studentised test."""
+        units, X = self.with_means(X)
+        contrasts = units.class_contrasts
+
+        def tests(total: np.ndarray, between: np.ndarray, squares: np.ndarray) -> np.ndarray:
+            plain = units._f_test(total, between, contrasts)
+            return np.array([*plain, units._studentised_p_values(total, between, squares)])
+
+        def of_block(block: np.ndarray, _: slice) -> tuple:
+            residuals = units.residuals(units.rows(block - block[0]))
+            fitted = contrasts.T @ residuals
+            squares = units.indicators.T @ (residuals - contrasts @ fitted) ** 2
+            return ([tests(_squares(residuals), _squares(fitted), squares)],)
+
+        if X.prefers_products and units.strata.max() < _MOST_SPARSE_STRATA:
+            return tests(*units._sparse_squares(X))
+        return np.hstack(X.over_columns(of_block, np.float64)[0])
+
+    def _sparse_squares(self, X: Blocks) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The total, between-class and each class's residual sums of squares, from products.
+
+        With orthonormal terms H and a = H'x, a class's rows leave |x|² − 2·a'H'x + a'H'H·a.
+        """
+        n, n_contrasts = len(self.codes), self.class_contrasts.shape[1]
+        roots = np.bincount(self.strata)[self.strata] ** -0.5
+        strata = sparse.csr_array((roots, (np.arange(n), self.strata)))
+        others = np.hstack([self.basis, self.class_contrasts])
+        members = [np.flatnonzero(self.codes == code) for code in range(self.codes.max() + 1)]
+
+        def on_terms(rows: np.ndarray, part: Blocks) -> np.ndarray:
+            by_stratum = (strata[rows].T @ part.nonzeros).toarray()
+            return np.vstack([by_stratum, part.transposed_product(others[rows]).T])
+
+        fitted = np.zeros((strata.shape[1] + others.shape[1], X.shape[1]))
+        for rows in members:
+            fitted += on_terms(rows, X.take(rows))
+        squares, raw = [], np.zeros(X.shape[1])
+        for rows in members:
+            part, terms = X.take(rows), sparse.hstack([strata[rows], others[rows]])
+            own = part.squared().transposed_product(np.ones(len(rows)))
+            shift = (terms.T @ terms) @ fitted - 2 * on_terms(rows, part)
+            squares.append(np.maximum(own + np.einsum("ij,ij->j", fitted, shift), 0))
+            raw += own
+        between = _squares(fitted[len(fitted) - n_contrasts :])
+        total = between + np.sum(squares, axis=0)
+        varies = total > _SPARSE_ROUNDING * raw
+        return total * varies, between * varies, np.array(squares) * varies
+
+    def _studentised_p_values(
+        self, total: np.ndarray, between: np.ndarray, squares: np.ndarray
+    ) -> np.ndarray:
         """Tests of equal means that let each class have a spread of its own.
 
         The between-class sum of squares is divided by its expectation Σ a_k·s_k², with a_k the
@@ -158,17 +223,14 @@ class Units:
         Both degrees of freedom are Satterthwaite's.
         """
         contrasts, members = self.class_contrasts, self.indicators.T
-        residuals = self.residuals(values)
-        fitted = contrasts.T @ residuals
         leverages = members @ _squares(contrasts.T)
         class_df = members @ self.residual_shares - leverages
-        squares = members @ (residuals - contrasts @ fitted) ** 2
         variances = np.where(
             class_df[:, None] < 0.5,  # too small a class to show its own spread
             squares.sum(axis=0) / max(class_df.sum(), 1),
             squares / class_df.clip(0.5)[:, None],
         )
-        variances = np.maximum(variances, VARIANCE_FLOOR * _squares(residuals) / len(residuals))
+        variances = np.maximum(variances, VARIANCE_FLOOR * total / len(self.codes))
         parts = leverages[:, None] * variances
         expected = parts.sum(axis=0)
         within_df = expected**2 * reciprocal((1 / class_df.clip(0.5)) @ parts**2)
@@ -176,7 +238,7 @@ class Units:
         spread = (1 - 2 * shares) @ variances**2 + (shares @ variances) ** 2
         between_df = ((1 - shares) @ variances) ** 2 * reciprocal(spread)
         between_df = between_df.clip(1, max(contrasts.shape[1], 1))
-        return fdtrc(between_df, within_df.clip(1), _squares(fitted) * reciprocal(expected))
+        return fdtrc(between_df, within_df.clip(1), between * reciprocal(expected))
 
 
 def _squares(columns: np.ndarray) -> np.ndarray:

@@ -36,6 +36,8 @@ class Prepared:
     def filled(self) -> "Prepared":
         """With its gaps filled, and stored for many passes."""
         done = self._cached()
+        if done.X.is_large and has_missing(done.X):  # the other fills would need dense passes
+            done = done.then(ConditionalFill.of_empty_samples(done.study))._cached()
         if has_missing(done.X) and self.study.assays is None:  # assays have their own limits
             done = done.then(LimitFill.fit(done.study))._cached()
         return done.then(ConditionalFill.fit(done.study))._cached() if has_missing(done.X) else done

@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widelda.core.blocks import Blocks, evenly_spaced
+from widelda.core.blocks import Blocks, evenly_spaced, row_is_finite, row_sums
 from widelda.core.low_rank import LowRank
+from widelda.core.moments import class_moments
 from widelda.core.study import Study
 from widelda.preprocessing.step import Step
 
@@ -27,6 +28,17 @@ class ConditionalFill(Step):
         if X.shape[0] > _MOST_ROWS:
             X = X.take(study.sorted_rows[evenly_spaced(X.shape[0], _MOST_ROWS)])
         return cls(LowRank.fit(X, _ROUNDS))
+
+    @classmethod
+    def of_empty_samples(cls, study: Study) -> "ConditionalFill | None":
+        """If only whole samples are missing, no model can do better than the others' means."""
+        is_whole = row_is_finite(study.X)
+        gappy = study.X.take(np.flatnonzero(~is_whole))
+        present = row_sums(gappy.mapped(lambda block, *_: ~np.isnan(block)))
+        if present.any() or not is_whole.any():
+            return None
+        others = Study.unlabelled(study.X.take(np.flatnonzero(is_whole)))
+        return cls(LowRank.of_means(class_moments(others.X, others.labels).centre))
 
     def with_components(
         self, X: Blocks, is_used: np.ndarray, importances: np.ndarray

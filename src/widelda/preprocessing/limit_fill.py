@@ -63,7 +63,7 @@ class LimitFill(Step):
         def filled(block: np.ndarray, _: Any, columns: Any) -> np.ndarray:
             return np.where(np.isnan(block), values[columns].astype(block.dtype), block)
 
-        return X.mapped(filled)
+        return X.mapped_entries(filled)
 
     def describe(self) -> str:
         return (

@@ -121,9 +121,11 @@ class Normalisation(Step):
 
 def mapped_by_size(X: Blocks, function: Elementwise, sizes: np.ndarray) -> Blocks:
     """Apply a map of entries that keeps zeros, except that a sample of size 0 becomes all gaps."""
-    has_empty = not (sizes > 0).all()
-    view = X.mapped_entries(function, keeps_zeros=not has_empty)
-    return replace(view, may_have_gaps=X.may_have_gaps or has_empty)
+    if not len(empty := np.flatnonzero(~(sizes > 0))):
+        return X.mapped_entries(function)
+    if X.stays_sparse and len(empty) * X.shape[1] <= X.data.nnz:
+        return X.with_gaps_stored(empty).mapped_entries(function)
+    return replace(X.mapped_entries(function, keeps_zeros=False), may_have_gaps=True)
 
 
 def shallow_depth(depths: np.ndarray) -> float:

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import softmax
 from scipy.stats import fligner, kruskal
 
-from widelda.core.blocks import Blocks
+from widelda.core.blocks import Blocks, is_mostly_zero
 from widelda.core.calibration import recalibrate
 from widelda.core.discriminant import canonical_axes
 from widelda.methods.flexible.convolutions import convolution_candidate, roughness
@@ -139,10 +139,9 @@ def _reason_not_to_try(tuning: Tuning, prefer_linear: bool) -> str | None:
     if n > _MOST_SAMPLES or min(n, MOST_ROWS) * p > _MOST_VALUES or not X.is_local:
         return "the study is too large"
     # Here the linear rule decomposes nothing, and others would cost several times as much.
-    if (
-        prefer_linear
-        and X.is_large
-        and roughness(X.take(tuning.study.sorted_rows)) > _SURELY_A_CURVE
+    if X.is_large and (
+        is_mostly_zero(X)
+        or (prefer_linear and roughness(X.take(tuning.study.sorted_rows)) > _SURELY_A_CURVE)
     ):
         return "the study is too large, and its features are no curve"
     return None
