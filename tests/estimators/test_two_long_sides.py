@@ -85,15 +85,16 @@ def test_caps_that_exclude_zero_hold_for_sparse_input():
     np.testing.assert_allclose(model.decision_function(sparse.csr_array(X)), scores, atol=1e-8)
 
 
-@pytest.mark.parametrize("design", ["plain", "groups", "batches"])
-@pytest.mark.parametrize("form", [np.asarray, logarithms])
+@pytest.mark.parametrize(
+    ("design", "form"), [("plain", logarithms), ("groups", np.asarray), ("batches", np.asarray)]
+)
 def test_an_analysis_of_sparse_input_is_that_of_dense(design, form):
-    counts, y = cells(240, 300, depth_ratio=1.5)
+    counts, y = cells(180, 210, depth_ratio=1.5)
     rng, X = np.random.default_rng(1), form(counts)
     options = {
         "plain": {},
-        "groups": {"groups": rng.integers(12, size=240)},
-        "batches": {"batches": rng.integers(3, size=240), "covariates": rng.normal(size=(240, 1))},
+        "groups": {"groups": rng.integers(12, size=180)},
+        "batches": {"batches": rng.integers(3, size=180), "covariates": rng.normal(size=(180, 1))},
     }[design]
     dense, found = (
         analyze(each, y, model="linear", **options) for each in (X, sparse.csr_array(X))

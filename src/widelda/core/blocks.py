@@ -331,7 +331,7 @@ def side_by_side(parts: Sequence[Blocks]) -> Blocks:
 
 def row_is_finite(X: Blocks) -> np.ndarray:
     """One product tells, since NaN and infinity survive any sum."""
-    if X.data.dtype.kind != "f":
+    if X.data.dtype.kind != "f" and X.elementwise is None:
         return np.ones(X.shape[0], dtype=bool)
     with np.errstate(all="ignore"):
         return np.isfinite(X.product(np.full(X.shape[1], 1e-9, X.dtype)))
