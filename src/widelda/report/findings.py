@@ -353,7 +353,7 @@ class Findings(ABC):
             names = self.suspects["sample"]
             remarks.append(
                 f"Confidently misclassified, so perhaps mislabelled: {listed(names, 3)} "
-                f"(chance alone would give about {self.expected_suspects:,.0f})."
+                f"(chance alone would give about {self.expected_suspects:,.1f})."
             )
         if len(names := self.dataset.sample_names[self._is_unlabelled_and_empty]):
             remarks.append(f"Not predicted, for want of any value: {listed(names, 3)}.")
