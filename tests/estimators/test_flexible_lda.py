@@ -219,7 +219,7 @@ def test_a_model_file_predicts_alike_and_holds_no_sample(family, tmp_path):
         np.testing.assert_array_equal(getattr(loaded, method)(X), getattr(model, method)(X))
     own = X - X.mean(axis=0)
     for array in safetensors.numpy.load_file(tmp_path / "model.widelda").values():
-        assert len(X) not in array.shape
+        assert array.ndim == 1 or len(X) not in array.shape  # typicality keeps a distance a sample
         for axis in np.flatnonzero(np.array(array.shape) == X.shape[1]):
             rows = np.moveaxis(array, axis, -1).reshape(-1, X.shape[1]).astype(float)
             rows = np.vstack([rows, rows - X.mean(axis=0)])
