@@ -60,6 +60,10 @@ class Case:
         return path
 
     @cached_property
+    def comparison(self):
+        return widelda.compare(*self.data, ["widelda", "PLS-DA"], cv=2)
+
+    @cached_property
     def lda(self):
         return LinearDiscriminantAnalysis().fit(*self.data)
 
@@ -132,6 +136,7 @@ WORK = {
             widelda.PenalizedLDA(0.5), *c.data, cv=5
         ),
         "analyze": lambda c: widelda.analyze(*c.data),
+        "compare": lambda c: widelda.compare(*c.data),
         "report": lambda c: c.analysis.to_html(),
     },
     "Gram": {
@@ -169,6 +174,7 @@ WORK = {
         "plots.learning_curve": lambda c: drawn(plots.learning_curve, c.analysis.forecast),
         "plots.penalty_path": lambda c: drawn(plots.penalty_path, c.analysis.path),
         "plots.feature_values": lambda c: drawn(plots.feature_values, *c.data, [0, 1, 2]),
+        "plots.differences": lambda c: drawn(plots.differences, c.comparison),
         "plots.weights": lambda c: drawn(plots.weights, c.analysis.model),
         "plots.tree": lambda c: drawn(plots.tree, c.tree),
         "plots.tour": lambda c: drawn(plots.tour, c.X, tours.radial_tour(c.frame, 0), c.y),
@@ -182,6 +188,7 @@ WORK = {
         "widelda analyze": lambda c: c.command("analyze"),
         "widelda predict": lambda c: c.command("predict", c.model_file),
         "widelda validate": lambda c: c.command("validate", c.model_file),
+        "widelda compare": lambda c: c.command("compare"),
         "widelda forecast": lambda c: c.command("forecast"),
         "widelda project": lambda c: c.command("project"),
         "widelda demo": lambda c: c.run("-m", "widelda", "demo"),

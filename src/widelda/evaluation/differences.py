@@ -11,7 +11,9 @@ from widelda.core.intervals import effective_size
 from widelda.evaluation.held_out import Estimate, HeldOut
 from widelda.evaluation.roc import auc_influence
 
-_STRETCH = 1.3  # set by benchmarks/comparison.py
+# Both are set by benchmarks/comparison.py. An AUC is less noisy than an error, so more of what
+# it misses comes from the luck of training, above all in rules that select features.
+_ERROR_STRETCH, _AUC_STRETCH = 1.3, 1.5
 
 
 def error_difference(ours: HeldOut, theirs: HeldOut) -> Estimate:
@@ -31,7 +33,7 @@ def error_difference(ours: HeldOut, theirs: HeldOut) -> Estimate:
     variance = by_subject @ by_subject + weights**2 @ (squares - means**2)
     # One more disagreement each way (Bonett and Price, 2012): none seen is no proof of none.
     variance += 2 / (effective_size(squares, weights, groups) + 2) ** 2
-    return _estimate(difference, variance, ours)
+    return _estimate(difference, _ERROR_STRETCH * np.sqrt(variance), ours)
 
 
 def auc_difference(ours: HeldOut, theirs: HeldOut) -> Estimate:
@@ -45,15 +47,17 @@ def auc_difference(ours: HeldOut, theirs: HeldOut) -> Estimate:
         influences.append(own - auc_influence(theirs, code, aucs[1][code])[0])
         smallest = min(smallest, *sizes)
     influence = np.mean(influences, axis=0)
-    # As above: one more subject of the smallest class each way, that one model puts in the middle.
-    variance = influence @ influence + 2 * (0.5 / (smallest + 2)) ** 2
-    return _estimate(float(np.mean((aucs[0] - aucs[1])[codes])), variance, ours)
+    # As above: one more subject of the smallest class, which only one model ranks in the middle.
+    # It moves its own class's AUC, which with two classes is the other's too.
+    variance = influence @ influence + (0.5 / (smallest + 2) / max(len(codes) - 1, 1)) ** 2
+    difference = float(np.mean((aucs[0] - aucs[1])[codes]))
+    return _estimate(difference, _AUC_STRETCH * np.sqrt(variance), ours)
 
 
-def _estimate(difference: float, variance: float, held_out: HeldOut) -> Estimate:
+def _estimate(difference: float, standard_error: float, held_out: HeldOut) -> Estimate:
     weights = held_out.sample_weights()
     by_subject = weights if held_out.groups is None else np.bincount(held_out.groups, weights)
     degrees_of_freedom = max(1 / (by_subject @ by_subject) - 1, 1)
-    half = float(_STRETCH * stdtrit(degrees_of_freedom, 0.975) * np.sqrt(variance))
+    half = float(stdtrit(degrees_of_freedom, 0.975) * standard_error)
     half = 2.0 if np.isnan(half) else half  # a class of one subject allows any difference
     return Estimate(difference, (max(difference - half, -1.0), min(difference + half, 1.0)))

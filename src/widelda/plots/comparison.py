@@ -48,6 +48,7 @@ def differences(
     name, better = ("Error", "lower") if figure == "error" else ("AUC", "higher")
     first = style.shortened(comparison.models[0], 16)
     ax.set_xlabel(f"{name} less that of {first}\n({better} is better)", **style.AS_TEXT)
+    ax.locator_params("x", nbins=5)
     if figure == "error":
         style.percent_ticks(ax.xaxis)
     return table

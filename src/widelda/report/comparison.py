@@ -31,7 +31,9 @@ def render(
     }
     return render_page(
         "comparison.html.jinja",
-        title=title or (dataset.files[0].name if dataset.files else "Comparison of models"),
+        title=title
+        or ", ".join(result.assays or [f.name for f in dataset.files[:1]])
+        or "Comparison",
         result=result,
         dataset=dataset,
         pictures=pictures,

@@ -11,7 +11,7 @@ from sklearn import config_context
 from sklearn.utils import check_random_state
 
 from widelda.core.blocks import side_by_side
-from widelda.core.phrases import listed, option, quoted
+from widelda.core.phrases import listed, quoted
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
 from widelda.core.validation import seed_of
@@ -82,7 +82,7 @@ class Comparison(Contrasts):
         Parameters
         ----------
         title : str, default=None
-            By default the data file's name.
+            By default the data file's name, or the assays'.
         command : str, default=None
             It is quoted as the way to repeat the comparison.
 
@@ -250,7 +250,7 @@ def _own_name(given: str) -> str:
     for name in _OWN_MODELS:
         if words_of(given.lower()).replace(" ", "") == words_of(name.lower()).replace(" ", ""):
             return name
-    raise ValueError(f"{option('models')} takes {listed(_OWN_MODELS)}, and not {quoted(given)}.")
+    raise ValueError(f"The models with a name are {listed(_OWN_MODELS)}, and not {quoted(given)}.")
 
 
 def _require_distinct_rows(rows: list[str]) -> None:
