@@ -153,3 +153,21 @@ def test_files_share_the_options_that_only_one_of_them_can_answer(assays, tmp_pa
         with pytest.raises(ValueError, match="named 'stat'"):
             replace(source, **wrong).read(quiet=True)
     assert assay_names([Path("rna/x.csv"), Path("atac/x.csv.gz")]) == ["rna", "atac"]
+
+
+def test_assays_without_names_must_keep_their_width(assays):
+    a, b = assays["panel"].to_numpy(), assays["panel"].to_numpy()[:, ::-1] + 1
+    model = fitted({"a": a, "b": b})
+    alone = named_as_in_training(model, as_dataset({"b": b}, Y), "missing")
+    assert alone.feature_names[0] == "b:x0"
+    with pytest.raises(ValueError, match="'b' has 12 features and the data's 24"):
+        named_as_in_training(model, as_dataset({"a": a, "b": np.c_[b, b]}, Y))
+
+
+def test_an_assay_that_was_not_measured_is_not_below_its_limit(assays):
+    panel = assays["panel"].mask(assays["panel"] < -1)
+    study = study_of(assays | {"panel": panel})
+    step = preprocessed(replace(study, below_detection=np.ones(312, bool))).steps.find(ByAssay)
+    new = np.array(study.X.dense())
+    new[0, 300:] = np.nan
+    assert_array_equal(np.isnan(step.apply(Blocks(new)).dense()).sum(axis=1), [12] + [0] * (N - 1))

@@ -125,7 +125,7 @@ class DataSource:
             from widelda.io.reading import read
             from widelda.workflows.assays import as_files_name_it
 
-            options = self.keywords() | {"batch": batch, "covariates": covariates}
+            options: dict[str, Any] = self.keywords() | {"batch": batch, "covariates": covariates}
             options["model"] = as_files_name_it(model)
             dataset = (
                 read_assays(self.paths, **options) if self.more else read(self.path, **options)

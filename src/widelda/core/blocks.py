@@ -318,7 +318,7 @@ def with_values(pattern: Any, values: np.ndarray) -> Any:
 
 def side_by_side(parts: Sequence[Blocks]) -> Blocks:
     """The columns of several views in one matrix, which is sparse if most of their values are."""
-    stored = [part._stored if part.elementwise is None else part.dense() for part in parts]
+    stored: list = [part._stored if part.elementwise is None else part.dense() for part in parts]
     widths = np.array([part.shape[1] for part in parts])
     dtype = np.result_type(*(part.dtype for part in parts))
     if not any(map(is_distributed, stored)) and (

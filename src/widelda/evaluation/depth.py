@@ -35,6 +35,7 @@ def without_depth(study: Study, seed: int) -> tuple[Study, Blocks | None]:
     if study.assays is None:
         return _without_own_depth(study, seed, DETECTION_LIMIT)
     parts, values, is_thinned = study.by_assay(), [], False
+    places = np.argsort(np.concatenate(list(study.assays.values())))
     for number, (name, part) in enumerate(parts.items()):
         part = replace(part, confounders=study.confounders, depth_matters=study.depth_matters)
         term = f"{DETECTION_LIMIT} of {quoted(name)}"
@@ -44,7 +45,7 @@ def without_depth(study: Study, seed: int) -> tuple[Study, Blocks | None]:
         is_thinned |= thinned is not None
     if not is_thinned:
         return study, None
-    joined = side_by_side(values).select(np.argsort(np.concatenate(list(study.assays.values()))))
+    joined = side_by_side(values).select(places)
     return study, replace(joined.gathered(), may_have_gaps=study.X.may_have_gaps)
 
 

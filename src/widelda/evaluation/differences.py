@@ -42,7 +42,7 @@ def auc_difference(ours: HeldOut, theirs: HeldOut) -> Estimate:
     if not len(codes := np.flatnonzero(~np.isnan(aucs[0]))):
         return Estimate(np.nan, (np.nan, np.nan))
     influences, smallest = [], np.inf
-    for code in codes:
+    for code in codes.tolist():
         own, sizes = auc_influence(ours, code, aucs[0][code])
         influences.append(own - auc_influence(theirs, code, aucs[1][code])[0])
         smallest = min(smallest, *sizes)

@@ -22,7 +22,8 @@ _ROLES = {"y": "label", "groups": "group_name", "batches": "batch_name"}
 def join_assays(assays: Mapping[str, Dataset]) -> Dataset:
     """The samples that every assay has, in the first one's order, with all their features."""
     if len(assays) == 1:
-        return next(iter(assays.values()))
+        ((name, only),) = assays.items()
+        return replace(only, assays=np.full(only.X.shape[1], name, dtype=object))
     rows, about_join = _common_rows(assays)
     parts = {name: each.take(rows[name]) for name, each in assays.items()}
     datasets = list(parts.values())

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.blocks import Blocks
+from widelda.core.blocks import Blocks, row_is_finite
 from widelda.core.low_rank import present_moments
 from widelda.core.phrases import quoted
 from widelda.core.study import Study
@@ -20,7 +20,9 @@ class ByAssay(Step):
     chains: dict[str, Preprocessing]
 
     def apply(self, X: Blocks) -> Blocks:
-        views = [self.chains[name].apply(X.select(at)) for name, at in self.columns.items()]
+        views = [
+            _where_measured(self.chains[name], X.select(at)) for name, at in self.columns.items()
+        ]
         maps = [view.elementwise for view in views]  # each begins with X's own
         owners = np.empty(X.shape[1], np.intp)
         for number, at in enumerate(self.columns.values()):
@@ -48,6 +50,19 @@ class ByAssay(Step):
             if outputs[at].any():
                 inputs[at] = self.chains[name].inputs_of(outputs[at])
         return inputs
+
+
+def _where_measured(chain: Preprocessing, X: Blocks) -> Blocks:
+    """A sample without any value was not measured, and is not below every detection limit."""
+    view = chain.apply(X)
+    if not X.may_have_gaps or not len(gappy := np.flatnonzero(~row_is_finite(X))):
+        return view
+    (present,) = X.take(gappy).over_columns(lambda block, _: ((~np.isnan(block)).sum(axis=1),))
+    if present.all():
+        return view
+    is_absent = X.by_row(np.isin(np.arange(X.shape[0]), gappy[present == 0]))
+    view = view.mapped(lambda block, rows, _: np.where(is_absent[rows, None], np.nan, block))
+    return replace(view, may_have_gaps=True)
 
 
 @dataclass(frozen=True, eq=False)

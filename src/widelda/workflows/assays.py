@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from widelda.core.phrases import counted, listed, option, quoted
 from widelda.io.assays import unqualified
 from widelda.io.dataset import Dataset
-from widelda.io.name_lists import as_array, distinct
+from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.preprocessing.by_assay import ByAssay
 
 _NAME_BONUS = 0.5  # in shares of features: assays with like features are told apart by their names
@@ -42,11 +42,14 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
     if not (assays := assays_of(model)):
         return dataset
     trained, names = model.feature_names_in_, dataset.feature_names.copy()
+    if not dataset.names_features and len(names) == len(trained):
+        return dataset  # all assays side by side, to be taken in order
     own = {
         a: dict(zip(unqualified(a, trained[at]), trained[at], strict=True))
         for a, at in assays.items()
     }
     stem = dataset.files[0].name if dataset.files else ""
+    stem = stem if dataset.assays is None else dataset.assays[0]
     given = dataset.assay_columns or {stem: np.arange(len(names))}
     bare = {assay: unqualified(assay, names[at]) for assay, at in given.items()}
     is_present = pd.Index(trained).isin(names)
@@ -55,6 +58,12 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
     )
     pairs = {} if is_joined else _pairs(bare, own)
     for assay, partner in pairs.items():
+        if _are_positions(list(own[partner])) and len(bare[assay]) != len(own[partner]):
+            raise ValueError(
+                f"The model's assay {quoted(partner)} has {counted(len(own[partner]), 'feature')} "
+                f"and the data's {len(bare[assay]):,}. Without names, features are matched by "
+                "position, so the numbers must be equal."
+            )
         # What this assay has besides must not pass for another's.
         others = set(trained).difference(own[partner].values())
         names[given[assay]] = [
@@ -84,6 +93,10 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
     )
 
 
+def _are_positions(names: list[str]) -> bool:
+    return names in (numbered(len(names)), [f"x{j}" for j in range(len(names))])
+
+
 def _pairs(given: dict[str, list[str]], trained: dict[str, dict[str, str]]) -> dict[str, str]:
     shares = np.array(
         [
@@ -106,8 +119,8 @@ def _pairs(given: dict[str, list[str]], trained: dict[str, dict[str, str]]) -> d
         second = otherwise[linear_sum_assignment(otherwise, maximize=True)].sum()
         if np.isclose(second, scores[rows, columns].sum()):
             raise ValueError(
-                f"The features of {quoted(ours[row] or 'the data')} fit several of the model's "
-                f"assays ({listed(theirs)}). Name each file, or each key of X, after its assay."
+                f"The features of {quoted(ours[row]) if ours[row] else 'X'} fit several of "
+                f"the model's assays ({listed(theirs)}). Name each file, or each key of X, after its assay."
             )
         pairs[ours[row]] = theirs[column]
     return pairs
