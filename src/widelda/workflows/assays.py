@@ -120,7 +120,8 @@ def _pairs(given: dict[str, list[str]], trained: dict[str, dict[str, str]]) -> d
         if np.isclose(second, scores[rows, columns].sum()):
             raise ValueError(
                 f"The features of {quoted(ours[row]) if ours[row] else 'X'} fit several of "
-                f"the model's assays ({listed(theirs)}). Name each file, or each key of X, after its assay."
+                f"the model's assays ({listed(theirs)}). Name each file, or each key of X, "
+                "after its assay."
             )
         pairs[ours[row]] = theirs[column]
     return pairs
