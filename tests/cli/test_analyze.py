@@ -2,6 +2,7 @@ import json
 import pickle
 import shlex
 from html import unescape
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ def run(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def without_report(monkeypatch):
     monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "")
+    monkeypatch.setattr(Analysis, "_report", SimpleNamespace(pictures={}))
 
 
 @pytest.fixture
@@ -54,7 +56,7 @@ def test_analyze_prints_one_screen_and_its_model_predicts(run, table, tmp_path):
     assert any(line.startswith("Preprocessing: ") for line in lines)
     assert "widelda-results/report.html" in lines[-1].replace("\\", "/")
     out = tmp_path / "widelda-results"
-    assert sorted(path.name for path in out.iterdir()) == sorted(FILES)
+    assert sorted(path.name for path in out.iterdir()) == sorted([*FILES, "figures"])
     page = unescape((out / "report.html").read_text(encoding="utf-8"))
     assert shlex.join(["widelda", *words, "--seed", "3"]) in page
     features = pd.read_csv(out / "features.csv")
@@ -78,7 +80,7 @@ def test_the_demo_prints_one_json_object_and_spares_real_results(run, tmp_path):
     assert (found["verdict"], found["p_value"] < 0.01) == ("predictive", True)
     assert found["top_features"][0].startswith("petal")
     assert np.shape(found["auc_interval"]) == (3, 2)
-    assert found["methods"].startswith("We classified")
+    assert found["methods"].startswith("We analysed 150 samples")
 
 
 @pytest.mark.usefixtures("without_report", "table")

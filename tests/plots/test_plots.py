@@ -73,7 +73,7 @@ def test_the_area_under_a_roc_curve_is_the_auc(ax, evaluation):
     curve = plots.roc(evaluation, ax=ax).query("`class` == 'plain'")
     area = np.trapezoid(curve["true_positive_rate"], curve["false_positive_rate"])
     assert area == pytest.approx(roc_auc_score(CODES == 2, evaluation.probabilities[:, 2]))
-    assert any(text.startswith("_hidden: AUC") for text in drawn_texts(ax))
+    assert any(text.startswith(f"_hidden: {evaluation.auc[1]:.2f} (") for text in drawn_texts(ax))
 
 
 def test_calibration_bins_average_to_the_accuracy(ax, evaluation):

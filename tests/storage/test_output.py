@@ -73,9 +73,10 @@ def test_outdated_results_go_with_the_same_move_or_stay(tmp_path, monkeypatch):
             raise PermissionError("open in a drawing program")
         replace(source, target)
 
-    with monkeypatch.context() as patch, pytest.raises(PermissionError):
-        patch.setattr(os, "replace", locked)
+    monkeypatch.setattr(os, "replace", locked)
+    with pytest.raises(PermissionError):
         publish_figures("b", "c")
+    monkeypatch.undo()
     assert contents(tmp_path / "figures") == {"a": "ab", "b": "ab", "mine": "keep"}
     publish_figures("b", "c")
     assert contents(tmp_path / "figures") == {"b": "bc", "c": "bc", "mine": "keep"}

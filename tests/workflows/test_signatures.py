@@ -1,6 +1,7 @@
 """What a paper needs: the kind of rule, a threshold, coefficients, a size and a learning curve."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from widelda.workflows.analyze import Analysis
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
     monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "")
+    monkeypatch.setattr(Analysis, "_report", SimpleNamespace(pictures={}))
 
     def saved(result):
         result.save(tmp_path)

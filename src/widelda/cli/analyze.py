@@ -16,7 +16,7 @@ from widelda.cli.cluster import connected, read_for_workers
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 from widelda.core.phrases import quoted
-from widelda.storage.own_files import check_results
+from widelda.storage.own_files import FIGURES, check_results
 from widelda.storage.writing import check_folder
 
 if TYPE_CHECKING:
@@ -181,7 +181,7 @@ def run(
     from widelda.workflows import analyze as analysis
 
     tell(dataset.summary())
-    check_results(out, analysis.FILES, dataset.files)
+    check_results(out, [*analysis.FILES, *FIGURES], dataset.files)
     command = shlex.join(["widelda", *words, "--seed", str(seed)])
     with folds_in_progress("Analysing") as stage:
         result = analysis.analyze(dataset, random_state=seed, progress=stage, **options)
@@ -218,7 +218,7 @@ def _paced(stage: Callable[[str], None]) -> Callable[[str], None]:
 
 
 def _say(result: "Analysis", files: list[Path]) -> None:
-    from widelda.plots.style import shortened
+    from widelda.plots.names import shortened
 
     evaluation = result.evaluation
     tell("")
@@ -242,9 +242,11 @@ def _say(result: "Analysis", files: list[Path]) -> None:
             ],
         )
     say("\n".join(["", *result.remarks()]))
-    others, point = ", ".join(file.name for file in files[1:]), result.operating_point
-    signs = f" Signs refer to {quoted(point.positive)}." if point else ""
-    say(f"Open {files[0]}. Beside it: {others}.{signs}", style="bold")
+    others = dict.fromkeys("figures/" if f.suffix == ".svg" else f.name for f in files[1:])
+    signs = (
+        f" Signs refer to {quoted(point.positive)}." if (point := result.operating_point) else ""
+    )
+    say(f"Open {files[0]}. Beside it: {', '.join(others)}.{signs}", style="bold")
 
 
 def _as_dict(result: "Analysis", files: list[Path]) -> dict[str, Any]:

@@ -242,8 +242,8 @@ class Evaluation:
         return sentences
 
     def about_auc(self) -> str:
-        """Of several classes it gives the lowest, since the highest would flatter noise."""
-        if np.isnan(self.auc).all():
+        """Of several classes it gives the lowest, and none without evidence: some stray by luck."""
+        if np.isnan(self.auc).all() or (len(self.classes) > 2 and self.verdict == "no evidence"):
             return ""
         code = np.nanargmin(self.auc)
         low, high = self.auc_interval[code]

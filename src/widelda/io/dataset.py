@@ -14,6 +14,8 @@ from widelda.core.phrases import counted, listed, option
 from widelda.io.layout.clinical import CLINICAL
 from widelda.io.subsets import features_at, subset
 
+CONTROLS = "control sample"  # the annotation that keeps the labels of those that are set aside
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:

@@ -3,16 +3,16 @@
 Without an `ax`, a plot makes a new pyplot figure. Names are drawn as plain text.
 """
 
-from widelda.plots.comparison import differences
-from widelda.plots.curves import forecast, learning_curve, penalty_path
+from widelda.plots.curves import forecast, learning_curve, penalty_path, signature_size
 from widelda.plots.features import feature_values, top_features, weights
-from widelda.plots.performance import calibration, confusion, permutation, roc
+from widelda.plots.performance import batch_errors, calibration, confusion, permutation, roc
 from widelda.plots.tours import TourAnimation, tour
 from widelda.plots.trees import tree
 from widelda.plots.views import projection
 
 __all__ = [
     "TourAnimation",
+    "batch_errors",
     "calibration",
     "confusion",
     "differences",
@@ -23,6 +23,7 @@ __all__ = [
     "permutation",
     "projection",
     "roc",
+    "signature_size",
     "top_features",
     "tour",
     "tree",

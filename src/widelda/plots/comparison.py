@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from widelda.evaluation.contrasts import Contrasts
 from widelda.plots import style
+from widelda.plots.names import shortened
 
 
 def differences(
@@ -43,10 +44,9 @@ def differences(
     ax.axvline(0, color="black", lw=0.8)
     ax.hlines(places, table["low"], table["high"], colors=colours)
     ax.scatter(table["difference"], places, s=20, c=colours, zorder=3)
-    style.name_ticks(ax.yaxis, table.index, fontsize=None)
-    ax.set_ylim(len(table) - 0.5, -0.5)
+    style.name_rows(ax, table.index)
     name, better = ("Error", "lower") if figure == "error" else ("AUC", "higher")
-    first = style.shortened(comparison.models[0], 16)
+    first = shortened(comparison.models[0], 16)
     ax.set_xlabel(f"{name} less that of {first}\n({better} is better)", **style.AS_TEXT)
     ax.locator_params("x", nbins=5)
     if figure == "error":

@@ -1,11 +1,10 @@
-"""Error against projection size and sample size, and separation against the penalty."""
+"""Error against the size of a projection, study or signature; separation against the penalty."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullFormatter
 
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.pursuit.path import PenaltyPath
@@ -46,15 +45,15 @@ def forecast(
     return drawn
 
 
-def learning_curve(
-    result: Forecast, n_samples: Any = None, *, ax: Axes | None = None
-) -> pd.DataFrame:
-    """Draw the forecast's extrapolation to other numbers of samples, labelled as one.
+def learning_curve(result: Any, n_samples: Any = None, *, ax: Axes | None = None) -> pd.DataFrame:
+    """Draw the extrapolation to other numbers of samples, labelled as one.
+
+    `result` is an `Analysis`, for its own model, or a `Forecast`, for a random projection.
 
     Returns
     -------
     DataFrame
-        `n_samples`, `error`, `low`, `high` and `dimensions`.
+        `n_samples`, `error`, `low`, `high` and, for a forecast, `dimensions`.
 
     Examples
     --------
@@ -63,12 +62,43 @@ def learning_curve(
     >>> learning_curve(result, [100, 200, 400])["error"].is_monotonic_decreasing
     True
     """
-    curve = result.learning_curve(n_samples)
-    drawn = curve.to_frame()
-    ax = _error_curve(ax, drawn["n_samples"], drawn, result.chance_error, "--")
-    now = f"now: {result.n_samples:,}"
-    ax.plot(result.n_samples, result.best_error, "D", c=style.VERMILION, label=now)
-    ax.set_xlabel(f"Training samples\n{curve.label}")
+    if isinstance(result, Forecast):
+        curve = result.learning_curve(n_samples)
+        drawn, chance, remark = curve.to_frame(), result.chance_error, f"\n{curve.label}"
+        points, name = ([result.n_samples], [result.best_error]), f"now: {result.n_samples:,}"
+    else:
+        drawn, chance, remark = result.learning_curve(n_samples), result.evaluation.chance_error, ""
+        points, name = result.learning.measured.to_numpy().T, "measured"
+    ax = _error_curve(ax, drawn["n_samples"], drawn, chance, "--", "extrapolated")
+    ax.plot(*points, "D", c=style.VERMILION, label=name)
+    ax.set_xlabel(f"Training samples{remark}")
+    style.legend_above(ax)
+    return drawn
+
+
+def signature_size(analysis: Any, *, ax: Axes | None = None) -> pd.DataFrame:
+    """Draw the error against the number of features, for an analysis with `max_features="auto"`.
+
+    The errors are those of the tuning folds that chose the size.
+
+    Returns
+    -------
+    DataFrame
+        `n_features`, `error`, `low`, `high` and `chosen`.
+
+    Examples
+    --------
+    >>> import widelda
+    >>> X, y = widelda.datasets.make_needle(40, 50, random_state=0)
+    >>> int(signature_size(widelda.analyze(X, y, max_features="auto"))["chosen"].sum())
+    1
+    """
+    if (drawn := analysis.size_curve) is None:
+        raise ValueError('No size was chosen. Run the analysis with max_features="auto".')
+    ax = _error_curve(ax, drawn["n_features"], drawn, analysis.evaluation.chance_error, "-")
+    size, error = drawn.loc[drawn["chosen"].idxmax(), ["n_features", "error"]]
+    ax.plot(size, error, "D", c=style.VERMILION, label=f"chosen: {size:,.0f}", clip_on=False)
+    ax.set(xlabel="Number of features", ylabel="Error in tuning")
     style.legend_above(ax)
     return drawn
 
@@ -92,13 +122,13 @@ def penalty_path(path: PenaltyPath, *, ax: Axes | None = None) -> pd.DataFrame:
         {"shrinkage": path.shrinkages, "index": path.index, "separation": path.separation}
     ).sort_values("shrinkage")
     ax, steps = style.axes(ax), np.arange(len(drawn))
-    ax.plot(steps, drawn["index"], "--", color=style.GREY, label="index, in training")
-    ax.plot(steps, drawn["separation"], color=style.BLUE, lw=2, label="held-out separation")
+    ax.plot(steps, drawn["index"], "--", color=style.GREY, label="training")
+    ax.plot(steps, drawn["separation"], color=style.BLUE, lw=2, label="held out")
     best = drawn.index.get_loc(path.best)
     ax.plot(best, path.separation[path.best], "D", color=style.VERMILION, label="best")
     ticks = np.unique(np.linspace(0, len(drawn) - 1, 5).round().astype(int))
     ax.set_xticks(ticks, [shrinkage_text(value) for value in drawn["shrinkage"].iloc[ticks]])
-    ax.set(xlabel="Penalty λ, in the path's own steps", ylabel="Index", ylim=(-0.03, 1.03))
+    ax.set(xlabel="Penalty λ, in the path's own steps", ylabel="Separation", ylim=(-0.03, 1.03))
     style.legend_above(ax)
     return drawn
 
@@ -110,15 +140,15 @@ def shrinkage_text(value: float) -> str:
     return f"{value:.{1 - int(np.floor(np.log10(1 - value)))}f}"
 
 
-def _error_curve(ax: Axes | None, x: Any, table: pd.DataFrame, chance: float, line: str) -> Axes:
+def _error_curve(
+    ax: Axes | None, x: Any, table: pd.DataFrame, chance: float, line: str, name: str = "error"
+) -> Axes:
     ax = style.axes(ax)
     ax.fill_between(x, table["low"], table["high"], color=style.BLUE, alpha=0.16, lw=0)
-    ax.plot(x, table["error"], line, color=style.BLUE, lw=2, label="error, with band")
+    ax.plot(x, table["error"], line, color=style.BLUE, lw=2, label=name)
     ax.axhline(chance, color=style.GREY, ls=":", label="chance")
-    ax.set(xscale="log", ylabel="Error on new samples")
+    ax.set_ylabel("Error on new samples")
     ax.set_ylim(0, min(1.02, 1.08 * max(chance, table["high"].max())))
-    ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if max(x) < 200 * min(x) else (1,)))
-    ax.xaxis.set_major_formatter("{x:,.10g}")
-    ax.xaxis.set_minor_formatter(NullFormatter())
+    style.log_scale(ax, x)
     style.percent_ticks(ax.yaxis)
     return ax

@@ -1,5 +1,6 @@
 """The features that carry a classifier."""
 
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from widelda.core.validation import check_count, check_matrix
 from widelda.evaluation.result import Evaluation
 from widelda.plots import style
+from widelda.plots.outliers import pinned
 
 _MOST_DOTS = 300  # a class and feature
 
@@ -37,14 +39,13 @@ def top_features(evaluation: Evaluation, count: int = 15, *, ax: Any = None) -> 
     left.barh(range(len(drawn)), drawn["importance"], color=style.BLUE)
     right.barh(range(len(drawn)), drawn["stability"], color=style.GREY)
     for panel, names in [(left, drawn["feature"]), (right, [""] * len(drawn))]:
-        style.name_ticks(panel.yaxis, names)
+        style.name_rows(panel, names)
         style.percent_ticks(panel.xaxis)
-        panel.set_ylim(len(drawn) - 0.4, -0.6)
     left.set_xlabel("Share of the importance")
     right.set(xlabel="Stability: folds in which it is among the best", xlim=(0, 1))
-    if evaluation.p_value > 0.05:
-        warning = "Not findings: there is no evidence that the classes differ"
-        left.set_title(warning, loc="left", fontsize=10, color=style.VERMILION)
+    if evaluation.verdict not in ("predictive", "different"):
+        warning = f"Not findings: the verdict is “{evaluation.verdict}”"
+        left.set_title(warning, loc="left", fontsize="medium", color=style.VERMILION)
     return drawn
 
 
@@ -81,13 +82,12 @@ def feature_values(
     if len(classes) <= style.FEW_CLASSES:
         ax = style.axes(ax, 7, 1 + len(columns) * (0.25 + 0.1 * len(classes)))
         _draw_spreads(ax, values.to_numpy(), codes, quartiles)
-        style.class_legend(ax, classes, range(len(classes)))
+        style.legend_above(ax, style.class_keys(range(len(classes))), classes)
     else:
         ax = style.axes(ax, 9, 1.8 + 0.3 * len(columns))
         _draw_medians(ax, quartiles[1])
-        style.class_ticks(ax, classes)
-    style.name_ticks(ax.yaxis, names[columns], 20)
-    ax.set_ylim(len(columns) - 0.5, -0.5)
+        style.name_columns(ax, classes)
+    style.name_rows(ax, names[columns])
     table = {
         "feature": np.tile(names[columns], len(classes)),
         "class": classes.repeat(len(columns)),
@@ -99,17 +99,23 @@ def feature_values(
 def _draw_spreads(ax: Axes, values: np.ndarray, codes: np.ndarray, quartiles: list) -> None:
     rows, n_classes = np.arange(values.shape[1]), len(quartiles[0])
     offsets = np.linspace(-0.4, 0.4, 2 * n_classes + 1)[1::2]
-    dots: dict[str, Any] = {"alpha": 0.35, "ms": 6, "mew": 0, "rasterized": len(codes) > 60}
+    dots: dict[str, Any] = {"alpha": 0.35, "ms": 5, "mew": 0, "rasterized": values.size > 3000}
+    # All rows share one axis, so they share its limits.
+    shown, is_moved = pinned(values.reshape(-1, 1), np.add.outer(codes * len(rows), rows).ravel())
+    values, is_moved = shown.reshape(values.shape), is_moved.reshape(values.shape)
     for code, (offset, low, median, high) in enumerate(zip(offsets, *quartiles, strict=True)):
         colour, members = style.colour(code), values[codes == code]
         members = members[:: -(-len(members) // _MOST_DOTS)]
         heights = rows + offset + style.jitter(len(members))[:, None] * 0.7 / n_classes
         ax.plot(members.ravel(), heights.ravel(), ".", c=colour, **dots)
         ax.hlines(rows + offset, low, high, color=colour, lw=1.6)
-        ax.plot(median, rows + offset, style.marker(code), c=colour, ms=7, mec="w", mew=0.5)
+        ax.plot(median, rows + offset, style.marker(code), c=colour, ms=6, mec="w", mew=0.5)
+    samples, features = np.nonzero(is_moved)
+    rings = np.column_stack([values[is_moved], features + offsets[codes[samples]]])
+    style.ring_outliers(ax, rings)
     for row in rows[1::2]:
         ax.axhspan(row - 0.5, row + 0.5, color="#f3f3f3", lw=0, zorder=0)
-    ax.set_xlabel("Standard deviations from the mean")
+    ax.set_xlabel("Standardised value")
 
 
 def _draw_medians(ax: Axes, medians: np.ndarray) -> None:
@@ -124,13 +130,14 @@ def weights(
 ) -> pd.DataFrame:
     """Draw the leading axes' weights along ordered features, such as a spectrum's wavelengths.
 
-    `model` is a fitted LDA classifier or `ProjectionPursuit`. By default, `positions` are the
-    features' names where those are numbers.
+    `model` is a fitted LDA classifier or `ProjectionPursuit`. A model without axes, such as
+    `FlexibleLDA`, shows its `feature_importances_`. By default, `positions` are the features'
+    names where those are numbers.
 
     Returns
     -------
     DataFrame
-        `position`, `axis_1`, ...
+        `position`, and `axis_1`, ... or `importance`.
 
     Examples
     --------
@@ -140,29 +147,34 @@ def weights(
     (50, 2)
     """
     check_is_fitted(model)
-    if not hasattr(model, "scalings_") and not hasattr(model, "components_"):
-        raise ValueError(
-            f"A {type(model).__name__} has no axes: pass an LDA classifier or a ProjectionPursuit."
-        )
-    axes = model.scalings_.T if hasattr(model, "scalings_") else model.components_
-    axes, p = axes[: check_count("n_axes", n_axes)], axes.shape[1]
+    lines = _lines_along_features(model, check_count("n_axes", n_axes))
+    p = len(next(iter(lines.values())))
     if positions is None:
         positions = numeric_names(getattr(model, "feature_names_in_", range(p)))
     along = np.arange(p) if positions is None else np.asarray(positions, dtype=float)
     if along.shape != (p,):
         raise ValueError(f"There are {along.size} positions for {p} features.")
-    drawn = pd.DataFrame({"position": along} | {f"axis_{k}": a for k, a in enumerate(axes, 1)})
-    drawn = drawn.sort_values("position", kind="stable")
+    drawn = pd.DataFrame({"position": along} | lines).sort_values("position", kind="stable")
     ax = style.axes(ax, 7, 3)
     ax.axhline(0, color=style.GREY, lw=0.6)
-    for k, line in enumerate(np.resize(["-", "--", ":"], len(axes))):
-        curve = drawn["position"], drawn[f"axis_{k + 1}"]
-        ax.plot(
-            *curve, ls=line, lw=1.1, c=style.colour(k), label=f"axis {k + 1}", rasterized=p > 3000
-        )
-    ax.set(xlabel="Position", ylabel="Weight")
-    style.legend_above(ax)
+    for k, (name, dashes) in enumerate(zip(lines, cycle(["-", "--", ":"]))):
+        look = {"ls": dashes, "lw": 0.9, "c": style.colour(k), "rasterized": p > 3000}
+        ax.plot(drawn["position"], drawn[name], label=name.replace("_", " "), **look)
+    ax.set(xlabel="Position", ylabel="Importance" if "importance" in lines else "Weight")
+    if len(lines) > 1:
+        style.legend_above(ax)
     return drawn
+
+
+def _lines_along_features(model: Any, n_axes: int) -> dict[str, np.ndarray]:
+    if hasattr(model, "scalings_") or hasattr(model, "components_"):
+        axes = model.scalings_.T if hasattr(model, "scalings_") else model.components_
+        return {f"axis_{k}": axis for k, axis in enumerate(axes[:n_axes], 1)}
+    if hasattr(model, "feature_importances_"):
+        return {"importance": model.feature_importances_}
+    raise ValueError(
+        f"A {type(model).__name__} has no axes: pass an LDA classifier or a ProjectionPursuit."
+    )
 
 
 def numeric_names(names: Any) -> np.ndarray | None:

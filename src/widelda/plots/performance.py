@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
 from widelda.core.intervals import wilson
 from widelda.core.validation import check_count
 from widelda.evaluation.result import Evaluation
+from widelda.evaluation.threshold import positive_class
 from widelda.plots import style
+from widelda.plots.names import fitted
 
 
 def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
@@ -36,23 +39,28 @@ def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame
     # The root keeps a few mistakes in a large class visible.
     mesh = ax.pcolormesh(edges, edges, np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)
     mesh.set_rasterized(len(classes) > 12)
-    size = np.interp(len(classes), [3, 10, 40], [12, 8, 5.5])
+    size = np.interp(len(classes), [3, 10, 40], [1.2, 0.7, 0.6]) * rcParams["font.size"]
     for row, column in np.argwhere((counts > 0.049) | (len(classes) <= 5))[:800]:
         count = counts[row, column]
         text = f"{count:.0f}" if count >= 100 else f"{count:.1f}".removesuffix(".0")
         ink = "white" if shares[row, column] > 0.36 else "black"
         ax.text(column, row, text, ha="center", va="center", size=size, c=ink, in_layout=False)
-    style.class_ticks(ax, classes)
-    style.name_ticks(ax.yaxis, classes, 16)
-    ax.set(xlabel="Predicted class", ylabel="True class", ylim=(edges[-1], edges[0]))
+    rows = columns = classes.tolist()
+    if not style.fit_in_columns(ax, classes):  # then only the rows spell the names out
+        columns = list(range(1, len(classes) + 1))
+        rows = [f"{number}. {name}" for number, name in enumerate(classes, 1)]
+    style.name_columns(ax, columns)
+    style.name_rows(ax, rows)
+    ax.set(xlabel="Predicted class", ylabel="True class")
     ax.spines[:].set_visible(False)
     return pd.DataFrame(counts, pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
 
 
-def roc(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
-    """Draw each class's ROC curve against the rest, from the held-out probabilities.
+def roc(evaluation: Evaluation, *, positive: Any = None, ax: Axes | None = None) -> pd.DataFrame:
+    """Draw each class's ROC curve against the rest, from the held-out scores, as for its AUC.
 
-    Two classes need one curve. Of more than eight, the legend names the five hardest.
+    Two classes need one curve, by default the second's; `positive` names the one class to draw.
+    Of more than eight, the legend names the five hardest.
 
     Returns
     -------
@@ -66,16 +74,19 @@ def roc(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
     >>> roc(evaluate(PenalizedLDA(0), *load_iris(return_X_y=True)))["class"].nunique()
     3
     """
-    probabilities, labels = _tested(evaluation)
-    classes, codes = evaluation.classes, np.unique(labels)
-    if len(codes) == 2:  # the curve of the positive class, where a result names one
-        is_positive = classes[codes[0]] == getattr(evaluation, "positive", None)
-        codes = codes[:1] if is_positive else codes[1:]
+    held_out = evaluation.held_out
+    truth, weights = held_out.labels[held_out.rows], held_out.prediction_weights
+    classes, codes = evaluation.classes, np.flatnonzero(np.isfinite(evaluation.auc))
+    if len(codes) == 2:  # a validation names its own positive class
+        codes = codes[1:]
+        positive = getattr(evaluation, "positive", None) if positive is None else positive
+    if positive is not None:
+        codes = np.flatnonzero(classes == positive_class(positive, classes, None))
     is_many = len(codes) > style.FEW_CLASSES
     named = codes[np.argsort(evaluation.auc[codes], kind="stable")[:5]] if is_many else codes
     ax, curves = _unit_square(ax, "False positive rate", "True positive rate"), []
     for code in codes:
-        false, true, _ = roc_curve(labels == code, probabilities[:, code])
+        false, true, _ = roc_curve(truth == code, held_out.scores[:, code], sample_weight=weights)
         kept = np.unique(np.linspace(0, len(false) - 1, 400).round().astype(int))
         rates = {"false_positive_rate": false[kept], "true_positive_rate": true[kept]}
         curves.append(pd.DataFrame({"class": classes[code], **rates}))
@@ -83,9 +94,16 @@ def roc(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
         if code in named:
             look = {"c": style.colour(code), "marker": style.marker(code), "markevery": 0.25}
         ax.plot(*rates.values(), ms=4, **look)
-    names = [f"{style.shortened(classes[k], 14)}: AUC {evaluation.auc[k]:.2f}" for k in named]
-    heading = "Hardest classes" if is_many else None
-    style.class_legend(ax, names, named, loc="lower right", title=heading, title_fontsize=9)
+    aucs = np.column_stack([evaluation.auc, evaluation.auc_interval])[named]
+    labels = fitted(classes[named], max(style.room(ax, "small")[0] - 14, 12))
+    names = [
+        f"{label}: {auc:.2f} ({low:.2f}–{high:.2f})"
+        for label, (auc, low, high) in zip(labels, aucs, strict=True)
+    ]
+    heading = "AUC (95% interval)" + " of the hardest classes" * is_many
+    # Long names would cover the curves, so they go above the plot.
+    above = {"bbox_to_anchor": (1, 1)} if max(map(len, labels)) > 12 else {}
+    style.legend(ax, style.class_keys(named), names, heading, loc="lower right", **above)
     return pd.concat(curves, ignore_index=True)
 
 
@@ -121,6 +139,37 @@ def calibration(evaluation: Evaluation, bins: int = 5, *, ax: Axes | None = None
     return drawn
 
 
+def batch_errors(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
+    """Draw the error in each batch, of a model that saw none of it, with its 95% interval.
+
+    Returns
+    -------
+    DataFrame
+        `batch`, `samples`, `error`, `low` and `high`.
+
+    Examples
+    --------
+    >>> from widelda import PenalizedLDA, datasets, evaluate
+    >>> X, y = datasets.make_needle(40, 20, random_state=0)
+    >>> result = evaluate(PenalizedLDA(0.5), X, y, batches=list("aabb") * 10)
+    >>> batch_errors(result)["samples"].tolist()
+    [20, 20]
+    """
+    if evaluation.batch is None or evaluation.batch.by_batch.empty:
+        raise ValueError("No batch was held out. Pass batches= with several that mix the classes.")
+    drawn = evaluation.batch.by_batch
+    ax, rows = style.axes(ax, 5.2, 1.4 + 0.25 * len(drawn)), np.arange(len(drawn))
+    ax.hlines(rows, drawn["low"], drawn["high"], color=style.BLUE, lw=1.5)
+    ax.plot(drawn["error"], rows, "o", c=style.BLUE, clip_on=False)
+    ax.axvline(evaluation.error, color=style.VERMILION, ls="--", lw=1, label="batches mixed")
+    ax.axvline(evaluation.chance_error, color=style.GREY, ls=":", label="chance")
+    ax.set(xlabel="Error with the batch held out", xlim=(0, 1))
+    style.name_rows(ax, drawn["batch"])
+    style.percent_ticks(ax.xaxis)
+    style.legend_above(ax)
+    return drawn
+
+
 def permutation(evaluation: Evaluation, *, ax: Any = None) -> pd.DataFrame:
     """Draw the permutation test's two statistics for shuffled labels, and for the real ones.
 
@@ -144,13 +193,12 @@ def permutation(evaluation: Evaluation, *, ax: Any = None) -> pd.DataFrame:
         edges = np.histogram_bin_edges(values, 50)
         if panel is second and 0 < 20 * values.min() < values.max():
             edges = np.geomspace(values.min(), values.max(), 51)
-            panel.set_xscale("log")
-            panel.xaxis.set_major_formatter("{x:.10g}")
+            style.log_scale(panel, values)
         counts = np.histogram(values[1:], edges)[0]
         panel.stairs(counts, edges, fill=True, color="#b5b5b5", label="shuffled")
-        real = f"real labels, p = {test.p_value:.3f}"
+        real = f"real, p = {test.p_value:.3f}"
         panel.axvline(values[0], color=style.VERMILION, lw=2, label=real)
-        panel.set_ylabel("Shuffles")
+        panel.set(ylabel="Shuffles", yticks=[])
     first.set_xlabel("All features: held-out fit")
     second.set_xlabel("Best single feature: F statistic")
     style.legend_above(first)
@@ -167,6 +215,6 @@ def _unit_square(ax: Axes | None, across: str, up: str) -> Axes:
     ax = style.axes(ax, 4.4, 4)
     ax.plot([0, 1], [0, 1], ":", color=style.GREY)
     ax.set(xlabel=across, ylabel=up, xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    style.percent_ticks(ax.xaxis)
-    style.percent_ticks(ax.yaxis)
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_ticks([0, 0.5, 1], ["0%", "50%", "100%"])
     return ax

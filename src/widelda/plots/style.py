@@ -5,36 +5,39 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullLocator
 
-from widelda.storage.writing import printable
+from widelda.plots.names import fitted
 
 # Okabe and Ito's colours without yellow, then four of Tol's. With 7 markers, 77 pairs are distinct.
 COLOURS = (
     *("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333"),
     *("#882255", "#999933", "#332288", "#44AA99"),
 )
+_QUARTILES = ("#A0DA39", "#22A884", "#31688E", "#440154")  # from viridis, light to dark
 FEW_CLASSES = 8  # as many as a legend can tell apart at a glance
 MARKERS = ("o", "^", "s", "D", "v", "P", "*")
 BLUE, VERMILION = COLOURS[:2]
 GREY = "#767676"
 UNLABELLED = "unlabelled"
+PANELS = {"training": "Training samples", "held out": "Held-out samples"}
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
+_LETTER, _LINE = 0.58, 1.25  # a typical letter's width and a line's height, in font sizes
+_MOST_LINES = 3  # of one name
+_LEGEND_KEY = 5  # the width of a legend's marker and its gaps, in letters
+_LEGEND_ROWS = 21  # beside a plot
 
 
-def colour(code: int) -> str:
-    """The colour of a class; an unlabelled sample has the code −1."""
-    return GREY if code < 0 else COLOURS[code % len(COLOURS)]
+def colour(code: int, is_ordered: bool = False) -> str:
+    """The colour of a class, or of a quartile. An unlabelled sample has the code −1."""
+    palette = _QUARTILES if is_ordered else COLOURS
+    return GREY if code < 0 else palette[code % len(palette)]
 
 
 def marker(code: int) -> str:
     return "x" if code < 0 else MARKERS[code % len(MARKERS)]
-
-
-def shortened(name: object, most: int = 26) -> str:
-    """A name on one line, without its middle if it is long."""
-    text = " ".join(printable(str(name)).split())
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
 
 
 def class_codes(labels: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
@@ -80,55 +83,113 @@ def side_by_side(ax: Any, count: int, height: float) -> list[Axes]:
     return [*map(axes, others), ax]
 
 
-def name_ticks(axis: Any, names: Any, most: int = 26, **properties: Any) -> None:
-    """One tick a name, at 0, 1, 2, ..."""
-    properties.setdefault("fontsize", 9 if len(names) <= 20 else 6.5)
-    texts = [shortened(name, most) for name in names]
-    axis.set_ticks(range(len(texts)), texts, **properties, **AS_TEXT)
-    axis.set_tick_params(length=0)
+def room(ax: Axes, size: str) -> tuple[int, int]:
+    """How many letters of this size fit across the axes, and how many lines down."""
+    pixels = FontProperties(size=size).get_size_in_points() * ax.figure.dpi / 72
+    return int(ax.bbox.width / (_LETTER * pixels)), int(ax.bbox.height / (_LINE * pixels))
 
 
-def class_ticks(ax: Axes, classes: np.ndarray) -> None:
-    """Class names along the bottom, turned where they would collide."""
-    turned = {"rotation": 45 if len(classes) <= 12 else 90, "rotation_mode": "anchor"}
-    is_long = max(len(str(name)) for name in classes) * len(classes) > 32
-    name_ticks(
-        ax.xaxis, classes, 16, **(turned | {"ha": "right", "va": "center"} if is_long else {})
-    )
+def name_rows(ax: Axes, names: Any) -> None:
+    """One row a name, from the top. The names take no more than about half the width."""
+    size = "small" if len(names) <= 20 else "x-small"
+    letters, lines = room(ax, size)
+    labels = fitted(names, max(letters // 2, 12), _lines_each(lines, len(names)))
+    ax.set_yticks(range(len(labels)), labels, fontsize=size, linespacing=1, **AS_TEXT)
+    ax.set_ylim(len(labels) - 0.5, -0.5)
+    ax.yaxis.set_tick_params(length=0)
+
+
+def name_columns(ax: Axes, names: Any) -> None:
+    """Names along the bottom, turned where they would collide."""
+    size = "small" if len(names) <= 20 else "x-small"
+    letters, lines = room(ax, size)
+    look: dict[str, Any] = {}
+    if fit_in_columns(ax, names):
+        labels = fitted(names, letters)
+    else:
+        # Turned, a line's height lies across the axes, and a letter's width down them.
+        across, down = int(letters * _LETTER / _LINE), int(lines * _LINE / _LETTER)
+        labels = fitted(names, max(down // 2, 12), _lines_each(2 * across // 3, len(names)))
+        look = {"rotation": 90, "rotation_mode": "anchor", "ha": "right", "va": "center"}
+    ax.set_xticks(range(len(labels)), labels, fontsize=size, linespacing=1, **look, **AS_TEXT)
+    ax.xaxis.set_tick_params(length=0)
+
+
+def fit_in_columns(ax: Axes, names: Any) -> bool:
+    """Whether the names can stand upright, side by side."""
+    return max(len(str(name)) + 1 for name in names) * len(names) <= 0.9 * room(ax, "small")[0]
+
+
+def _lines_each(lines: int, count: int) -> int:
+    return int(np.clip(lines // max(count, 1), 1, _MOST_LINES))
 
 
 def percent_ticks(axis: Any) -> None:
     axis.set_major_formatter(lambda value, _: f"{100 * value:z.4g}%")
 
 
-def class_legend(ax: Axes, names: Any, codes: Any, **placement: Any) -> None:
-    """A legend of classes; by default to the right of the plot."""
-    handles = [Line2D([], [], ls="", marker=marker(code), color=colour(code)) for code in codes]
-    placement = placement or {"loc": "upper left", "bbox_to_anchor": (1, 1)}
-    legend = ax.legend(
-        handles,
-        ["."] * len(handles),  # a name that starts with "_" would be dropped here
-        edgecolor="none",
-        ncols=-(-len(handles) // 21),
-        fontsize=9 if len(handles) <= 12 else 7,
-        handletextpad=0.2,
-        columnspacing=0.6,
-        labelspacing=0.3,
-        **placement,
-    )
-    for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set(text=shortened(name), **AS_TEXT)
+def log_scale(ax: Axes, values: Any) -> None:
+    """Put the horizontal axis on a log scale, with a few ticks in plain numbers."""
+    ax.set_xscale("log")
+    steps = (1, 2, 5) if max(values) < 200 * min(values) else (1,)
+    ax.xaxis.set_major_locator(LogLocator(subs=steps))
+    ax.xaxis.set_major_formatter("{x:,.10g}")
+    ax.xaxis.set_minor_locator(NullLocator())
 
 
-def scatter_classes(ax: Axes, points: np.ndarray, codes: np.ndarray) -> list[Any]:
+def class_legend(ax: Axes, names: Any, codes: Any) -> None:
+    """A legend of classes to the right of the plot, and at most about half as wide."""
+    size = "small" if len(codes) <= 12 else "x-small"
+    (letters, lines), n_columns = room(ax, size), -(-len(codes) // _LEGEND_ROWS)
+    width = max(2 * letters // (3 * n_columns) - _LEGEND_KEY, 12)
+    labels = fitted(names, width, _lines_each(lines * n_columns, len(codes)))
+    placement = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": n_columns}
+    legend(ax, class_keys(codes), labels, fontsize=size, **placement)
+
+
+def legend_above(
+    ax: Axes, handles: Any = None, names: Any = None, title: str | None = None
+) -> None:
+    """A legend over the plot, where it hides nothing, in as many rows as its width needs."""
+    if handles is None:
+        handles, names = ax.get_legend_handles_labels()
+    letters = room(ax, "small")[0]
+    labels = fitted(names, max(letters, 12))
+    widths = np.array([len(label) + _LEGEND_KEY for label in labels])
+    n_columns = len(labels) if widths.sum() <= letters else max(letters // widths.max(), 1)
+    legend(ax, handles, labels, title, loc="lower right", bbox_to_anchor=(1, 1), ncols=n_columns)
+
+
+def class_keys(codes: Any, is_ordered: bool = False) -> list[Line2D]:
+    return [Line2D([], [], ls="", marker=marker(k), c=colour(k, is_ordered)) for k in codes]
+
+
+def legend(
+    ax: Axes, handles: Any, labels: list[str], title: str | None = None, **placement: Any
+) -> None:
+    """A compact legend, whose labels are plain text."""
+    look = {"frameon": False, "fontsize": "small", "borderpad": 0, "labelspacing": 0.3}
+    look |= {"handlelength": 1.3, "handletextpad": 0.4, "columnspacing": 1}
+    # A label that starts with "_" would be dropped, so the labels are set afterwards.
+    made = ax.legend(handles, ["."] * len(handles), **look | placement)
+    made.set_title(title or "", {"size": "small"})
+    made.get_title().set(**AS_TEXT)
+    for text, label in zip(made.get_texts(), labels, strict=True):
+        text.set(text=label, **AS_TEXT)
+
+
+def scatter_classes(
+    ax: Axes, points: np.ndarray, codes: np.ndarray, is_ordered: bool = False
+) -> list[Any]:
     """One collection a class, in the order of the codes that are present."""
-    size = float(np.clip(600 / np.sqrt(max(len(codes), 1)), 4, 40))
+    scale = (FontProperties().get_size_in_points() / 10) ** 2  # markers shrink with the text
+    size = scale * float(np.clip(400 / np.sqrt(max(len(codes), 1)), 4, 36))
     return [
         ax.scatter(
             points[codes == code, 0],
             points[codes == code, 1],
             s=size * {"*": 1.9, "D": 0.7, "s": 0.85}.get(marker(code), 1),
-            c=colour(code),
+            c=colour(code, is_ordered),
             marker=marker(code),
             alpha=0.8 if len(codes) <= 1000 else 0.55,
             linewidths=0.9 if code < 0 else 0,
@@ -138,22 +199,14 @@ def scatter_classes(ax: Axes, points: np.ndarray, codes: np.ndarray) -> list[Any
     ]
 
 
+def ring_outliers(ax: Axes, points: np.ndarray) -> None:
+    """Mark points that were moved in to the edge, and say so in the corner."""
+    if len(points):
+        ax.plot(*points.T, "o", ms=8, mfc="none", mec="black", mew=0.7)
+        look = {"ha": "right", "va": "top", "fontsize": "x-small", "color": GREY}
+        ax.annotate("○ lies further out", (1, 0), (0, -25), ax.transAxes, "offset points", **look)
+
+
 def jitter(n: int) -> np.ndarray:
     """Offsets within ±0.3 that keep points apart, and carry no information."""
     return np.random.default_rng(0).uniform(-0.3, 0.3, n)
-
-
-def legend_above(ax: Axes, *entries: Any) -> None:
-    """A legend in a row over the plot, where it hides nothing."""
-    ax.legend(
-        *entries,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=4,
-        frameon=False,
-        fontsize=8.5,
-        borderpad=0,
-        columnspacing=1,
-        handlelength=1.5,
-        handletextpad=0.4,
-    )

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widelda.estimators.pp_tree import PPTree
 from widelda.plots import style
+from widelda.plots.names import shortened
 
 
 def tree(model: PPTree, *, feature_names: Any = None, ax: Axes | None = None) -> pd.DataFrame:
@@ -48,12 +49,10 @@ def tree(model: PPTree, *, feature_names: Any = None, ax: Axes | None = None) ->
         for child, (x, y) in zip(children[node], (upper, lower), strict=True):
             if child < 0:
                 ax.plot(x, y, style.marker(~child), color=style.colour(~child), ms=7)
-                _write(ax, x, y, style.shortened(classes[~child]), size=9)
+                _write(ax, x, y, shortened(classes[~child]), size=9)
         sizes = abs(model.coef_[node]) * model.scale_
         top = np.argsort(-sizes, kind="stable")[: min(2, np.count_nonzero(sizes))]
-        terms = [
-            f"{'+−'[int(model.coef_[node, j] < 0)]}{style.shortened(names[j], 18)}" for j in top
-        ]
+        terms = [f"{'+−'[int(model.coef_[node, j] < 0)]}{shortened(names[j], 18)}" for j in top]
         text = f"index {model.indices_[node]:.2f}:  {'  '.join(terms)}"
         _write(ax, depth, row, text, size=7.5, color="#555555")
         splits[node] = {

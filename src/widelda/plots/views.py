@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 
 from widelda.plots import style
+from widelda.plots.names import fitted, shortened
+from widelda.plots.outliers import pinned
 
-_HALO = [withStroke(linewidth=2.5, foreground="white")]
-_PANELS = {"training": "Training samples", "held out": "Held-out samples"}
+_BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.5}
+_BRIEF = 10  # letters; longer names, written among the points, would hide them
 
 
 def projection(
@@ -25,6 +26,8 @@ def projection(
     ax: Any = None,
 ) -> pd.DataFrame:
     """Draw the training samples and, beside them on the same scale, the held-out ones.
+
+    A sample far beyond all the others is drawn at the edge, in a ring.
 
     Parameters
     ----------
@@ -67,23 +70,24 @@ def projection(
     names = np.append(classes, style.UNLABELLED)
     present = np.unique(codes)[np.argsort(np.unique(codes) < 0, kind="stable")]
     panels = style.side_by_side(ax, len(views), max(4.2, 0.14 * len(classes) * (n_axes == 1)))
-    drawn = []
-    for panel, (name, points) in zip(panels, views.items(), strict=True):
+    drawn, (shown, is_moved) = [], pinned(np.array(list(views.values())), codes)
+    for k, (panel, (name, points)) in enumerate(zip(panels, views.items(), strict=True)):
         known = np.flatnonzero(np.isfinite(points).all(axis=1))
         table = {"panel": name, "sample": known, "class": names[codes[known]]}
         drawn.append(pd.DataFrame(table | dict(zip("xy", points[known].T, strict=False))))
+        points = shown[k]
         if n_axes == 1:
             points = np.column_stack([points, codes % len(names) + style.jitter(n)])
         style.scatter_classes(panel, points[known], codes[known])
-        if n_axes == 2 and len(classes) > style.FEW_CLASSES:
+        style.ring_outliers(panel, points[is_moved[k].any(axis=1)])
+        if n_axes == 2 and len(classes) > style.FEW_CLASSES and _are_brief(classes):
             _name_centres(panel, points[known], codes[known], classes)
         panel.set_xlabel(axis_names[0])
         if labels is not None and held_out is not None:
-            panel.set_title(_PANELS[name], loc="left", fontsize=11)
+            panel.set_title(style.PANELS[name], loc="left", fontsize="medium")
     first, last = panels[0], panels[-1]
     if n_axes == 1:
-        style.name_ticks(first.yaxis, names[present] if len(classes) else [""])
-        first.set_ylim(len(present) - 0.4, -0.6)
+        style.name_rows(first, names[present] if len(classes) else [""])
     else:
         first.set_ylabel(axis_names[1])
         if len(classes):
@@ -98,7 +102,7 @@ def projection(
         _list_loadings(first, _two_axes(loadings)[:, :n_axes], feature_names, axis_names)
     if title is not None:
         text = f"{title}\n{first.get_title('left')}".strip()
-        first.set_title(text, loc="left", fontsize=11, **style.AS_TEXT)
+        first.set_title(text, loc="left", fontsize="medium", **style.AS_TEXT)
     return pd.concat(drawn, ignore_index=True)
 
 
@@ -109,19 +113,24 @@ def _two_axes(values: Any) -> np.ndarray:
     return array.reshape(len(array), -1)[:, :2]
 
 
+def _are_brief(classes: np.ndarray) -> bool:
+    return max(len(str(name)) for name in classes) <= _BRIEF
+
+
 def _name_centres(ax: Axes, points: np.ndarray, codes: np.ndarray, classes: np.ndarray) -> None:
     """With many classes, colours repeat and a legend alone is slow to read."""
     for code in np.unique(codes[codes >= 0]):
         x, y = np.median(points[codes == code], axis=0)
-        text = style.shortened(classes[code], 10)
-        ax.text(x, y, text, ha="center", fontsize=7, path_effects=_HALO, **style.AS_TEXT)
+        text = shortened(classes[code])
+        ax.text(x, y, text, ha="center", fontsize="x-small", bbox=_BACKING, **style.AS_TEXT)
 
 
 def _list_loadings(ax: Axes, loadings: np.ndarray, feature_names: Any, axis_names: Any) -> None:
     names, lines = style.names_for(feature_names, len(loadings)), []
     for axis, weights in zip(axis_names, loadings.T, strict=False):
         top = np.argsort(-abs(weights), kind="stable")[: min(5, np.count_nonzero(weights))]
-        terms = [f"{style.shortened(names[j], 16)} {weights[j]:+.2g}" for j in top]
+        labels = fitted(names[top], 16)
+        terms = [f"{label} {weights[j]:+.2g}" for label, j in zip(labels, top, strict=True)]
         if terms:
             lines.append(f"{axis}:  {',  '.join(terms)}")
     note = ax.annotate(
@@ -131,7 +140,7 @@ def _list_loadings(ax: Axes, loadings: np.ndarray, feature_names: Any, axis_name
         xycoords="axes fraction",
         textcoords="offset points",
         va="top",
-        fontsize=8,
+        fontsize="small",
         color="#444444",
         **style.AS_TEXT,
     )

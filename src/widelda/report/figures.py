@@ -1,22 +1,56 @@
-"""The still pictures of an analysis."""
+"""The still pictures of an analysis, by the names of their files."""
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
 from widelda import plots
-from widelda.core.blocks import Blocks
+from widelda.plots import style
 from widelda.plots.features import numeric_names
-from widelda.plots.style import FEW_CLASSES
+from widelda.plots.names import shortened
+from widelda.plots.outliers import pinned
+from widelda.report.curve import is_curve
 from widelda.report.findings import Findings
+from widelda.report.overview import Colouring, Overview
 from widelda.report.pictures import COLUMN, TWO_COLUMNS, Picture, picture
 
 _MOST_POINTS = 3000
 _FEWEST_OF_A_CLASS = 20
+_MOST_PANELS = 4  # of the principal components, each with another colouring
+_MOST_CLASSES_IN_A_COLUMN = 12
+_MOST_BATCHES = 30  # rows of a plot
+
+
+def pictures(analysis: Findings, overview: Overview) -> dict[str, Picture]:
+    """Every picture that this analysis can honestly show.
+
+    Without a finding, curves and matrices would only display luck, or the confounder's work.
+    """
+    evaluation = analysis.evaluation
+    found = {"principal-components": _overview_picture(analysis, overview)}
+    if evaluation.verdict == "confounded":
+        return found
+    found["separation"] = view_picture(analysis)
+    found["permutation"] = picture(
+        "The permutation test", lambda ax: plots.permutation(evaluation, ax=ax), rows=2
+    )
+    if evaluation.batch and 0 < (n_batches := len(evaluation.batch.by_batch)) <= _MOST_BATCHES:
+        found["batches"] = picture(
+            "The error in each batch",
+            lambda ax: plots.batch_errors(evaluation, ax=ax),
+            height=1 + 0.2 * n_batches,
+        )
+    # The penalty path is not adjusted, so it could show a batch's effect as the classes'.
+    if analysis.has_findings or evaluation.held_out.confounders is None:
+        found |= _penalty_pictures(analysis)
+    if analysis.has_findings:
+        found |= _performance_pictures(analysis) | _feature_pictures(analysis)
+    return found
 
 
 def shown_rows(analysis: Findings) -> np.ndarray:
     """The samples that get a point in the classifier's view."""
-    order = np.random.default_rng(0).permutation(len(analysis.probabilities))
+    order = np.random.default_rng(0).permutation(np.flatnonzero(~analysis.is_control))
     labels = pd.Series(np.asarray(analysis.dataset.y)[order])
     is_early = labels.groupby(labels, dropna=False).cumcount() < _FEWEST_OF_A_CLASS
     return np.union1d(order[:_MOST_POINTS], order[is_early])
@@ -24,83 +58,125 @@ def shown_rows(analysis: Findings) -> np.ndarray:
 
 def view_picture(analysis: Findings) -> Picture:
     view, rows = analysis.view, shown_rows(analysis)
-    labels = np.asarray(analysis.dataset.y)[rows]
-    return picture(
+    return _paired_picture(
         "The training samples and the held-out samples in the classifier's view",
-        lambda ax: plots.projection(
-            view.coordinates[rows], labels, view.held_out[rows], axis_names=view.axis_names, ax=ax
-        ),
-        TWO_COLUMNS,
-        3.2,
+        view.coordinates[rows],
+        np.asarray(analysis.dataset.y)[rows],
+        view.held_out[rows],
+        view.axis_names,
     )
 
 
-def pictures(analysis: Findings) -> dict[str, Picture]:
-    """Every picture that this analysis can honestly show, by name."""
-    evaluation, path, forecast = analysis.evaluation, analysis.path, analysis.forecast
-    n_classes = len(evaluation.classes)
-    confusion_size = (COLUMN, 2.7 + 0.13 * n_classes) if n_classes <= 12 else (TWO_COLUMNS, 6.6)
+def _paired_picture(
+    description: str, training: np.ndarray, y: np.ndarray, held_out: np.ndarray, names: list[str]
+) -> Picture:
+    return picture(
+        description,
+        lambda ax: plots.projection(training, y, held_out, axis_names=names, ax=ax),
+        TWO_COLUMNS,
+        3.2 if len(set(y)) <= style.FEW_CLASSES else 3.8,  # then names have two lines each
+        columns=2,
+    )
+
+
+def _overview_picture(analysis: Findings, overview: Overview) -> Picture:
+    colourings = overview.colourings[:_MOST_PANELS]
+    points, is_moved = pinned(overview.coordinates, colourings[0].codes)
+    controls = points[analysis.is_control[overview.rows]]
+
+    def draw_panel(ax: Axes, colouring: Colouring) -> None:
+        style.axes(ax).set(xlabel=overview.axis_names[0], ylabel=overview.axis_names[1])
+        style.scatter_classes(ax, points, colouring.codes, colouring.is_ordered)
+        ax.plot(*controls.T, "s", ms=7, mfc="none", mec="black", mew=0.6)
+        style.ring_outliers(ax, points[is_moved.any(axis=1)])
+        keys = style.class_keys(colouring.legend, colouring.is_ordered)
+        style.legend_above(ax, keys, colouring.legend.values(), shortened(colouring.name, 40))
+
+    def draw(grid: Axes | np.ndarray) -> None:
+        panels = np.ravel(grid)  # type: ignore[arg-type]
+        for ax, colouring in zip(panels, colourings, strict=False):
+            draw_panel(ax, colouring)
+        for ax in panels[len(colourings) :]:
+            ax.remove()
+
+    rows, columns = -(-len(colourings) // 2), min(len(colourings), 2)
+    height = 3 + 0.06 * max(len(colouring.levels) for colouring in colourings)
+    width = COLUMN if columns == 1 else TWO_COLUMNS
+    return picture("The first two principal components", draw, width, rows * height, rows, columns)
+
+
+def _penalty_pictures(analysis: Findings) -> dict[str, Picture]:
+    if (path := analysis.path) is None:
+        return {}
+    y = analysis.evaluation.classes[analysis.evaluation.labels[analysis.path_run.part.rows]]
+    return {
+        "penalty-view": _paired_picture(
+            "The training samples and the held-out samples at the best penalty",
+            path.coordinates[path.best],
+            y,
+            path.held_out[path.best],
+            ["Axis 1", "Axis 2"],
+        ),
+        "penalty-path": picture(
+            "Separation against the penalty", lambda ax: plots.penalty_path(path, ax=ax), height=2.2
+        ),
+    }
+
+
+def _performance_pictures(analysis: Findings) -> dict[str, Picture]:
+    evaluation, n_classes = analysis.evaluation, len(analysis.evaluation.classes)
+    size = (COLUMN, max(2.4 + 0.1 * n_classes, 0.6 + 0.26 * n_classes))
     found = {
-        "view": view_picture(analysis),
         "confusion": picture(
-            "Confusion matrix", lambda ax: plots.confusion(evaluation, ax=ax), *confusion_size
+            "Confusion matrix",
+            lambda ax: plots.confusion(evaluation, ax=ax),
+            *(size if n_classes <= _MOST_CLASSES_IN_A_COLUMN else (TWO_COLUMNS, 6.6)),
         ),
-        "roc": picture("ROC curves", lambda ax: plots.roc(evaluation, ax=ax)),
+        "roc": picture("ROC curves", lambda ax: _draw_roc(analysis, ax), height=min(size[1], 3.4)),
         "calibration": picture("Calibration", lambda ax: plots.calibration(evaluation, ax=ax)),
-        "permutation": picture(
-            "The permutation test", lambda ax: plots.permutation(evaluation, ax=ax), rows=2
+        "learning-curve": picture(
+            "Error against the number of samples",
+            lambda ax: plots.learning_curve(analysis, ax=ax),
+            height=2.3,
         ),
     }
-    if path is not None:
-        found["path"] = picture(
-            "Separation against the penalty", lambda ax: plots.penalty_path(path, ax=ax), height=2.7
-        )
-    if forecast is not None:
-        found["forecast"] = picture(
-            "Error against projection size", lambda ax: plots.forecast(forecast, ax=ax)
-        )
-        if forecast.classes_differ and analysis.has_findings:
-            found["learning"] = picture(
-                "Error against sample size", lambda ax: plots.learning_curve(forecast, ax=ax)
-            )
-    return found | (_feature_pictures(analysis) if len(analysis.leading_features(1)) else {})
-
-
-def _feature_pictures(analysis: Findings) -> dict[str, Picture]:
-    data, n_classes = analysis.dataset, len(analysis.evaluation.classes)
-    is_map = n_classes > FEW_CLASSES
-    columns = analysis.leading_features(
-        12 if is_map else 6 if n_classes <= 4 else 4
-    ).index.to_numpy()
-    found = {
-        "values": picture(
-            "The leading features' values by class",
-            lambda ax: plots.feature_values(
-                analysis.prepared, data.y, columns, feature_names=data.feature_names, ax=ax
-            ),
-            COLUMN if n_classes <= 4 else TWO_COLUMNS,
-            (1.6 if is_map else 1.0)
-            + max(len(columns), 2) * (0.22 if is_map else 0.25 + 0.1 * n_classes),
-        )
-    }
-    if analysis.linear_rule and _is_spectrum(analysis.prepared):
-        positions = numeric_names(data.feature_names)
-        found["weights"] = picture(
-            "Weights along the features",
-            lambda ax: plots.weights(analysis.linear_rule, positions, ax=ax),
-            TWO_COLUMNS,
-            2.6,
+    if (forecast := analysis.forecast) is not None:
+        found["compression"] = picture(
+            "Error against projection size", lambda ax: plots.forecast(forecast, ax=ax), height=2.3
         )
     return found
 
 
-def _is_spectrum(X: Blocks) -> bool:
-    """Whether the features trace a curve: each is much like the next, in a thin sample."""
-    n, p = X.shape
-    if p < 20:
-        return False
-    starts = np.linspace(0, p - 2, 100).astype(int)
-    rows = X.take(np.arange(0, n, -(-n // 200)))
-    these, following = (pd.DataFrame(rows.select(starts + step).dense()) for step in (0, 1))
-    with np.errstate(all="ignore"):  # a constant feature has no correlation
-        return bool(these.corrwith(following).fillna(0).median() > 0.8)
+def _draw_roc(analysis: Findings, ax: Axes) -> None:
+    plots.roc(analysis.evaluation, positive=analysis.positive, ax=ax)
+    if (point := analysis.operating_point) and point.wanted:
+        place = 1 - point.rates.specificity.value, point.rates.sensitivity.value
+        ax.plot(*place, "o", ms=8, mfc="none", mec="black", clip_on=False)
+
+
+def _feature_pictures(analysis: Findings) -> dict[str, Picture]:
+    data, n_classes, found = analysis.dataset, len(analysis.evaluation.classes), {}
+    is_map = n_classes > style.FEW_CLASSES
+    columns = analysis.leading_features(12 if is_map else 6 if n_classes <= 4 else 4).index
+    if len(columns):
+        row_height = 0.24 if is_map else 0.2 + 0.08 * n_classes
+        found["feature-values"] = picture(
+            "The leading features' values by class",
+            lambda ax: plots.feature_values(
+                analysis.prepared, data.y, columns, feature_names=data.feature_names, ax=ax
+            ),
+            TWO_COLUMNS if is_map else COLUMN,
+            (1.8 if is_map else 0.6 + 0.1 * n_classes) + max(len(columns), 2) * row_height,
+        )
+    if analysis.size_curve is not None:
+        found["signature-size"] = picture(
+            "Error against the number of features", lambda ax: plots.signature_size(analysis, ax=ax)
+        )
+    if is_curve(analysis.prepared, analysis.model):
+        positions = numeric_names(data.feature_names)
+        found["curve"] = picture(
+            "What the model uses along the curve",
+            lambda ax: plots.weights(analysis.linear_rule or analysis.model, positions, ax=ax),
+            height=2.2,
+        )
+    return found

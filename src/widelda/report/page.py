@@ -1,67 +1,95 @@
-"""Put the report of an analysis together as one page."""
+"""Put the report of an analysis together: one page, and its figures."""
 
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
-from widelda.core.labels import Labels
-from widelda.core.moments import class_moments
 from widelda.evaluation.suspects import SUSPECT_ODDS
-from widelda.plots import style
+from widelda.plots.names import fitted
 from widelda.report import figures, interactive
+from widelda.report.assays import assay_shares
+from widelda.report.curve import leading_stretches
 from widelda.report.feature_list import feature_list
 from widelda.report.findings import Findings
 from widelda.report.methods import methods_paragraph, python_call
+from widelda.report.overview import Overview
+from widelda.report.pictures import Picture
 from widelda.report.rendering import asset, render_page
 
-
-def render(analysis: Findings, title: str | None, command: str | None) -> str:
-    return render_page(
-        "analysis.html.jinja",
-        title=title
-        or next((file.name for file in analysis.dataset.files), "Discriminant analysis"),
-        analysis=analysis,
-        evaluation=analysis.evaluation,
-        dataset=analysis.dataset,
-        scripts=[interactive.library(), asset("report.js")],
-        pictures=figures.pictures(analysis),
-        n_shown=len(figures.shown_rows(analysis)),
-        scenes=interactive.scenes(analysis),
-        legend=_legend(analysis),
-        features=feature_list(analysis) if analysis.has_findings else None,
-        loadings=_loadings(analysis) if analysis.has_findings and analysis.linear_rule else [],
-        n_used=len(analysis.used_features),
-        suspects=analysis.suspects,
-        odds=SUSPECT_ODDS,
-        unlabelled=analysis.unlabelled,
-        methods=methods_paragraph(analysis),
-        command=command or python_call(analysis),
-    )
+_TONES = {"predictive": "good", "confounded": "bad", "no evidence": "neutral"}
+_MOST_CLASS_COLUMNS = 4
 
 
-def _legend(analysis: Findings) -> list[dict[str, Any]]:
-    """An entry a class, and last, where a code of −1 finds it, one for unlabelled samples."""
-    names = dict(enumerate(analysis.evaluation.classes))
-    if not analysis.dataset.is_labelled.all():
-        names[-1] = style.UNLABELLED
-    return [
-        {"code": code, "name": style.shortened(name, 40), "colour": style.colour(code)}
-        | dict(
-            zip(("marker", "size", "sign"), interactive.MARKERS[style.marker(code)], strict=True)
+@dataclass(frozen=True, eq=False)
+class Report:
+    """Each picture is drawn once, for the page and for its file."""
+
+    analysis: Findings
+
+    @cached_property
+    def overview(self) -> Overview:
+        return Overview.of(self.analysis)
+
+    @cached_property
+    def pictures(self) -> dict[str, Picture]:
+        return figures.pictures(self.analysis, self.overview)
+
+    def page(self, title: str | None, command: str | None) -> str:
+        analysis, data = self.analysis, self.analysis.dataset
+        shows_curve = "curve" in self.pictures
+        return render_page(
+            "analysis.html.jinja",
+            title=title or next((file.name for file in data.files), "Discriminant analysis"),
+            scripts=[*interactive.library(), asset("scenes.js") + asset("report.js")],
+            analysis=analysis,
+            evaluation=analysis.evaluation,
+            dataset=data,
+            tone=_TONES.get(analysis.evaluation.verdict, "doubtful"),
+            pictures=self.pictures,
+            overview=self.overview,
+            scenes=self._scenes(),
+            batches=self._batch_table(),
+            features=feature_list(analysis) if analysis.has_findings else None,
+            assays=assay_shares(data, analysis.model),
+            stretches=leading_stretches(analysis.model.feature_importances_) if shows_curve else [],
+            odds=SUSPECT_ODDS,
+            methods=methods_paragraph(analysis),
+            command=command or python_call(analysis),
         )
-        for code, name in names.items()
-    ]
 
+    def _scenes(self) -> dict[str, Any]:
+        """A moving picture for each still one of samples."""
+        scenes = {"components": interactive.overview_scene(self.analysis, self.overview)}
+        if "separation" in self.pictures:
+            scenes["view"] = interactive.classifier_scene(self.analysis)
+        if "penalty-view" in self.pictures:
+            scenes["path"] = interactive.penalty_scene(self.analysis)
+        return scenes
 
-def _loadings(analysis: Findings) -> list[list[tuple[str, float]]]:
-    """For the discriminant axes in view: their largest weights on the standardised features."""
-    rows = np.flatnonzero(analysis.dataset.is_labelled)
-    moments = class_moments(
-        analysis.prepared.take(rows), Labels.unweighted(analysis.evaluation.labels)
-    )
-    axes = analysis.linear_rule.scalings_.T[:2] * np.sqrt(moments.total_variances)
-    names = analysis.dataset.feature_names
-    return [
-        [(names[j], axis[j] / np.linalg.norm(axis)) for j in np.argsort(-abs(axis))[:4] if axis[j]]
-        for axis in axes
-    ]
+    def _batch_table(self) -> dict[str, list] | None:
+        """Each batch's samples by class and, unless the study is confounded, its error."""
+        evaluation, confounders = (
+            self.analysis.evaluation,
+            self.analysis.evaluation.held_out.confounders,
+        )
+        if evaluation.batch is None or confounders is None:
+            return None
+        counts = pd.crosstab(confounders.batch_names[confounders.batches], evaluation.labels)
+        if len(evaluation.classes) <= _MOST_CLASS_COLUMNS:
+            table = counts.set_axis(fitted(evaluation.classes, 40), axis=1)
+        else:
+            table = pd.DataFrame(
+                {"Samples": counts.sum(axis=1), "Classes": (counts > 0).sum(axis=1)}
+            )
+        headings = ["Batch", *table.columns]
+        rows = [[str(batch), *map("{:,}".format, sizes)] for batch, *sizes in table.itertuples()]
+        errors = {
+            str(row.batch): f"{row.error:.0%} ({row.low:.0%} to {row.high:.0%})"
+            for row in evaluation.batch.by_batch.itertuples()
+        }
+        if errors and evaluation.verdict != "confounded":
+            headings.append("Error")
+            rows = [[*row, errors.get(row[0], "–")] for row in rows]
+        return {"headings": headings, "rows": rows}

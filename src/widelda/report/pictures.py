@@ -8,13 +8,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
+
+from widelda.storage.own_files import SVG_MARK
 
 # The widths of one column and of two in most journals, 89 mm and 183 mm, in inches.
 COLUMN, TWO_COLUMNS = 3.5, 7.2
+_DOTS_AN_INCH = 220  # for clouds of many points, which are the only parts that are not vectors
+_NO_METADATA = dict.fromkeys(["Date", "Creator", "Format", "Type"])
 _LOOK = {
     "font.sans-serif": ["DejaVu Sans", "Arial"],
-    "font.size": 7.5,
+    "font.size": 8,
+    "xtick.labelsize": "small",
+    "ytick.labelsize": "small",
+    "lines.markersize": 5,
     "axes.edgecolor": "#767676",
     "xtick.color": "#444444",
     "ytick.color": "#444444",
@@ -43,12 +52,17 @@ def picture(
     width: float = COLUMN,
     height: float = 2.6,
     rows: int = 1,
+    columns: int = 1,
 ) -> Picture:
-    """What `draw` puts on the axes that it is given (an array of them, if `rows` > 1)."""
+    """What `draw` puts on the axes that it is given, or on a grid of them. Sizes are in inches."""
     file = io.BytesIO()
     with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = Figure((width, height), layout="constrained")
-        draw(figure.subplots(rows))
-        figure.savefig(file, format="svg", dpi=300, metadata={"Date": None, "Creator": None})
-    return Picture(file.getvalue(), description, width > COLUMN)
+        figure = Figure((width, height), dpi=72)
+        FigureCanvasSVG(figure)
+        draw(figure.subplots(rows, columns))
+        # Laid out once, by hand: a figure that keeps a layout engine is drawn twice when saved.
+        TightLayoutEngine(pad=0.5, w_pad=1.5, h_pad=1).execute(figure)
+        figure.savefig(file, format="svg", dpi=_DOTS_AN_INCH, metadata=_NO_METADATA)
+    declaration, rest = file.getvalue().replace(b"\r\n", b"\n").split(b"\n", 1)
+    return Picture(b"\n".join([declaration, SVG_MARK, rest]), description, width > COLUMN)

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 import widelda
 from widelda.core.phrases import counted
-from widelda.plots.style import shortened
+from widelda.plots.names import shortened
 from widelda.storage.writing import printable
 
 
@@ -20,8 +20,8 @@ def render_page(template: str, /, *, title: str, scripts: Sequence[str] = (), **
     environment = Environment(
         loader=PackageLoader("widelda.report"),
         autoescape=True,
+        extensions=["jinja2.ext.do"],
         undefined=StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
         finalize=lambda value: printable(value) if type(value) is str else value,
     )

@@ -9,6 +9,15 @@ from widelda.storage.writing import PathLike, check_folder, refuse_overwriting
 PICTURE_METADATA = {"Software": "widelda"}
 # The second line of a figure. A drawing program that saves it again writes another opening.
 SVG_MARK = b"<!-- A widelda figure. Edit a copy: the next analysis replaces this file. -->"
+# Every figure that an analysis may write. Other files in that folder are the user's.
+FIGURES = tuple(
+    f"figures/{name}.svg"
+    for name in (
+        *("principal-components", "separation", "batches", "feature-values", "signature-size"),
+        *("curve", "confusion", "roc", "learning-curve", "permutation", "calibration"),
+        *("penalty-view", "penalty-path", "compression"),
+    )
+)
 
 # How each file opens. A user's report is a page with another title.
 _OPENINGS = {

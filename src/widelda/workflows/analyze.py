@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -23,18 +23,21 @@ from widelda.evaluation.learning_curve import LearningCurve
 from widelda.evaluation.subsample import Subsample
 from widelda.evaluation.threshold import OperatingPoint, Target
 from widelda.evaluation.view import View, classifier_view
+from widelda.io.dataset import CONTROLS
 from widelda.io.in_memory import as_dataset
 from widelda.report.findings import Exploration, Findings
 from widelda.storage.coefficients import coefficient_table, preprocessing_text
 from widelda.storage.model_file import save
-from widelda.storage.own_files import check_results
+from widelda.storage.own_files import FIGURES, check_results
 from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
 from widelda.tours import penalty_path
-from widelda.workflows.annotations import CONTROLS
 from widelda.workflows.forecast import forecast
 from widelda.workflows.positive_class import positive_class
 from widelda.workflows.progress import fold_progress
 from widelda.workflows.study import Setting
+
+if TYPE_CHECKING:
+    from widelda.report.page import Report
 
 LINEAR_FILES = ("coefficients.csv", "preprocessing.json")
 FILES = ("report.html", "model.widelda", "features.csv", "samples.csv", *LINEAR_FILES)
@@ -138,14 +141,18 @@ class Analysis(Findings):
             found = method(part.of(study.X), y, groups=groups, random_state=self.seed, **options)
         return Exploration(found, part)
 
+    @cached_property
+    def _report(self) -> "Report":
+        from widelda.report.page import Report  # which loads Matplotlib
+
+        return Report(self)
+
     def to_html(self, *, title: str | None = None, command: str | None = None) -> str:
         """The report as one self-contained page.
 
         `title` is by default the data file's name, and `command` is quoted as the way to repeat it.
         """
-        from widelda.report.page import render
-
-        return render(self, title, command)
+        return self._report.page(title, command)
 
     def report(self, path: PathLike, **wording: str | None) -> Path:
         """Write the report, and return its path. The keywords are those of `to_html`."""
@@ -156,13 +163,16 @@ class Analysis(Findings):
     def save(self, folder: PathLike, **wording: str | None) -> list[Path]:
         """Write the results, all of them or none, and return their paths.
 
-        They are report.html, model.widelda, features.csv and samples.csv and, for a linear rule,
-        coefficients.csv and preprocessing.json.
+        They are report.html, model.widelda, features.csv, samples.csv, the report's pictures in
+        figures/ and, for a linear rule, coefficients.csv and preprocessing.json.
         """
-        check_results(folder, FILES, self.dataset.files)
-        with publishing(folder, self.dataset.files, outdated=LINEAR_FILES) as staged:
+        check_results(folder, [*FILES, *FIGURES], self.dataset.files)
+        with publishing(folder, self.dataset.files, outdated=[*LINEAR_FILES, *FIGURES]) as staged:
             report, model, features, samples, weights, steps = (staged / name for name in FILES)
             self.report(report, **wording)
+            (staged / "figures").mkdir()
+            for name, picture in self._report.pictures.items():
+                (staged / "figures" / f"{name}.svg").write_bytes(picture.svg)
             save(self.model, model, label=self.dataset.label)
             write_csv(self.features, features)
             write_csv(self.samples, samples)
@@ -170,7 +180,7 @@ class Analysis(Findings):
                 names = self.dataset.feature_names
                 write_csv(self.coefficients, weights)
                 steps.write_text(preprocessing_text(rule, names, self.positive), encoding="utf-8")
-        return [path for name in FILES if (path := Path(folder, name)).exists()]
+        return [path for name in (*FILES, *FIGURES) if (path := Path(folder, name)).exists()]
 
     def _repr_html_(self) -> str:
         from widelda.report.figures import view_picture

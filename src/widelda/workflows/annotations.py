@@ -13,10 +13,8 @@ from widelda.evaluation.design import Design
 from widelda.evaluation.notes import Note, how_to_turn_off
 from widelda.evaluation.replicates import share_labels, units_by_class
 from widelda.evaluation.units import Units
-from widelda.io.dataset import Dataset
+from widelda.io.dataset import CONTROLS, Dataset
 from widelda.io.headings import words_of
-
-CONTROLS = "control sample"  # the annotation that keeps the labels of those that are set aside
 
 _SUFFIX = r" ?(id|no|nr|num|number|name|code)?"
 _BATCH = re.compile(rf"(.* )?(batch|plate|run|lane){_SUFFIX}|.*batch{_SUFFIX}")
