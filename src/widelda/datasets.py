@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import toeplitz
-from scipy.signal import lfilter
 
 __all__ = ["correlated_statistics", "make_correlated", "make_needle"]
 
@@ -84,6 +83,8 @@ def make_correlated(
     >>> make_correlated(10, random_state=0)[0].shape
     (10, 800)
     """
+    from scipy.signal import lfilter  # slow to import, and the demo does not need it
+
     y = _two_classes(n_samples)
     noise = np.random.default_rng(random_state).standard_normal((n_samples, n_features))
     noise[:, 1:] *= np.sqrt(1 - correlation**2)

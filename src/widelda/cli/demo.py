@@ -46,7 +46,6 @@ def example(name: str) -> "Dataset":
     from dataclasses import replace
 
     import numpy as np
-    from sklearn import datasets
 
     from widelda.datasets import make_needle
     from widelda.io.in_memory import as_dataset
@@ -55,6 +54,8 @@ def example(name: str) -> "Dataset":
         X, y = make_needle(random_state=0)
         classes, features = np.array(["A", "B"]), [f"x{j}" for j in range(X.shape[1])]
     else:
+        from sklearn import datasets
+
         bunch = getattr(datasets, f"load_{name}")()
         X, y, features = bunch.data, bunch.target, bunch.feature_names
         classes = bunch.target_names.astype(str)

@@ -158,8 +158,8 @@ def weights(
     ax = style.axes(ax, 7, 3)
     ax.axhline(0, color=style.GREY, lw=0.6)
     for k, (name, dashes) in enumerate(zip(lines, cycle(["-", "--", ":"]))):
-        look = {"ls": dashes, "lw": 0.9, "c": style.colour(k), "rasterized": p > 3000}
-        ax.plot(drawn["position"], drawn[name], label=name.replace("_", " "), **look)
+        curve, label = (drawn["position"], drawn[name]), name.replace("_", " ")
+        ax.plot(*curve, ls=dashes, lw=0.9, c=style.colour(k), label=label, rasterized=p > 3000)
     ax.set(xlabel="Position", ylabel="Importance" if "importance" in lines else "Weight")
     if len(lines) > 1:
         style.legend_above(ax)

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
 from widelda.core.intervals import wilson
+from widelda.core.phrases import listed
 from widelda.core.validation import check_count
 from widelda.evaluation.result import Evaluation
-from widelda.evaluation.threshold import positive_class
 from widelda.plots import style
 from widelda.plots.names import fitted
 
@@ -81,11 +81,15 @@ def roc(evaluation: Evaluation, *, positive: Any = None, ax: Axes | None = None)
         codes = codes[1:]
         positive = getattr(evaluation, "positive", None) if positive is None else positive
     if positive is not None:
-        codes = np.flatnonzero(classes == positive_class(positive, classes, None))
+        if positive not in classes.tolist():
+            raise ValueError(
+                f"positive must be one of {listed(classes.tolist())}, not {positive!r}."
+            )
+        codes = np.flatnonzero(classes == positive)
     is_many = len(codes) > style.FEW_CLASSES
     named = codes[np.argsort(evaluation.auc[codes], kind="stable")[:5]] if is_many else codes
     ax, curves = _unit_square(ax, "False positive rate", "True positive rate"), []
-    for code in codes:
+    for code in codes.tolist():
         false, true, _ = roc_curve(truth == code, held_out.scores[:, code], sample_weight=weights)
         kept = np.unique(np.linspace(0, len(false) - 1, 400).round().astype(int))
         rates = {"false_positive_rate": false[kept], "true_positive_rate": true[kept]}
