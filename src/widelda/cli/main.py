@@ -1,5 +1,7 @@
 """The `widelda` command. Commands import the numerical stack only when they run."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -67,6 +69,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command and exit: with 0, with 2 for bad input, or with 130 after Ctrl-C."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Python would otherwise spend 0.3 s at its exit looking for garbage among the libraries.
+    atexit.register(gc.freeze)
     token = at_command_line.set(True)
     try:
         with warnings.catch_warnings():
