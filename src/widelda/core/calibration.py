@@ -204,8 +204,9 @@ def _smoothing_slope(
     So separable data gives high probabilities and not certainty. Margins are capped at a
     multiple of the closest pair of classes', or a distant class would blur the close ones.
     """
-    by_class = margins @ held_out.averaging.T
-    gaps = np.abs(by_class + by_class.transpose(0, 2, 1))
-    gaps[:, np.eye(len(priors), dtype=bool)] = np.inf
+    present = np.flatnonzero(held_out.counts)
+    by_class = margins @ held_out.averaging[present].T
+    gaps = np.abs(by_class[:, present] + by_class[:, present].transpose(0, 2, 1))
+    gaps[:, np.eye(len(present), dtype=bool)] = np.inf
     capped = np.maximum(by_class, -_WIDEST_MARGIN * gaps.min(axis=(1, 2), keepdims=True))
-    return -(priors @ capped) @ held_out.shares / (n_samples + 2)
+    return -(priors @ capped) @ held_out.shares[present] / (n_samples + 2)

@@ -31,15 +31,36 @@ def canonical_axes(between: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray
     A'SA = I. An axis with nothing to separate is 0. Each axis points away from the first class
     that it moves, so signs do not depend on rounding.
     """
-    centring = np.eye(len(weights)) - weights / weights.sum()
-    weighted = np.sqrt(weights)[:, None] * centring
-    values, vectors = np.linalg.eigh(weighted @ (between + between.T) @ weighted.T / 2)
-    values, vectors = values[:0:-1], vectors[:, :0:-1]
+    weighted = _weighted(_weighted(between + between.T, weights).T, weights)
+    values, vectors = np.linalg.eigh(weighted / 2)
+    return _mixing(values[:0:-1], vectors[:, :0:-1], weights)
+
+
+def _canonical_axes_of_many(
+    means: np.ndarray, directions: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The first p of those axes where classes far outnumber features, with nothing K × K."""
+    left, right = _weighted(means, weights), _weighted(directions.T, weights)
+    span = np.linalg.qr(np.hstack([left, right]))[0]
+    between = (span.T @ left) @ (right.T @ span)
+    values, vectors = np.linalg.eigh((between + between.T) / 2)
+    leading = slice(-1, -1 - len(directions), -1)
+    return _mixing(values[leading], span @ vectors[:, leading], weights)
+
+
+def _weighted(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return np.sqrt(weights)[:, None] * (rows - weights @ rows / weights.sum())
+
+
+def _mixing(
+    values: np.ndarray, vectors: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     values = np.where(values > 1e-12 * abs(values[0]), values, 0.0)
     first_moved = np.argmax(np.abs(vectors) > 1e-3, axis=0)
     signs = -np.sign(vectors[first_moved, np.arange(len(values))])
     lengths = np.divide(signs, np.sqrt(values), out=np.zeros_like(values), where=values > 0)
-    return values, weighted.T @ vectors * lengths
+    mixing = np.sqrt(weights)[:, None] * vectors * lengths
+    return values, mixing - np.outer(weights / weights.sum(), mixing.sum(axis=0))
 
 
 def discriminant(
@@ -53,8 +74,11 @@ def discriminant(
 ) -> Discriminant:
     """The Gaussian rule for directions S⁻¹M', on its first `rank` axes if that is given."""
     means = moments.centred_means
-    between = means @ directions
-    values, mixing = canonical_axes(between, priors)
+    lengths = np.einsum("kj,jk->k", means, directions)
+    if len(means) > 2 * len(directions):
+        values, mixing = _canonical_axes_of_many(means, directions, priors)
+    else:
+        values, mixing = canonical_axes(means @ directions, priors)
     n_axes = min(len(values), len(directions))
     shares = values / values.sum() if values.any() else np.full(len(values), 1 / n_axes)
     axes = directions @ mixing[:, : min(n_axes, rank or n_axes)]
@@ -62,8 +86,8 @@ def discriminant(
     axes_centre = centre + priors @ means
     if axes.shape[1] < n_axes:
         centroids = (means - priors @ means) @ axes
-        centre, directions, between = axes_centre, axes @ centroids.T, centroids @ centroids.T
-    intercepts = inverse_temperature * (offsets - np.diagonal(between) / 2)
+        centre, directions, lengths = axes_centre, axes @ centroids.T, (centroids**2).sum(axis=1)
+    intercepts = inverse_temperature * (offsets - lengths / 2)
     return Discriminant(
         centre,
         inverse_temperature * directions,

@@ -17,6 +17,8 @@ _SMALL_STUDY = 150  # up to here, the luck of one assignment to folds shows in a
 _ENOUGH_WHEN_WIDE, _COSTLY_GRAM = (1500, 320), 8e9
 _ENOUGH_WHEN_LARGE = 750  # fewer still, since there are fewer candidates to tell apart
 _NEARLY_ALL = 0.99
+_MANY_CLASSES = 100  # beyond it, the held-out scores would take more memory than the data
+_MOST_SCORES, _FEWEST_SCORED = 2**18, 300  # of one candidate; and samples that fix a temperature
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
 
@@ -153,6 +155,8 @@ def tuning_folds(
         folds = plan.make(labels, distinct.groups, distinct.order)
         if cv is None and distinct.X.is_large:
             folds = _first_that_suffice(folds, labels.codes)
+        if cv is None and labels.n_classes > _MANY_CLASSES:
+            folds = _with_bounded_scores(folds, distinct, seed)
     # Scores can be judged only where every class trains, and at least two are held out.
     folds = [fold for fold in folds if len(fold.test_rows) and fold.train.counts.all()]
     if distinct.confounders is not None:
@@ -168,6 +172,19 @@ def _first_that_suffice(folds: list[Fold], codes: np.ndarray) -> list[Fold]:
         if len(rows) >= _ENOUGH_WHEN_LARGE and np.isin(codes, codes[rows]).mean() > _NEARLY_ALL:
             return folds[:count]
     return folds
+
+
+def _with_bounded_scores(folds: list[Fold], study: Study, seed: int) -> list[Fold]:
+    """Each held-out sample has a score for every class, so only some of them are scored."""
+    room, kept = max(_MOST_SCORES // study.labels.n_classes, _FEWEST_SCORED), []
+    shuffled = study.sorted_rows[np.random.default_rng(seed).permutation(study.X.shape[0])]
+    places = np.argsort(shuffled)
+    for fold in folds:
+        at = np.sort(np.argsort(places[fold.test_rows])[:room])
+        if len(at):
+            kept.append(Fold(fold.train, fold.test_rows[at], fold.test_weights[at]))
+        room -= len(at)
+    return kept
 
 
 def _balanced(study: Study, folds: list[Fold]) -> tuple[Study, list[Fold]]:

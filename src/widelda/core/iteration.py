@@ -70,7 +70,7 @@ class IterativeReduction:
     def _weighted_back(self, values: np.ndarray) -> np.ndarray:
         """X' @ the weighted residuals of `values` from their class means."""
         labels = self.labels
-        residuals = values - (labels.averaging @ values)[labels.codes]
+        residuals = values - labels.class_means(values)[labels.codes]
         return self.X.transposed_product(labels.weights[:, None] * residuals)
 
     def _solve(self, blend: Blend, right: np.ndarray, tolerance: float) -> np.ndarray:

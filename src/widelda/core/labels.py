@@ -43,18 +43,19 @@ class Labels:
     def averaging(self) -> np.ndarray:
         """The K × n matrix that turns rows into class means."""
         matrix = np.zeros((self.n_classes, len(self.codes)))
-        matrix[self.codes, np.arange(len(self.codes))] = self._shares_of_class
+        matrix[self.codes, np.arange(len(self.codes))] = self.shares_of_class
         return matrix
 
     @cached_property
     def sparse_averaging(self) -> sparse.csr_array:
         """The same without its zeros, whose size does not grow with the number of classes."""
         rows = np.flatnonzero(self.weights).astype(np.int32)  # wider indexes would spread to X's
-        entries = self._shares_of_class[rows], (self.codes[rows].astype(np.int32), rows)
+        entries = self.shares_of_class[rows], (self.codes[rows].astype(np.int32), rows)
         return sparse.csr_array(entries, (self.n_classes, len(self.codes)))
 
     @property
-    def _shares_of_class(self) -> np.ndarray:
+    def shares_of_class(self) -> np.ndarray:
+        """Each row's share of its class's weight."""
         return self.weights / np.where(self.counts > 0, self.counts, 1.0)[self.codes]
 
     def class_means(self, values: np.ndarray) -> np.ndarray:

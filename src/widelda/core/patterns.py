@@ -14,6 +14,9 @@ _RANK_TOLERANCE = 1e-6  # K scores span K − 1 dimensions, and the last is floa
 
 def patterns_of_values(X: Blocks, weights: np.ndarray, coef: np.ndarray) -> np.ndarray:
     """In the shape of `coef` (scores × p), from two products with the samples."""
+    if len(coef) > coef.shape[1]:  # no more scores than features can be independent
+        turn, coef = np.linalg.qr(coef)
+        return turn @ patterns_of_values(X, weights, coef)
     scores = X.product(coef.T).astype(np.float64)
     scores -= weights @ scores / weights.sum()
     weighted = scores * weights[:, None]
@@ -22,6 +25,9 @@ def patterns_of_values(X: Blocks, weights: np.ndarray, coef: np.ndarray) -> np.n
 
 def patterns_of_moments(moments: ClassMoments, coef: np.ndarray) -> np.ndarray:
     """The same from the full scatter matrix, without the samples."""
+    if len(coef) > coef.shape[1]:
+        turn, coef = np.linalg.qr(coef)
+        return turn @ patterns_of_moments(moments, coef)
     means = moments.centred_means
     cross = moments.scatter @ coef.T + (means.T * moments.counts) @ (means @ coef.T)
     return _regressed(cross, coef @ cross, coef)

@@ -63,11 +63,12 @@ class Penalty:
 def make_penalty(penalty: Any, n_features: int) -> Penalty:
     """Check a user's `penalty`, and factor it where it is a matrix."""
     if isinstance(penalty, str):
-        if penalty in ("diagonal", "identity"):
-            return Penalty(penalty)
+        if penalty in ("auto", "diagonal", "identity"):
+            return Penalty("diagonal" if penalty == "auto" else penalty)
         if penalty != "smooth":
             raise ValueError(
-                f"Unknown penalty {penalty!r}. Use 'diagonal', 'identity', 'smooth' or a matrix."
+                f"Unknown penalty {penalty!r}. "
+                "Use 'auto', 'diagonal', 'identity', 'smooth' or a matrix."
             )
         if n_features < 3:
             raise ValueError(f"penalty='smooth' needs 3 features, but n_features={n_features}.")

@@ -26,6 +26,7 @@ from widelda.core.moments import (
     weighted_squares,
 )
 from widelda.core.penalties import Penalty
+from widelda.core.phrases import at_command_line
 from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, noise_trace, tall_spectrum
 from widelda.core.threads import Result, threaded_map
 
@@ -283,7 +284,8 @@ def require_room_to_decompose(X: Blocks, labels: Labels, copies: int = 1) -> Non
     require_memory(
         copies * decomposition_bytes(X, labels),
         f"Decomposing {n:,} samples × {p:,} features",
-        "Use PenalizedLDA, which iterates where it cannot decompose, or fewer samples.",
+        "Use fewer samples or features"
+        + ("." if at_command_line.get() else ", or PenalizedLDA, which can iterate."),
     )
 
 
@@ -307,7 +309,9 @@ def residual_product(
     rows = np.flatnonzero(labels.weights)
     weighted = np.zeros((X.shape[0], duals.shape[1]))
     weighted[rows] = np.sqrt(labels.weights[rows])[:, None] * duals
-    weighted -= labels.averaging.T @ (np.eye(labels.n_classes)[labels.codes].T @ weighted)
+    sums = np.zeros((labels.n_classes, duals.shape[1]))
+    np.add.at(sums, labels.codes, weighted)
+    weighted -= labels.shares_of_class[:, None] * sums[labels.codes]
     left = weighted.T.astype(dtype)
     if origin is not None and not origin.any():
         return X.transposed_product(left.T)
@@ -320,7 +324,7 @@ def residual_scores(X: Blocks, labels: Labels, directions: np.ndarray) -> np.nda
     (scores,) = X.over_columns(
         lambda block, span: ((block - block[0]) @ directions[span],), np.float64
     )
-    scores -= (labels.averaging @ scores)[labels.codes]
+    scores -= labels.class_means(scores)[labels.codes]
     return (np.sqrt(labels.weights)[:, None] * scores)[labels.weights > 0]
 
 

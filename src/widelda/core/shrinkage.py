@@ -1,11 +1,14 @@
 """Set the shrinkage: from degrees of freedom, or by held-out scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy.optimize import brentq
 
 from widelda.core.calibration import (
+    Calibration,
     best_feature_p_value,
     calibrate,
     held_out_labels,
@@ -14,6 +17,8 @@ from widelda.core.folds import Fold
 from widelda.core.reduction import Reduction, WideReduction
 from widelda.core.spectrum import Blend, leave_one_out_scores
 from widelda.core.study import Study
+
+_SCORES_AT_ONCE = 2**19  # 4 MB, of which calibration holds a few copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,21 +81,31 @@ def choose_shrinkage(
         blend = Blend.of(grid, labels.degrees_of_freedom)
         rows = np.flatnonzero(labels.counts[labels.codes] > labels.weights)
         scores = leave_one_out_scores(reduction.rough_spectrum, blend, labels)[:, rows]
-        held_out = labels.take(rows)
+        calibration = calibrate(scores, labels.take(rows), labels.shares)
     else:
-        spectra = reduction.fold_spectra(study.X, labels, folds)
-        scores = np.concatenate(
-            [
-                spectrum.scores(Blend.of(grid, fold.train.degrees_of_freedom), fold.train)
-                for spectrum, fold in zip(spectra, folds, strict=True)
-            ],
-            axis=1,
-        )
-        held_out = held_out_labels(labels, folds)
-    calibration = calibrate(scores, held_out, labels.shares)
+        calibration = _in_folds(reduction, study, folds, grid)
     losses = calibration.mean_loss
     best = np.argmax(losses <= losses.min() + 1e-6)
     inverse_temperature = calibration.discounted(best_feature_p_value(study, reduction.moments))[
         best
     ]
     return ShrinkageChoice(float(grid[best]), float(inverse_temperature), grid, losses)
+
+
+def _in_folds(
+    reduction: Reduction, study: Study, folds: list[Fold], grid: np.ndarray
+) -> Calibration:
+    """Calibrate a few penalties at a time, and keep their losses but not their scores."""
+    labels, held_out = study.labels, held_out_labels(study.labels, folds)
+    spectra = [each.without_basis() for each in reduction.fold_spectra(study.X, labels, folds)]
+
+    def calibrated(some: np.ndarray) -> Calibration:
+        scores = [
+            spectrum.scores(Blend.of(some, fold.train.degrees_of_freedom), fold.train)
+            for spectrum, fold in zip(spectra, folds, strict=True)
+        ]
+        found = calibrate(np.concatenate(scores, axis=1), held_out, labels.shares)
+        return replace(found, scores=np.empty(len(some)))
+
+    step = max(1, _SCORES_AT_ONCE // (len(held_out.codes) * labels.n_classes))
+    return reduce(add, (calibrated(grid[at : at + step]) for at in range(0, len(grid), step)))

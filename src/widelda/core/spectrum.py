@@ -49,15 +49,27 @@ class ScatterSpectrum:
         inner = None if self.inner is None else self.inner[: self.n_classes]
         return replace(self, loadings=self.loadings[:, : self.n_classes], inner=inner)
 
-    def products(self, blend: Blend) -> np.ndarray:
-        """point' S⁻¹ mean, penalties × points × K. The first K points are the means."""
+    def without_basis(self) -> "ScatterSpectrum":
+        """The same for scoring its points, at a small part of the size."""
+        return replace(self, basis=np.empty((0, 0)))
+
+    def lengths(self, blend: Blend) -> np.ndarray:
+        """mean' S⁻¹ mean, penalties × K."""
+        lengths = self.inverse_eigenvalues(blend) @ self.loadings[:, : self.n_classes] ** 2
+        if self.inner is None:
+            return lengths
+        return (np.diagonal(self.inner) - blend.scatter[:, None] * lengths) / blend.ridge[:, None]
+
+    def products(self, blend: Blend, first: int = 0) -> np.ndarray:
+        """point' S⁻¹ mean, penalties × points × K, from the `first` point. K means come first."""
         inverse = self.inverse_eigenvalues(blend)
         solved = inverse.T[:, :, None] * self.loadings[:, None, : self.n_classes]
-        products = self.loadings.T @ solved.reshape(len(solved), -1)
+        products = self.loadings[:, first:].T @ solved.reshape(len(solved), -1)
         products = products.reshape(-1, len(inverse), self.n_classes).transpose(1, 0, 2)
         if self.inner is None:
             return products
-        return (self.inner - blend.scatter[:, None, None] * products) / blend.ridge[:, None, None]
+        products = self.inner[first:] - blend.scatter[:, None, None] * products
+        return products / blend.ridge[:, None, None]
 
     def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
         """Penalties × K: how much further each class's noisy mean looks from a new sample."""
@@ -65,10 +77,8 @@ class ScatterSpectrum:
 
     def scores(self, blend: Blend, labels: Labels) -> np.ndarray:
         """The held-out points' discriminant scores, penalties × points × K, without priors."""
-        products = self.products(blend)
-        lengths = np.einsum("lkk->lk", products[:, : self.n_classes])
-        intercepts = self.mean_noise_offsets(blend, labels) - lengths / 2
-        return products[:, self.n_classes :] + intercepts[:, None]
+        intercepts = self.mean_noise_offsets(blend, labels) - self.lengths(blend) / 2
+        return self.products(blend, self.n_classes) + intercepts[:, None]
 
 
 def noise_trace(eigenvalues: np.ndarray, blend: Blend, labels: Labels) -> np.ndarray:

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
+from widelda.core.blocks import is_mostly_zero
 from widelda.core.calibration import cautious_inverse_temperature
 from widelda.core.discriminant import discriminant
 from widelda.core.folds import tuning_folds
@@ -15,7 +16,7 @@ from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.patterns import patterns_of_moments
 from widelda.core.penalties import Penalty, make_penalty
 from widelda.core.reduction import Reduction, TallReduction, reduce_data
-from widelda.core.shrinkage import choose_shrinkage, shrinkage_for_df
+from widelda.core.shrinkage import ShrinkageChoice, choose_shrinkage, shrinkage_for_df
 from widelda.core.spectrum import Blend
 from widelda.core.study import Study
 from widelda.core.typicality import TrainingSample
@@ -39,9 +40,11 @@ class PenalizedLDA(LinearDiscriminant):
     shrinkage : "auto" or float, default="auto"
         λ, from 0 (Fisher's LDA) to 1. "auto" chooses it on held-out samples, corrects the
         intercepts for unequal classes and calibrates the probabilities.
-    penalty : "diagonal", "identity", "smooth" or a p × p matrix, default="diagonal"
+    penalty : "auto", "diagonal", "identity", "smooth" or a p × p matrix, default="auto"
         Ω: the features' variances, their mean variance, second differences along the features
         (for spectra and curves), or your own dense or sparse semi-definite matrix.
+        "auto" is "diagonal", except that a tuned fit to values that are mostly zeros, such as
+        words, also tries "identity" and keeps the one that does better on held-out samples.
     df : float, default=None
         Set λ by the effective degrees of freedom, tr[(T + cΩ)⁻¹T] with c = (n − K)·λ / (1 − λ).
     priors : array of shape (n_classes,) or dict by class, default=None
@@ -54,6 +57,8 @@ class PenalizedLDA(LinearDiscriminant):
     Attributes
     ----------
     shrinkage_ : float
+    penalty_ : str
+        The kind of penalty that was used: "diagonal", "identity", "smooth" or "matrix".
     classes_, priors_ : arrays of shape (n_classes,)
         The sorted class names, and their prior probabilities.
     coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
@@ -97,7 +102,7 @@ class PenalizedLDA(LinearDiscriminant):
         self,
         shrinkage: float | str = "auto",
         *,
-        penalty: Any = "diagonal",
+        penalty: Any = "auto",
         df: float | None = None,
         priors: Any = None,
         n_components: int | None = None,
@@ -241,15 +246,23 @@ class PenalizedLDA(LinearDiscriminant):
 
     def _fit_tuned(self, study: Study, penalty: Penalty, iterates: bool) -> Self:
         distinct, folds = tuning_folds(study, self.cv)
-        reduction: Reduction | IterativeReduction
-        if iterates:
-            reduction = IterativeReduction.of(distinct.X, distinct.labels, penalty)
-            choice = choose_shrinkage_by_iteration(distinct, folds, penalty)
-        else:
-            reduction = reduce_data(distinct.X, distinct.labels, penalty, quick=True)
-            choice = choose_shrinkage(
-                reduction, distinct, folds, self.cv is None and study.is_plain
-            )
+        X, labels, penalties = distinct.X, distinct.labels, [penalty]
+        # A rare feature's variance is small because it is rare, so standardising inflates it.
+        if folds and isinstance(self.penalty, str) and self.penalty == "auto" and is_mostly_zero(X):
+            penalties.append(Penalty("identity"))
+        # Penalties are compared on the same folds.
+        leave_one_out = self.cv is None and study.is_plain and len(penalties) == 1
+
+        def tuned(penalty: Penalty) -> tuple[Reduction | IterativeReduction, ShrinkageChoice]:
+            if iterates:
+                choice = choose_shrinkage_by_iteration(distinct, folds, penalty)
+                return IterativeReduction.of(X, labels, penalty), choice
+            reduction = reduce_data(X, labels, penalty, quick=True)
+            return reduction, choose_shrinkage(reduction, distinct, folds, leave_one_out)
+
+        reduction, choice = min(
+            map(tuned, penalties), key=lambda pair: pair[1].losses.min(initial=np.inf)
+        )
         self.shrinkage_grid_, self.held_out_loss_ = choice.grid, choice.losses
         blend = Blend.of(np.array([choice.shrinkage]), distinct.labels.degrees_of_freedom)
         offsets = reduction.mean_noise_offsets(blend, distinct.labels)
@@ -279,7 +292,7 @@ class PenalizedLDA(LinearDiscriminant):
             inverse_temperature=inverse_temperature,
             rank=self.n_components,
         )
-        self.shrinkage_ = shrinkage
+        self.shrinkage_, self.penalty_ = shrinkage, reduction.penalty.kind
         self.n_components_ = rule.axes.shape[1]
         self._set_rule(study, moments, rule, priors)
         return self

@@ -17,7 +17,7 @@ FITTED_STATE = {
         "size_curve_",
         "FlexibleLDA": f"{_INPUT} classes_ priors_ feature_importances_ linear_ blend_ "
         "positive_ threshold_ rule_weights_ tuning_figures_ untried_",
-        "PenalizedLDA": f"{_LDA} moments_ shrinkage_ shrinkage_grid_ held_out_loss_",
+        "PenalizedLDA": f"{_LDA} moments_ penalty_ shrinkage_ shrinkage_grid_ held_out_loss_",
         "RandomProjectionLDA": f"{_LDA} projection_recipe_ projection_fingerprint_ members_ "
         "forecast_fields_",
         "RandomProjectionQDA": f"{_CLASSIFIER} priors_ class_counts_ distribution_ n_components_ "

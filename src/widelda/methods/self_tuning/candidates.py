@@ -52,7 +52,7 @@ class RidgePath:
         squares = spectrum.loadings[:, : spectrum.n_classes] ** 2 @ labels.shares
         if spectrum.inner is None:
             squares *= spectrum.eigenvalues
-        between = np.einsum("lkk,k->l", spectrum.without_points().products(blend), labels.shares)
+        between = spectrum.lengths(blend) @ labels.shares
         residual_share = np.maximum(
             1 - inverse @ spectrum.eigenvalues / labels.independent_residuals, 1e-9
         )
