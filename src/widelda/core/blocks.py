@@ -5,7 +5,7 @@ A pass calls `work(block, span)` on dense blocks and merges the returned tuples 
 """
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
@@ -30,6 +30,7 @@ _LARGEST_COPY = 2**22  # copies of 32 MB are too small to matter beside the libr
 _LARGEST_GATHER = 2**24  # a fold's rows, which are freed with the fold
 _LARGEST_DENSE_PASS = 2**25  # about a tenth of a second
 _ENTRIES_AT_ONCE = 2**16  # a value map's temporaries then stay in the cache
+_MOST_FETCHED = 8  # choosing the preprocessing looks at the same few samples again and again
 _EVERYTHING = slice(None)
 
 
@@ -52,6 +53,8 @@ class Blocks:
     elementwise: Elementwise | None = None
     may_have_gaps: bool = True
     entrywise: Elementwise | None = None
+    # The last few small parts of a Dask array that were asked for, which all its views share.
+    _fetched: dict[tuple, np.ndarray] = field(default_factory=dict, repr=False)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -162,7 +165,14 @@ class Blocks:
 
     def dense(self, dtype: DTypeLike | None = None) -> np.ndarray:
         """The whole view as one read-only array. Use it on small views."""
-        return self._block(_EVERYTHING, _EVERYTHING, dtype or self.dtype)
+        stored = None
+        if not self.is_local and self.shape[0] * self.shape[1] <= _CACHED_VALUES:
+            at = (None if each is None else each.tobytes() for each in (self.rows, self.columns))
+            if (stored := self._fetched.get(key := (self.data.name, *at))) is None:
+                if len(self._fetched) >= _MOST_FETCHED:
+                    self._fetched.clear()
+                stored = self._fetched[key] = self._stored.compute()
+        return self._block(_EVERYTHING, _EVERYTHING, dtype or self.dtype, stored)
 
     def over_columns(
         self, work: Work, dtype: DTypeLike | None = None, rounds: bool = False

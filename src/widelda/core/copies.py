@@ -135,15 +135,19 @@ def _signatures_about_zero(X: Blocks) -> tuple[np.ndarray, np.ndarray]:
     X = X.mapped_entries(lambda values, *_: np.where(np.isnan(values), 0, values) + 0.0)
 
     def hashed(block: np.ndarray, _: slice) -> tuple:
-        return ([np.einsum("ij,j->i", _mixed_bits(block.astype(np.float64)), multipliers)],)
+        values = block.astype(np.float64)
+        sums = np.einsum("ij,ij->j", values, values)
+        return [np.einsum("ij,j->i", _mixed_bits(values), multipliers)], sums
 
+    squares = X.squared()
     if X.stays_sparse:
         bits = _mixed_bits(X.nonzeros.data.astype(np.float64))
         hashes = with_values(X.nonzeros, bits) @ multipliers
+        sums = squares.transposed_product(np.ones(X.shape[0]))
     else:
-        hashes = np.concatenate(X.over_rows(hashed)[0])
-    squares = X.squared()
-    return hashes, squares.product(reciprocal(squares.transposed_product(np.ones(X.shape[0]))))
+        pieces, sums = X.over_rows(hashed)
+        hashes = np.concatenate(pieces)
+    return hashes, squares.product(reciprocal(sums))
 
 
 def _signatures(X: Blocks) -> tuple[np.ndarray, np.ndarray]:

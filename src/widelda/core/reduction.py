@@ -4,7 +4,7 @@ Every solve is with S = a·W + b·Ω and the centred class means M (K × p).
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -306,17 +306,32 @@ def residual_product(
 
     An `origin` of 0 from the moments says that X needs no centring to keep its digits.
     """
+    return residual_products(X, [(labels, duals)], dtype, origin)[0]
+
+
+def residual_products(
+    X: Blocks,
+    pairs: Sequence[tuple[Labels, np.ndarray]],
+    dtype: DTypeLike,
+    origin: np.ndarray | None = None,
+) -> list[np.ndarray]:
+    """The same for several labels with their duals, in one pass."""
+    left = np.hstack([_on_samples(*pair) for pair in pairs]).T.astype(dtype)
+    if origin is not None and not origin.any():
+        return np.hsplit(X.transposed_product(left.T), len(pairs))
+    first = np.argmax(pairs[0][0].weights > 0)
+    (pieces,) = X.over_columns(lambda block, _: ([left @ (block - block[first])],), dtype)
+    return np.hsplit(np.concatenate(pieces, axis=1).T, len(pairs))
+
+
+def _on_samples(labels: Labels, duals: np.ndarray) -> np.ndarray:
+    """The weights on the samples themselves that give `duals` on their residuals."""
     rows = np.flatnonzero(labels.weights)
-    weighted = np.zeros((X.shape[0], duals.shape[1]))
+    weighted = np.zeros((len(labels.codes), duals.shape[1]))
     weighted[rows] = np.sqrt(labels.weights[rows])[:, None] * duals
     sums = np.zeros((labels.n_classes, duals.shape[1]))
     np.add.at(sums, labels.codes, weighted)
-    weighted -= labels.shares_of_class[:, None] * sums[labels.codes]
-    left = weighted.T.astype(dtype)
-    if origin is not None and not origin.any():
-        return X.transposed_product(left.T)
-    (pieces,) = X.over_columns(lambda block, _: ([left @ (block - block[rows[0]])],), dtype)
-    return np.concatenate(pieces, axis=1).T
+    return weighted - labels.shares_of_class[:, None] * sums[labels.codes]
 
 
 def residual_scores(X: Blocks, labels: Labels, directions: np.ndarray) -> np.ndarray:

@@ -44,11 +44,6 @@ class ScatterSpectrum:
         """1 / (a·s + b), penalties × r."""
         return 1 / (blend.scatter[:, None] * self.eigenvalues + blend.ridge[:, None])
 
-    def without_points(self) -> "ScatterSpectrum":
-        """The same, with the class means alone."""
-        inner = None if self.inner is None else self.inner[: self.n_classes]
-        return replace(self, loadings=self.loadings[:, : self.n_classes], inner=inner)
-
     def without_basis(self) -> "ScatterSpectrum":
         """The same for scoring its points, at a small part of the size."""
         return replace(self, basis=np.empty((0, 0)))

@@ -15,6 +15,7 @@ from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.penalties import Penalty
+from widelda.core.phrases import at_command_line
 from widelda.core.reduction import WideReduction, reduce_data
 from widelda.core.spectrum import ScatterSpectrum, tall_spectrum
 from widelda.methods.projection.covariance_ridge import (
@@ -69,8 +70,9 @@ def reduce_study(
     require_memory(
         120 * min(n, p) ** 2 + 40 * p * labels.n_classes,
         f"Forecasting from {n:,} samples × {p:,} features",
-        "Forecast from a random subset of the samples; RandomProjectionLDA needs no forecast "
-        "when it is given n_components.",
+        "Forecast from a random subset of the samples."
+        + " RandomProjectionLDA needs no forecast when it is given n_components."
+        * (not at_command_line.get()),
     )
     reduction = reduce_data(X, labels, Penalty("unit"), np.float64)
     moments, residual_df = reduction.moments, independent_residuals(X, labels)

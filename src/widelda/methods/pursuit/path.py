@@ -11,6 +11,7 @@ from widelda.core.folds import Fold, Split, tuning_folds
 from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments, reciprocal
+from widelda.core.phrases import at_command_line
 from widelda.core.study import Study
 from widelda.core.views import held_out_view
 from widelda.methods.pursuit.frames import without_spin
@@ -99,7 +100,7 @@ def penalty_path(
     require_memory(
         48 * len(grid) * n * data.n_axes,
         f"A path of {len(grid):,} views of {n:,} samples",
-        "Pass fewer shrinkages.",
+        "Use fewer samples" + ("." if at_command_line.get() else ", or pass fewer shrinkages."),
     )
     frames, values = separating_axes(span, index, grid, data.n_axes)
     n_separating = max(frames.shape[2], 1)

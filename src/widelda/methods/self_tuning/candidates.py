@@ -1,6 +1,8 @@
 """Candidate rules: a scaling of the features, nested subsets of them, and a grid of ridges."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
@@ -29,6 +31,7 @@ class RidgePath:
     columns: np.ndarray | None
     scales: np.ndarray
     ridges: np.ndarray
+    in_span: np.ndarray | None = None  # R' @ `duals`, where a shared pass has found it already
 
     @property
     def n_features(self) -> int:
@@ -65,24 +68,29 @@ class RidgePath:
         blend = self.blend
         return self.spectrum.scores(blend, self.labels) * self.units(blend)[:, None, None]
 
+    def duals(self, weights: np.ndarray) -> np.ndarray:
+        """Samples × K: the residuals' part in the sum of the ridges' rules, for a wide spectrum."""
+        spectrum, blend = self.spectrum, self.blend
+        inverse = (weights * self.units(blend) / blend.ridge) @ spectrum.inverse_eigenvalues(blend)
+        return spectrum.basis @ (inverse[:, None] * spectrum.loadings)
+
     def weighted_rule(
         self, X: Blocks, moments: ClassMoments, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The sum of the ridges' rules: directions on `columns`, and the classes' offsets."""
         spectrum, blend = self.spectrum, self.blend
-        weights = weights * self.units(blend)
-        inverse = spectrum.inverse_eigenvalues(blend)
-        offsets = weights @ spectrum.mean_noise_offsets(blend, self.labels)
+        factors = weights * self.units(blend)
+        offsets = factors @ spectrum.mean_noise_offsets(blend, self.labels)
         if spectrum.inner is None:
-            solved = spectrum.basis @ ((weights @ inverse)[:, None] * spectrum.loadings)
+            inverse = factors @ spectrum.inverse_eigenvalues(blend)
+            solved = spectrum.basis @ (inverse[:, None] * spectrum.loadings)
             return self.scales[:, None] * solved, offsets
-        weights = weights / blend.ridge
-        duals = spectrum.basis @ ((weights @ inverse)[:, None] * spectrum.loadings)
         means = moments.centred_means.T
         if self.columns is not None:
             X, means = X.select(self.columns), means[self.columns]
-        in_span = residual_product(X, self.labels, duals, np.float64)
-        return self.scales[:, None] ** 2 * (weights.sum() * means - in_span), offsets
+        if (in_span := self.in_span) is None:
+            in_span = residual_product(X, self.labels, self.duals(weights), np.float64)
+        return self.scales[:, None] ** 2 * (factors @ (1 / blend.ridge) * means - in_span), offsets
 
 
 def scaled_gram(
@@ -105,48 +113,78 @@ def sample_gram(gram: np.ndarray, train: Labels, test_rows: np.ndarray | None) -
     return SampleGram.of(stacked, train, test_rows)
 
 
-def nested_paths(
-    X: Blocks,
-    moments: ClassMoments,
-    train: Labels,
-    test_rows: np.ndarray | None,
-    order: np.ndarray,
-    scales: np.ndarray,
-    sizes: list[int],
-    ridges: np.ndarray,
-) -> list[RidgePath]:
-    """A path on the first `size` features of `order`, for each of the rising `sizes`.
+@dataclass(frozen=True, eq=False)
+class NestedSubsets:
+    """The first `size` features of `order`, for each of the rising `sizes`.
 
     Subsets smaller than the training set share one scatter matrix of the features, and
     larger ones share a running sum of the samples' Gram matrix.
     """
-    n_classes, paths = train.n_classes, []
-    has_scatter = moments.scatter.ndim == 2
-    small = [size for size in sizes if has_scatter or size < np.count_nonzero(train.weights)]
-    if small:
-        head = order[: small[-1]]
-        view = X.select(head)
-        if has_scatter:
-            own = moments.select(head)
-            tests = None if test_rows is None else view.take(test_rows).dense(np.float64)
-        else:
+
+    moments: ClassMoments
+    train: Labels
+    test_rows: np.ndarray | None
+    order: np.ndarray
+    scales: np.ndarray
+    sizes: list[int]
+
+    @property
+    def _has_scatter(self) -> bool:
+        return self.moments.scatter.ndim == 2
+
+    @property
+    def _small(self) -> list[int]:
+        n = np.count_nonzero(self.train.weights)
+        return [size for size in self.sizes if self._has_scatter or size < n]
+
+    @property
+    def head(self) -> np.ndarray:
+        """The features of the subsets that share a scatter matrix."""
+        return self.order[: max(self._small, default=0)]
+
+    @property
+    def bands(self) -> list[np.ndarray]:
+        """The sorted features that each larger subset adds to the Gram matrix."""
+        ends = [0, *self.sizes[len(self._small) :]]
+        return [np.sort(self.order[start:stop]) for start, stop in pairwise(ends)]
+
+    def paths(self, X: Blocks, ridges: np.ndarray) -> list[RidgePath]:
+        """A path for each size."""
+        view, values = X.select(self.head), None
+        if len(self.head) and not self._has_scatter:
             values = view.dense(np.float64)
-            own = block_moments(values, train, full=True)
-            tests = None if test_rows is None else values[test_rows]
-        points = own.centred_means
-        points = (points if tests is None else np.vstack([points, tests - own.centre])) * scales[
-            head
-        ]
-        scatter = own.scatter * np.outer(scales[head], scales[head])
-        for size in small:
-            spectrum = tall_spectrum(scatter[:size, :size], points[:, :size], n_classes)
-            paths.append(RidgePath(spectrum, train, head[:size], scales[head[:size]], ridges))
-    gram, done, dtype = np.zeros(()), 0, tuning_dtype(X)
-    for size in sizes[len(small) :]:
-        added = np.sort(order[done:size])
-        gram = gram + scaled_gram(X.select(added), moments.centre[added], [scales[added]], dtype)[0]
-        is_rough = test_rows is not None and len(gram) > _ROUGH_SIZE
-        spectrum, done = sample_gram(gram, train, test_rows).spectrum(is_rough), size
-        columns = np.sort(order[:size])
-        paths.append(RidgePath(spectrum, train, columns, scales[columns], ridges))
-    return paths
+        elif len(self.head) and self.test_rows is not None:
+            values = view.take(self.test_rows).dense(np.float64)
+        centre, dtype = self.moments.centre, tuning_dtype(X)
+        grams = (
+            scaled_gram(X.select(band), centre[band], [self.scales[band]], dtype)[0]
+            for band in self.bands
+        )
+        return self.paths_from(values, grams, ridges)
+
+    def paths_from(
+        self, values: np.ndarray | None, grams: Iterable[np.ndarray], ridges: np.ndarray
+    ) -> list[RidgePath]:
+        """From the `head`'s values (only the held-out rows', given W) and the `bands`' Grams."""
+        train, test_rows, scales, head = self.train, self.test_rows, self.scales, self.head
+        paths = []
+        if len(head):
+            if self._has_scatter:
+                own, tests = self.moments.select(head), values
+            else:
+                assert values is not None
+                own = block_moments(values, train, full=True)
+                tests = None if test_rows is None else values[test_rows]
+            points = own.centred_means
+            points = points if tests is None else np.vstack([points, tests - own.centre])
+            points = points * scales[head]
+            scatter = own.scatter * np.outer(scales[head], scales[head])
+            for size in self._small:
+                spectrum = tall_spectrum(scatter[:size, :size], points[:, :size], train.n_classes)
+                paths.append(RidgePath(spectrum, train, head[:size], scales[head[:size]], ridges))
+        for size, gram in zip(self.sizes[len(paths) :], accumulate(grams), strict=True):
+            is_rough = test_rows is not None and len(gram) > _ROUGH_SIZE
+            spectrum = sample_gram(gram, train, test_rows).spectrum(is_rough)
+            columns = np.sort(self.order[:size])
+            paths.append(RidgePath(spectrum, train, columns, scales[columns], ridges))
+        return paths

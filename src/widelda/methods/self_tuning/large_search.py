@@ -19,7 +19,9 @@ from widelda.methods.self_tuning.large_candidates import (
 )
 from widelda.methods.self_tuning.screening import best_features, dense_scalings, marginal_screen
 from widelda.methods.self_tuning.search import Part, subset_sizes
+from widelda.methods.self_tuning.shared_passes import held_out_copy
 
+_MOST_FETCHED = 2**25  # held-out values that come from a cluster at once, to save it passes
 _RULES_IN_BASES = 4  # one part's candidates, and their copy for a product, in sizes of a basis
 
 
@@ -46,6 +48,9 @@ class LargeSearch:
             "Leave out rare features or classes.",
         )
         self.X, self.labels = X, labels
+        n_tested = sum(len(fold.test_rows) for fold in folds)
+        is_fetched = not X.is_local and n_tested * p <= _MOST_FETCHED
+        self._readable = held_out_copy(X, folds) if is_fetched else X
         trains = [labels, *(fold.train for fold in folds)]
         moments = moments_by_fold(X, labels, trains)
         self._scales = scales = dense_scalings(moments[0])[1]
@@ -93,7 +98,7 @@ class LargeSearch:
     def _over_folds(self, family: Callable[[_FittedPart], list[Rules]]) -> np.ndarray:
         def scores(part: _FittedPart) -> np.ndarray:
             assert part.test_rows is not None
-            tests = self.X.take(part.test_rows)
+            tests = self._readable.take(part.test_rows)
             return np.concatenate([_scores(tests, rules, part) for rules in family(part)])
 
         return np.concatenate([scores(part) for part in self._parts], axis=1)

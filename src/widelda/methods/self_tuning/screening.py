@@ -1,5 +1,6 @@
 """Scale and rank the features, from the training rows of one fold alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments, reciprocal
-from widelda.core.reduction import residual_product
+from widelda.core.reduction import residual_products
 from widelda.methods.self_tuning.candidates import sample_gram
 
 # The share of a typical variance that is added to each feature's own. It halves the weight of a
@@ -45,35 +46,39 @@ def marginal_screen(moments: ClassMoments, count: int) -> Screen:
     )
 
 
-def joint_screen(
+def joint_screens(
     X: Blocks,
-    moments: ClassMoments,
-    train: Labels,
+    parts: Sequence[tuple[Labels, ClassMoments]],
     standardising: np.ndarray,
     gram: np.ndarray | None,
     count: int,
-) -> Screen:
+) -> list[Screen]:
     """By each feature's weight in a ridge rule on standardised features, whatever their units.
 
     This finds features whose signal is hidden under noise that they share with others.
-    `gram` is the standardised samples' Gram matrix, or None where `moments` has all of W.
+    `gram` is the standardised samples' Gram matrix, or None where the moments have all of W.
+    The parts' screens share one pass.
     """
-    means = moments.centred_means.T * standardising[:, None]
-    rank = min(train.independent_residuals, len(means))
-    if gram is None:
-        scatter = moments.scatter * np.outer(standardising, standardising)
-        weights = _ridge_solve(scatter, means, rank)
-    else:
-        fold = sample_gram(gram, train, None)
-        duals = _ridge_solve(fold.residuals, fold.cross, rank)
-        origin = np.zeros(1) if X.dtype == np.float64 else None  # a ranking needs few digits
-        in_span = residual_product(X, train, duals, X.dtype, origin)
-        weights = means - standardising[:, None] * in_span
-    # A feature with little spread within classes weighs more than its total spread suggests.
-    variances = moments.within_variances + _MODERATION * moments.total_variances
-    scales = np.sqrt(reciprocal(variances))
-    merit = weights**2 @ moments.counts * moments.total_variances * scales**2
-    return Screen(scales, best_features(merit, count))
+    pairs, screens = [], []
+    if gram is not None:
+        for train, _ in parts:
+            fold = sample_gram(gram, train, None)
+            rank = min(train.independent_residuals, X.shape[1])
+            pairs.append((train, _ridge_solve(fold.residuals, fold.cross, rank)))
+    in_spans = residual_products(X, pairs, X.dtype) if pairs else []
+    for at, (train, moments) in enumerate(parts):
+        means = moments.centred_means.T * standardising[:, None]
+        if in_spans:
+            weights = means - standardising[:, None] * in_spans[at]
+        else:
+            scatter = moments.scatter * np.outer(standardising, standardising)
+            weights = _ridge_solve(scatter, means, min(train.independent_residuals, len(means)))
+        # A feature with little spread within classes weighs more than its total spread suggests.
+        variances = moments.within_variances + _MODERATION * moments.total_variances
+        scales = np.sqrt(reciprocal(variances))
+        merit = weights**2 @ moments.counts * moments.total_variances * scales**2
+        screens.append(Screen(scales, best_features(merit, count)))
+    return screens
 
 
 def _ridge_solve(scatter: np.ndarray, right: np.ndarray, rank: float) -> np.ndarray:

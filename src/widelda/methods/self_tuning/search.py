@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -15,12 +16,18 @@ from widelda.core.threads import Item, Result, threaded_map
 from widelda.methods.self_tuning.candidates import (
     DENSE_RIDGES,
     SCREENED_RIDGES,
+    NestedSubsets,
     RidgePath,
-    nested_paths,
     sample_gram,
     scaled_gram,
 )
-from widelda.methods.self_tuning.screening import dense_scalings, joint_screen, marginal_screen
+from widelda.methods.self_tuning.screening import (
+    Screen,
+    dense_scalings,
+    joint_screens,
+    marginal_screen,
+)
+from widelda.methods.self_tuning.shared_passes import held_out_copy, read_together, with_products
 
 _DOUBLE_PRECISION_WORK = 2e9  # multiplications; below it, float64 costs no time that shows
 _SUBSET_RATIO = 3  # the average fills in between the sizes, so finer steps gain nothing
@@ -41,6 +48,15 @@ class Part:
     test_rows: np.ndarray | None
     moments: ClassMoments
 
+    def subsets(self, screen: Screen, sizes: list[int]) -> NestedSubsets:
+        return NestedSubsets(
+            self.moments, self.train, self.test_rows, screen.order, screen.scales, sizes
+        )
+
+
+_Task = tuple[str, Part, list[int]]  # a screen, the samples, and the sizes of the subsets
+_Job = Callable[[], list[RidgePath]]
+
 
 class Search:
     """Dense rules under three label-free scalings, and rules on the best features of two screens.
@@ -60,6 +76,7 @@ class Search:
             is_large = X.shape[0] ** 2 * X.shape[1] > _DOUBLE_PRECISION_WORK
             dtype = np.dtype(np.float32 if is_large else np.float64)
             self._grams = scaled_gram(X, self.whole.moments.centre, self.scalings, dtype)
+        self._readable = X if X.is_local or X.is_wide else held_out_copy(X, folds)
         self._parts: list[Part] = []
         self._whole_dense_paths: dict[int, RidgePath] = {}
 
@@ -75,12 +92,16 @@ class Search:
         if self.leave_one_out:
             rows = np.concatenate([fold.test_rows for fold in self.folds])
             return np.concatenate(self._map(self._left_out_scores, scalings))[:, rows]
-        return self._over_folds(scalings, lambda scaling, part: [self.dense_path(scaling, part)])
+        parts = self._fold_parts()
+        return self._over_folds(
+            [partial(self._dense_paths, scaling, part) for scaling in scalings for part in parts]
+        )
 
     def screened_scores(self, sizes: list[int]) -> np.ndarray:
         """The candidates are screens × sizes × ridges."""
+        parts = self._fold_parts()
         return self._over_folds(
-            SCREENS, lambda screen, part: self.screened_paths(screen, part, sizes)
+            self._screened([(screen, part, sizes) for screen in SCREENS for part in parts])
         )
 
     def refitted(
@@ -89,49 +110,58 @@ class Search:
         """Fit to all samples each path that has a share, and pair it with its rows of `amounts`."""
         shape = len(SCREENS), len(sizes), len(SCREENED_RIDGES)
         screened, dense = np.split(amounts, [np.prod(shape)])
+        tasks, own_amounts = [], []
         for screen, by_size in zip(SCREENS, screened.reshape(*shape, 2), strict=True):
             if len(used := np.flatnonzero(by_size.any(axis=(1, 2)))):
-                paths = self.screened_paths(screen, self.whole, [sizes[at] for at in used])
-                yield from zip(paths, by_size[used], strict=True)
+                tasks.append((screen, self.whole, [sizes[at] for at in used]))
+                own_amounts += list(by_size[used])
+        jobs = self._screened(tasks)
         for scaling, amount in enumerate(dense.reshape(-1, len(DENSE_RIDGES), 2)):
             if amount.any():
-                yield self.dense_path(scaling, self.whole), amount
+                jobs.append(partial(self._dense_paths, scaling, self.whole))
+                own_amounts.append(amount)
+        pairs = zip((path for job in jobs for path in job()), own_amounts, strict=True)
+        return pairs if self.X.is_local else with_products(self.X, list(pairs))
 
     def middling(self, budget: int | None) -> tuple[RidgePath, int]:
         """A path on all samples, and the place in it of a rule that is safe without tuning."""
-        return self.screened_paths("marginal", self.whole, [budget or self.X.shape[1]])[0], 2
+        return self._screened([("marginal", self.whole, [budget or self.X.shape[1]])])[0]()[0], 2
 
     def dense_path(self, scaling: int, part: Part) -> RidgePath:
         if part is self.whole and scaling in self._whole_dense_paths:
             return self._whole_dense_paths[scaling]
         scales, gram = self.scalings[scaling], self._grams[scaling]
         if gram is None:
-            return self._nested(part, np.arange(len(scales)), scales, [len(scales)], DENSE_RIDGES)[
-                0
-            ]
+            everything = part.subsets(Screen(scales, np.arange(len(scales))), [len(scales)])
+            return everything.paths(self._readable, DENSE_RIDGES)[0]
         spectrum = sample_gram(gram, part.train, part.test_rows).spectrum()
         return RidgePath(spectrum, part.train, None, scales, DENSE_RIDGES)
 
-    def screened_paths(self, screen: str, part: Part, sizes: list[int]) -> list[RidgePath]:
-        if screen == "marginal":
-            found = marginal_screen(part.moments, sizes[-1])
-        else:
-            found = joint_screen(
-                self.X, part.moments, part.train, self.scalings[0], self._grams[0], sizes[-1]
-            )
-        return self._nested(part, found.order, found.scales, sizes, SCREENED_RIDGES)
+    def _dense_paths(self, scaling: int, part: Part) -> list[RidgePath]:
+        return [self.dense_path(scaling, part)]
 
-    def _nested(
-        self,
-        part: Part,
-        order: np.ndarray,
-        scales: np.ndarray,
-        sizes: list[int],
-        ridges: np.ndarray,
-    ) -> list[RidgePath]:
-        return nested_paths(
-            self.X, part.moments, part.train, part.test_rows, order, scales, sizes, ridges
-        )
+    def _screened(self, tasks: list[_Task]) -> list[_Job]:
+        """A job for each task. On a cluster, the tasks share their passes."""
+
+        def alone(task: _Task) -> list[RidgePath]:
+            return self._subsets([task])[0].paths(self._readable, SCREENED_RIDGES)
+
+        if self._readable.is_local or not tasks:
+            return [partial(alone, task) for task in tasks]
+        subsets = self._subsets(tasks)
+        pairs = zip(subsets, read_together(self.X, subsets), strict=True)
+        return [partial(each.paths_from, *found, SCREENED_RIDGES) for each, found in pairs]
+
+    def _subsets(self, tasks: list[_Task]) -> list[NestedSubsets]:
+        parts = [(part.train, part.moments) for screen, part, _ in tasks if screen == "joint"]
+        most = max(sizes[-1] for *_, sizes in tasks)
+        joint = iter(joint_screens(self.X, parts, self.scalings[0], self._grams[0], most))
+        return [
+            part.subsets(
+                next(joint) if screen == "joint" else marginal_screen(part.moments, most), sizes
+            )
+            for screen, part, sizes in tasks
+        ]
 
     def _left_out_scores(self, scaling: int) -> np.ndarray:
         path = self._whole_dense_paths[scaling] = self.dense_path(scaling, self.whole)
@@ -139,14 +169,10 @@ class Search:
         scores = leave_one_out_scores(path.spectrum, blend, self.labels)
         return scores * path.units(blend)[:, None, None]
 
-    def _over_folds(
-        self, families: Sequence[Item], paths: Callable[[Item, Part], list[RidgePath]]
-    ) -> np.ndarray:
+    def _over_folds(self, jobs: list[_Job]) -> np.ndarray:
+        """`jobs` are for each family of candidates and, within it, for each fold."""
         parts = self._fold_parts()
-        found = self._map(
-            lambda task: np.concatenate([path.scores() for path in paths(*task)]),
-            [(family, part) for family in families for part in parts],
-        )
+        found = self._map(lambda job: np.concatenate([path.scores() for path in job()]), jobs)
         starts = range(0, len(found), len(parts))
         return np.concatenate(
             [np.concatenate(found[at : at + len(parts)], axis=1) for at in starts]
@@ -164,7 +190,5 @@ class Search:
         return self._parts
 
     def _map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        if not self.X.is_local:  # threads overlap the waits for the cluster
-            return list(threaded_map(work, items, 8))
         # Small problems spend their time in Python, which only one thread can run.
         return list(threaded_map(work, items, 1 if min(self.X.shape) < 64 else None))
