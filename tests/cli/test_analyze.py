@@ -157,6 +157,21 @@ def test_a_cluster_gives_the_local_result(run):
     assert "Zarr or .npy" in text.err
 
 
+def test_for_a_cluster_leaving_out_a_part_copies_nothing(tmp_path, monkeypatch):
+    from widelda.cli.cluster import read_for_workers
+    from widelda.cli.options import DataSource
+    from widelda.io import subsets
+
+    X, y = gaussian_classes(30, 8, 3)
+    np.save(tmp_path / "X.npy", X.T)
+    np.save(tmp_path / "y.npy", y)
+    monkeypatch.setattr(subsets, "_LOADED_AT_ONCE", 0)
+    monkeypatch.setattr(subsets, "tempfile", None)
+    source = DataSource(tmp_path / "X.npy", samples=tmp_path / "y.npy", classes="0,2", drop=["x3"])
+    found = read_for_workers(source, None).X.compute(scheduler="synchronous")
+    np.testing.assert_array_equal(found, np.delete(X[y != 1], 3, axis=1))
+
+
 @pytest.mark.usefixtures("without_report")
 @pytest.mark.parametrize("source", ["X.npy --samples y.npy", "bare.tsv --no-header --label 1"])
 def test_a_model_without_names_matches_by_position(run, source):

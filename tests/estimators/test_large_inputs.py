@@ -1,9 +1,12 @@
 """Sparse, memory-mapped, streamed and distributed input give the dense result."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from support import gaussian_classes
 
 from widelda import PenalizedLDA, WideLDA, evaluate
@@ -133,3 +136,69 @@ def test_a_job_too_large_for_memory_is_refused_with_its_size():
         WideLDA(cv=[(np.arange(200_000), np.arange(200_000, 300_000))]).fit(
             X, np.arange(300_000) % 50_000
         )
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+@pytest.mark.parametrize(("shape", "chunks"), [((40, 600), (-1, 200)), ((300, 30), (100, -1))])
+def test_a_dask_array_is_read_under_twenty_times(shape, chunks, is_large, monkeypatch):
+    import dask.array
+
+    monkeypatch.setattr(blocks, "_LARGEST_COPY", 0)
+    monkeypatch.setattr(blocks, "_CACHED_VALUES", 2**15)
+    monkeypatch.setattr(blocks, "_cluster_memory", lambda: None)
+    if is_large:
+        monkeypatch.setattr(blocks, "_LARGE_SHAPE", (20, 20))
+    (X, y), reads = gaussian_classes(*shape, 3), []
+
+    def read(chunk):
+        reads.append(chunk.size)
+        return chunk
+
+    lazy = dask.array.from_array(X, chunks).map_blocks(read, meta=X[:0, :0])
+    with dask.config.set(scheduler="synchronous"):
+        found = WideLDA().fit(lazy, y)
+    assert 5 < sum(reads) / X.size < 20
+    np.testing.assert_allclose(found.coef_, WideLDA().fit(X, y).coef_, atol=1e-6)
+
+
+def test_many_classes_need_no_matrix_of_samples_by_classes():
+    rng, y = np.random.default_rng(0), np.arange(3000) % 1000
+    X = rng.normal(size=(1000, 30))[y] + rng.normal(size=(3000, 30))
+    PenalizedLDA(0.5).fit(X[:20], y[:20] % 2)  # so that imports do not count
+    tracemalloc.start()
+    model = PenalizedLDA(0).fit(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 1000 * 1000
+    expected = LinearDiscriminantAnalysis(solver="eigen").fit(X, y).explained_variance_ratio_
+    np.testing.assert_allclose(model.explained_variance_ratio_, expected, atol=1e-9)
+    centres = model.transform(X).reshape(3, 1000, 30).mean(axis=0)
+    residuals = model.transform(X) - centres[y]
+    np.testing.assert_allclose(residuals.T @ residuals / 2000, np.eye(30), atol=1e-8)
+
+
+def test_the_tuned_default_does_not_inflate_rare_words():
+    rng, y = np.random.default_rng(0), np.arange(1300) % 2
+    rates = np.exp(rng.normal(0, 0.3, (2, 3000))) / np.arange(1, 3001)
+    X = rng.multinomial(60, (rates / rates.sum(axis=1, keepdims=True))[y])
+    default, diagonal = (
+        model.fit(sparse.csr_array(X[:300]), y[:300])
+        for model in (PenalizedLDA(), PenalizedLDA(penalty="diagonal"))
+    )
+    assert default.penalty_ == PenalizedLDA().fit(X[:300], y[:300]).penalty_ == "identity"
+    assert default.score(X[300:], y[300:]) > diagonal.score(X[300:], y[300:]) + 0.05
+    assert PenalizedLDA().fit(*gaussian_classes(40, 60, 2)).penalty_ == "diagonal"
+
+
+@pytest.mark.parametrize("wild", [1e6, np.nan])
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_predictions_in_one_pass_still_cap_and_fill(order, wild):
+    X, y = gaussian_classes(40, 300, 3)
+    model = WideLDA().fit(X, y)
+    X = np.array(X, order=order)
+    X[3, model.feature_importances_.argmax()] = wild
+    scores = model.preprocess(X) @ model.coef_.T + model.intercept_
+    np.testing.assert_allclose(model.decision_function(X), scores, atol=1e-9)
+    X[5, 7] = -np.inf
+    with pytest.raises(ValueError, match="infinity, in row 5, column 7"):
+        model.predict(X)

@@ -76,11 +76,9 @@ def tune(
 ) -> TunedRule:
     """Choose the transform, and average the rules on it, within a `budget` of features."""
     labels, prepared = study.labels, choice.preferred.filled()
-    search: Search | LargeSearch
-    if prepared.X.is_large:  # a second transform would double the cost, and hardly ever wins
-        search, choice = LargeSearch(prepared.X, labels, folds), replace(choice, alternative=None)
-    else:
-        search = Search(prepared.X, labels, folds, leave_one_out)
+    search = search_of(prepared.study, folds, leave_one_out)
+    if prepared.X.is_large and choice.counts is not None:
+        choice = replace(choice, alternative=None)  # it doubles the cost, and counts seldom gain
     if not folds:
         return _untuned(search, prepared.steps, budget)
     held_out, dense = independent_held_out(study, folds), None
@@ -88,15 +86,16 @@ def tune(
         dense = calibrated(search.dense_scores(), held_out, labels)
     if dense is not None and choice.alternative:
         other = choice.alternative.filled()
-        other_search = Search(other.X, labels, folds, leave_one_out)
+        other_search = search_of(other.study, folds, leave_one_out)
         other_dense = calibrated(other_search.dense_scores(), held_out, labels)
         if _is_clearly_better(other_dense, dense):
             prepared, search, dense = other, other_search, other_dense
 
     sizes = search.subset_sizes(budget)
-    found = calibrated(search.screened_scores(sizes), held_out, labels)
+    found = calibrated(search.screened_scores(sizes), held_out, labels) if sizes else dense
+    assert found is not None
     log_weights = log_weights_of(found)
-    if dense is not None and budget is None:
+    if sizes and dense is not None and budget is None:
         log_prior = 0.0 if search.leave_one_out else _DENSE_PRIOR
         found, log_weights = found + dense, np.r_[log_weights, log_weights_of(dense) + log_prior]
     if budget is not None:
@@ -111,6 +110,13 @@ def tune(
     depths = None if choice.counts is None else row_sums(choice.counts)
     tuning = Tuning(prepared.study, folds, held_out, scores, posterior, leave_one_out, depths)
     return replace(_summed(search, prepared.steps, paths, posterior * biases), tuning=tuning)
+
+
+def search_of(study: Study, folds: list[Fold], leave_one_out: bool) -> Search | LargeSearch:
+    """The shape alone decides which, so that no result depends on storage or cores."""
+    if study.X.is_large:
+        return LargeSearch(study.X, study.labels, folds)
+    return Search(study.X, study.labels, folds, leave_one_out)
 
 
 def _of_the_best_screen(log_weights: np.ndarray) -> np.ndarray:

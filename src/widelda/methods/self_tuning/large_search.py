@@ -34,8 +34,8 @@ class _FittedPart(Part):
 class LargeSearch:
     """As `Search`, in a few products with X. Nothing of side min(n, p) is formed.
 
-    The dense candidates are ridge rules, and the screened ones are factor rules. Those choose
-    their features by thresholds or, within a budget, by the two screens.
+    The dense candidates are ridge rules, and factor rules that drop weak features by thresholds.
+    So only a budget calls for screened ones, which are factor rules on the best features.
     """
 
     leave_one_out = False
@@ -66,27 +66,31 @@ class LargeSearch:
         return [] if budget is None else subset_sizes(min(budget, varying))
 
     def dense_scores(self) -> np.ndarray:
-        return self._over_folds(lambda part: [self._ridges(part)])
+        return self._over_folds(self._dense)
 
     def screened_scores(self, sizes: list[int]) -> np.ndarray:
         return self._over_folds(lambda part: self._screened(part, sizes))
 
     def refitted(self, sizes: list[int], amounts: np.ndarray) -> Iterator[tuple[Rules, np.ndarray]]:
-        for rules in [*self._screened(self.whole, sizes), self._ridges(self.whole)]:
+        for rules in [*self._screened(self.whole, sizes), *self._dense(self.whole)]:
             own, amounts = np.split(amounts, [len(rules.ridges)])
             if own.any():
                 yield rules, own
 
     def middling(self, budget: int | None) -> tuple[Rules, int]:
-        return self._screened(self.whole, [budget] if budget else [])[0], 0
+        rules = self._screened(self.whole, [budget]) if budget else self._dense(self.whole)
+        return rules[0], 0
 
-    def _ridges(self, part: _FittedPart) -> Rules:
-        return ridge_rules(part.scatter, self._scales, part.moments, part.train)
+    def _dense(self, part: _FittedPart) -> list[Rules]:
+        return [
+            factor_rules(part.factors, part.moments, part.train),
+            ridge_rules(part.scatter, self._scales, part.moments, part.train),
+        ]
 
     def _screened(self, part: _FittedPart, sizes: list[int]) -> list[Rules]:
         model, moments = part.factors, part.moments
         if not sizes:
-            return [factor_rules(model, moments, part.train)]
+            return []
         weights = model.solve(model.precisions()[0], moments.centred_means.T)
         joint = best_features(weights**2 @ moments.counts * model.uniquenesses, sizes[-1])
         return [

@@ -14,6 +14,7 @@ from widelda.methods.self_tuning.ensemble import (
     calibrated,
     independent_held_out,
     log_weights_of,
+    search_of,
 )
 from widelda.methods.self_tuning.large_search import LargeSearch
 from widelda.methods.self_tuning.search import SCREENS, Search
@@ -61,11 +62,8 @@ def size_curve(study: Study, folds: list[Fold], normalize: str) -> dict[str, np.
 
 
 def _search(choice: Choice, folds: list[Fold]) -> Search | LargeSearch:
-    prepared = choice.preferred.filled()
-    if prepared.X.is_large:
-        return LargeSearch(prepared.X, prepared.study.labels, folds)
     # Leaving one out would give the rules on all features more samples than the others have.
-    return Search(prepared.X, prepared.study.labels, folds, leave_one_out=False)
+    return search_of(choice.preferred.filled().study, folds, leave_one_out=False)
 
 
 def _scores(search: Search | LargeSearch) -> dict[int, np.ndarray]:
