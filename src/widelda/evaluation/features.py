@@ -1,5 +1,7 @@
 """The table of features: what each contributes, how steadily, and how its classes differ."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
@@ -72,7 +74,7 @@ def log2_fold_changes(study: Study, steps: Preprocessing) -> np.ndarray:
     members = np.eye(labels.n_classes)[labels.codes].T * labels.weights
     sides = np.array([members, labels.weights - members])
 
-    def changes(sums: np.ndarray, counts: np.ndarray, is_negative: np.ndarray) -> np.ndarray:
+    def changes(sums: np.ndarray, counts: np.ndarray, is_negative: Any) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
             own, rest = np.log2(sums / counts)
             return np.where(is_negative, np.nan, own - rest)

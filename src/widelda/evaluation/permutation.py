@@ -63,7 +63,7 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
     likeness = classes.between_squares(units.class_contrasts).sum(axis=1).round(4)
     unlike = np.argsort(likeness, kind="stable")[:_SHUFFLES_FOR_FEATURES]
 
-    signs = rng.choice(np.float32([-1, 1]), (N_SHUFFLES, len(units.codes)))
+    signs = rng.choice(np.array([-1, 1], np.float32), (N_SHUFFLES, len(units.codes)))
 
     def summarise(block: np.ndarray, _: slice) -> tuple:
         raw = units.rows(block - block[0])

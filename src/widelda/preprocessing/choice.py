@@ -1,6 +1,6 @@
 """The one place that chooses preprocessing, for the classifiers, the tests and every command."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from widelda.core.study import Study
 from widelda.preprocessing.asinh import Asinh
 from widelda.preprocessing.by_assay import BlockScaling, ByAssay
 from widelda.preprocessing.conditional_fill import ConditionalFill
+from widelda.preprocessing.counts import depth_goes_with_class
 from widelda.preprocessing.detections import ExpectedDetections
 from widelda.preprocessing.limit_fill import LimitFill
 from widelda.preprocessing.normalisation import Normalisation
@@ -65,13 +66,12 @@ class Prepared:
 class Choice:
     """The transform that the values suggest, and any that held-out samples may put in its place.
 
-    Neither has its gaps filled yet. `counts` are the reads, where the values lead back to them.
+    Neither has its gaps filled yet.
     """
 
     preferred: Prepared
     alternative: Prepared | None
     normalisation: Normalisation | None
-    counts: Blocks | None
 
 
 def choose_preprocessing(
@@ -102,15 +102,17 @@ def choose_preprocessing(
         normalisation = Normalisation.fit(amounts.study, has_counts)
     elif found is not None and found.steps.find(Unlog) is None:
         normalisation = Normalisation.by_total(study, n_reference)
-    linear, counts = amounts.then(normalisation), amounts.X if has_counts else None
+    if has_counts and not study.depth_matters and depth_goes_with_class(amounts.study):
+        amounts = replace(amounts, study=replace(amounts.study, depth_matters=True))
+    linear = amounts.then(normalisation)
     if (asinh := Asinh.fit(linear.study)) is None:
-        return Choice(linear, None, normalisation, counts)
+        return Choice(linear, None, normalisation)
     compressed = linear.then(asinh)
-    if counts is not None and normalisation is not None:
+    if has_counts and normalisation is not None:
         # A logarithm's mean still follows the depth, and would let it back in.
         compressed = amounts.then(ExpectedDetections.fit(amounts.study, normalisation, asinh.scale))
     is_doubtful = np.mean(sample == 0) > _MANY_ZEROS
-    return Choice(compressed, linear if is_doubtful else None, normalisation, counts)
+    return Choice(compressed, linear if is_doubtful else None, normalisation)
 
 
 def _choose_by_assay(study: Study, normalize: str, n_reference: int | None) -> Choice:
@@ -127,7 +129,8 @@ def _choose_by_assay(study: Study, normalize: str, n_reference: int | None) -> C
 
     def joined(chains: list[Preprocessing]) -> Prepared:
         step = ByAssay(study.assays or {}, dict(zip(parts, chains, strict=True)))
-        return Prepared(Preprocessing(), study).then(step)
+        matters = any(choice.preferred.study.depth_matters for choice in choices)
+        return Prepared(Preprocessing(), replace(study, depth_matters=matters)).then(step)
 
     preferred = [chain(choice.preferred) for choice in choices]
     others = [
@@ -138,7 +141,6 @@ def _choose_by_assay(study: Study, normalize: str, n_reference: int | None) -> C
         joined(preferred),
         None if others == preferred else joined(others),
         next((choice.normalisation for choice in choices if choice.normalisation), None),
-        next((choice.counts for choice in choices if choice.counts), None),
     )
 
 

@@ -24,15 +24,20 @@ class ExpectedDetections(Step):
 
     depths: np.ndarray
     normalisation: Normalisation
+    reads_labels = True  # through `Study.depth_matters`
 
     @classmethod
     def fit(
         cls, study: Study, normalisation: Normalisation, smallest_count: float
     ) -> "ExpectedDetections":
-        """A ladder from the depth that resolves counts of this size, if samples reach it, to 1."""
+        """A ladder from the depth that resolves counts of this size, if samples reach it, to 1.
+
+        Half the samples must reach it or, where depth goes with the class, nearly all.
+        """
         sizes = normalisation.sizes(study.X)
         sizes = sizes[sizes > 0]
-        deepest = max(min(shallow_depth(sizes), 2 * np.median(sizes) / smallest_count), 1.0)
+        reached = shallow_depth(sizes) if study.depth_matters else float(np.median(sizes))
+        deepest = max(min(reached, 2 * np.median(sizes) / smallest_count), 1.0)
         n_depths = min(1 + int(np.log(deepest) / np.log(_DEPTH_RATIO)), _MOST_DEPTHS)
         return cls(deepest / _DEPTH_RATIO ** np.arange(n_depths), normalisation)
 

@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import softmax
-from scipy.stats import fligner, kruskal
 
 from widelda.core.blocks import Blocks, is_mostly_zero
 from widelda.core.calibration import recalibrate
@@ -36,8 +35,6 @@ _CONTAMINATION = 0.02  # ε
 _NEGLIGIBLE_SHARE = 0.05  # such a rule is not worth fitting, saving and explaining
 _MAYBE_A_CURVE = 0.93  # roughness; it is near 1 for features in no order
 _SURELY_A_CURVE = 0.3  # smooth enough that the order cannot be chance or sorting
-_DEPTH_P_VALUE = 0.02  # for each of two tests
-_SAME_DEPTH = 0.01  # a relative range that changes no sample's noise
 _MOST_SAMPLES = 5 * MOST_ROWS  # beyond this, a subsample is too small a part of the study
 _MOST_VALUES = 2**25  # the families work on a dense copy
 
@@ -134,7 +131,7 @@ def weigh(
 def _reason_not_to_try(tuning: Tuning, prefer_linear: bool) -> str | None:
     X = tuning.study.X
     n, p = X.shape
-    if tuning.study.depth_matters or _depth_goes_with_class(tuning):
+    if tuning.study.depth_matters:
         return "sequencing depth goes with the class, and other rules would find its noise"
     if n > _MOST_SAMPLES or min(n, MOST_ROWS) * p > _MOST_VALUES or not X.is_local:
         return "the study is too large"
@@ -145,15 +142,6 @@ def _reason_not_to_try(tuning: Tuning, prefer_linear: bool) -> str | None:
     ):
         return "the study is too large, and its features are no curve"
     return None
-
-
-def _depth_goes_with_class(tuning: Tuning) -> bool:
-    """Whether the depths differ among the classes beyond chance, in level or in spread."""
-    if tuning.depths is None or np.ptp(tuning.depths) <= _SAME_DEPTH * tuning.depths.max():
-        return False
-    labels = tuning.study.labels
-    levels = [np.log1p(tuning.depths[labels.codes == code]) for code in range(labels.n_classes)]
-    return bool(min(kruskal(*levels).pvalue, fligner(*levels).pvalue) <= _DEPTH_P_VALUE)
 
 
 def _candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:

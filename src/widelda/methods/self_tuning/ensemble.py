@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from widelda.core.blocks import row_sums
 from widelda.core.calibration import (
     Calibration,
     best_feature_p_value,
@@ -43,7 +42,6 @@ class Tuning:
     """What a rule was tuned on, and its calibrated `scores` for the folds' held-out points.
 
     `study` is preprocessed. The fitted rule shrinks those scores by `signal_probability`.
-    `depths` are the samples' totals, where the values were counts.
     """
 
     study: Study
@@ -52,7 +50,6 @@ class Tuning:
     scores: np.ndarray
     signal_probability: float
     leave_one_out: bool
-    depths: np.ndarray | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,8 +104,7 @@ def tune(
     factor, biases = recalibrate(scores, held_out, labels.shares)
     paths = search.refitted(sizes, np.column_stack([shares, posterior * factor * factors]))
     scores = factor * scores + biases
-    depths = None if choice.counts is None else row_sums(choice.counts)
-    tuning = Tuning(prepared.study, folds, held_out, scores, posterior, leave_one_out, depths)
+    tuning = Tuning(prepared.study, folds, held_out, scores, posterior, leave_one_out)
     return replace(_summed(search, prepared.steps, paths, posterior * biases), tuning=tuning)
 
 
