@@ -167,7 +167,7 @@ def test_for_a_cluster_leaving_out_a_part_copies_nothing(tmp_path, monkeypatch):
     np.save(tmp_path / "y.npy", y)
     monkeypatch.setattr(subsets, "_LOADED_AT_ONCE", 0)
     monkeypatch.setattr(subsets, "tempfile", None)
-    source = DataSource(tmp_path / "X.npy", samples=tmp_path / "y.npy", classes="0,2", drop=["x3"])
+    source = DataSource(tmp_path / "X.npy", samples=tmp_path / "y.npy", classes="0,2", drop=["4"])
     found = read_for_workers(source, None).X.compute(scheduler="synchronous")
     np.testing.assert_array_equal(found, np.delete(X[y != 1], 3, axis=1))
 
