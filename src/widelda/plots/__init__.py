@@ -3,6 +3,7 @@
 Without an `ax`, a plot makes a new pyplot figure. Names are drawn as plain text.
 """
 
+from widelda.plots.comparison import differences
 from widelda.plots.curves import forecast, learning_curve, penalty_path, signature_size
 from widelda.plots.features import feature_values, top_features, weights
 from widelda.plots.performance import batch_errors, calibration, confusion, permutation, roc
