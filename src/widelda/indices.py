@@ -114,7 +114,7 @@ def fisher_criterion(X: Any, y: Any, w: Any) -> float:
 
 
 def lda_index(X: Any, y: Any, A: Any) -> float:
-    """1 − |A'WA| / |A'TA|, with |·| the determinant, and 0 where the denominator is 0.
+    """1 − det(A'WA) / det(A'TA), and 0 where the denominator is 0.
 
     Parameters
     ----------
@@ -161,7 +161,7 @@ def pda_index(
     standardize : bool, default=True
         Let A act on the features divided by their standard deviations (divisor n).
     variant : {"total", "within"}, default="total"
-        "total" is 1 − |A'((1 − λ)W + nλI)A| / |A'((1 − λ)T + nλI)A| (Lee and Cook, 2010).
+        "total" is 1 − det(A'((1 − λ)W + nλI)A) / det(A'((1 − λ)T + nλI)A) (Lee and Cook, 2010).
         "within" is the LDA index with (1 − λ)W + λ·diag(W) for W, as in R's PPtreeViz.
 
     Returns

@@ -28,7 +28,7 @@ class ProjectedMixin:
 
         Returns
         -------
-        array of shape (n_samples, n_projections * n_components_)
+        array of shape (n_samples, n_projections * n_components)
         """
         check_is_fitted(self)
         view = check_matrix(X, self)

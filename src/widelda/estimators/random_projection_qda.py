@@ -54,13 +54,13 @@ class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, Base
         The settings in use.
     distribution_ : str
         The kind of projection in use.
-    members_ : array of shape (n_projections_, d), or (n_projections_,)
+    members_ : array of shape (n_projections, d), or (n_projections,)
         Each axis-aligned member's features; or each dense member's number among the candidates.
-    projection_ : array of shape (d, n_features), or (n_projections_, d, n_features)
+    projection_ : array of shape (d, n_features), or (n_projections, d, n_features)
         Made when asked for. `project` applies it without holding it whole.
-    means_ : array of shape (n_projections_, n_classes, d)
+    means_ : array of shape (n_projections, n_classes, d)
         The projected class means.
-    whitening_ : array of shape (n_projections_, n_classes, d, d)
+    whitening_ : array of shape (n_projections, n_classes, d, d)
         The inverse Cholesky factors of the projected classes' scatter matrices, after shrinkage.
     class_counts_ : array of shape (n_classes,)
         The training samples in each class.

@@ -62,10 +62,10 @@ class WideLDA(LinearDiscriminant):
     intercept_ : array of shape (n_classes,), or (1,) for two classes
     n_components_ : int
         The number of discriminant axes.
-    scalings_ : array of shape (n_features, n_components_)
+    scalings_ : array of shape (n_features, n_components)
         `transform(X)` is `(preprocess(X) - mean_) @ scalings_`.
     mean_ : array of shape (n_features,)
-    explained_variance_ratio_ : array of shape (n_components_,)
+    explained_variance_ratio_ : array of shape (n_components,)
         Each axis's share of the separation.
     feature_importances_ : array of shape (n_features,)
         The size of each feature's weights times its standard deviation, summing to 1.

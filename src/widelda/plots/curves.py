@@ -18,6 +18,15 @@ def forecast(
 
     That is the smallest size that reaches `target_error`, or else the best.
 
+    Parameters
+    ----------
+    result : Forecast
+        What `widelda.forecast` returns.
+    target_error : float, default=None
+        An error to mark, such as 0.1.
+    ax : Axes, default=None
+        By default, those of a new figure.
+
     Returns
     -------
     DataFrame
@@ -48,7 +57,14 @@ def forecast(
 def learning_curve(result: Any, n_samples: Any = None, *, ax: Axes | None = None) -> pd.DataFrame:
     """Draw the extrapolation to other numbers of samples, labelled as one.
 
-    `result` is an `Analysis`, for its own model, or a `Forecast`, for a random projection.
+    Parameters
+    ----------
+    result : Analysis or Forecast
+        An analysis, for its own model, or a forecast, for a random projection.
+    n_samples : array of ints, default=None
+        The sizes to draw. By default, a range around the present one.
+    ax : Axes, default=None
+        By default, those of a new figure.
 
     Returns
     -------
@@ -81,6 +97,13 @@ def signature_size(analysis: Any, *, ax: Axes | None = None) -> pd.DataFrame:
 
     The errors are those of the tuning folds that chose the size.
 
+    Parameters
+    ----------
+    analysis : Analysis
+        What `analyze` returns.
+    ax : Axes, default=None
+        By default, those of a new figure.
+
     Returns
     -------
     DataFrame
@@ -105,6 +128,13 @@ def signature_size(analysis: Any, *, ax: Axes | None = None) -> pd.DataFrame:
 
 def penalty_path(path: PenaltyPath, *, ax: Axes | None = None) -> pd.DataFrame:
     """Draw the PDA index of the training samples, and the held-out separation, against λ.
+
+    Parameters
+    ----------
+    path : PenaltyPath
+        What `tours.penalty_path` returns, or an analysis's `path`.
+    ax : Axes, default=None
+        By default, those of a new figure.
 
     Returns
     -------

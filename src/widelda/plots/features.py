@@ -20,7 +20,16 @@ _MOST_DOTS = 300  # a class and feature
 def top_features(evaluation: Evaluation, count: int = 15, *, ax: Any = None) -> pd.DataFrame:
     """Draw the leading features' importance and, beside it, their stability across folds.
 
-    Without evidence that the classes differ, the plot says so. `ax` is one Axes or a pair.
+    Without evidence that the classes differ, the plot says so.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returns, or an analysis's `evaluation`.
+    count : int, default=15
+        How many features to draw.
+    ax : Axes or a pair of them, default=None
+        One is divided in two. By default, those of a new figure.
 
     Returns
     -------
@@ -52,10 +61,22 @@ def top_features(evaluation: Evaluation, count: int = 15, *, ax: Any = None) -> 
 def feature_values(
     X: Any, y: Any, features: Any, *, feature_names: Any = None, ax: Axes | None = None
 ) -> pd.DataFrame:
-    """Draw a row for each of `features` (names or positions), with each class's values in it.
+    """Draw a row for each of `features`, with each class's values in it.
 
     Values are standardised. A marker is a class's median, and its line spans the middle half.
     More than eight classes get a heat map of the medians.
+
+    Parameters
+    ----------
+    X : array or data frame of shape (n_samples, n_features)
+    y : array of shape (n_samples,)
+        Each sample's class.
+    features : sequence of str or int
+        The names or positions of the features to draw.
+    feature_names : sequence of str, default=None
+        By default those of a frame.
+    ax : Axes, default=None
+        By default, those of a new figure.
 
     Returns
     -------
@@ -133,6 +154,16 @@ def weights(
     `model` is a fitted LDA classifier or `ProjectionPursuit`. A model without axes, such as
     `FlexibleLDA`, shows its `feature_importances_`. By default, `positions` are the features'
     names where those are numbers.
+
+    Parameters
+    ----------
+    model : fitted estimator
+    positions : array of shape (n_features,), default=None
+        Each feature's place on the horizontal axis.
+    n_axes : int, default=2
+        The most axes to draw.
+    ax : Axes, default=None
+        By default, those of a new figure.
 
     Returns
     -------

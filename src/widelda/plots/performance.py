@@ -19,6 +19,13 @@ from widelda.plots.names import fitted
 def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
     """Draw the held-out confusion matrix. Numbers are samples; shades are shares of a row.
 
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returns, or an analysis's `evaluation`.
+    ax : Axes, default=None
+        By default, those of a new figure.
+
     Returns
     -------
     DataFrame
@@ -61,6 +68,15 @@ def roc(evaluation: Evaluation, *, positive: Any = None, ax: Axes | None = None)
 
     Two classes need one curve, by default the second's; `positive` names the one class to draw.
     Of more than eight, the legend names the five hardest.
+
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returns, or an analysis's `evaluation`.
+    positive : class name, default=None
+        The one class to draw.
+    ax : Axes, default=None
+        By default, those of a new figure.
 
     Returns
     -------
@@ -114,6 +130,15 @@ def roc(evaluation: Evaluation, *, positive: Any = None, ax: Axes | None = None)
 def calibration(evaluation: Evaluation, bins: int = 5, *, ax: Axes | None = None) -> pd.DataFrame:
     """Draw how often held-out predictions were right, against the probability that they had.
 
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returns, or an analysis's `evaluation`.
+    bins : int, default=5
+        The number of bins of probability.
+    ax : Axes, default=None
+        By default, those of a new figure.
+
     Returns
     -------
     DataFrame
@@ -146,6 +171,13 @@ def calibration(evaluation: Evaluation, bins: int = 5, *, ax: Axes | None = None
 def batch_errors(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
     """Draw the error in each batch, of a model that saw none of it, with its 95% interval.
 
+    Parameters
+    ----------
+    evaluation : Evaluation
+        Of a study with batches.
+    ax : Axes, default=None
+        By default, those of a new figure.
+
     Returns
     -------
     DataFrame
@@ -177,7 +209,12 @@ def batch_errors(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFr
 def permutation(evaluation: Evaluation, *, ax: Any = None) -> pd.DataFrame:
     """Draw the permutation test's two statistics for shuffled labels, and for the real ones.
 
-    `ax` is one Axes or a pair.
+    Parameters
+    ----------
+    evaluation : Evaluation
+        What `evaluate` returns, or an analysis's `evaluation`.
+    ax : Axes or a pair of them, default=None
+        One is divided in two. By default, those of a new figure.
 
     Returns
     -------

@@ -34,6 +34,21 @@ def tour(
     axis, each class gets a row. These are training samples: on wide data, a view that was chosen
     with the labels separates them even if they are noise.
 
+    Parameters
+    ----------
+    X : array of shape (n_samples, n_features)
+    frames : array of shape (n_frames, n_features, n_axes)
+    labels : array of shape (n_samples,), default=None
+        Each sample's class.
+    interval : float, default=50
+        Milliseconds between frames.
+    ax : Axes, default=None
+        By default, those of a new figure.
+
+    Returns
+    -------
+    TourAnimation
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

@@ -17,6 +17,15 @@ def tree(model: PPTree, *, feature_names: Any = None, ax: Axes | None = None) ->
 
     Samples below a split's cut-off take its upper branch.
 
+    Parameters
+    ----------
+    model : PPTree
+        A fitted tree.
+    feature_names : sequence of str, default=None
+        By default those that the tree was fitted with.
+    ax : Axes, default=None
+        By default, those of a new figure.
+
     Returns
     -------
     DataFrame

@@ -64,6 +64,16 @@ def save(model: Any, path: PathLike, *, label: str | None = None) -> None:
 def load(path: PathLike) -> Any:
     """Read an estimator that `save` wrote. Loading runs no code from the file.
 
+    Parameters
+    ----------
+    path : str or path
+        The model file, such as the model.widelda that `analyze` writes.
+
+    Returns
+    -------
+    estimator
+        The fitted model, which predicts as the saved one did.
+
     Raises
     ------
     ValueError
