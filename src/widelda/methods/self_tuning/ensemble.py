@@ -74,7 +74,7 @@ def tune(
     """Choose the transform, and average the rules on it, within a `budget` of features."""
     labels, prepared = study.labels, choice.preferred.filled()
     search = search_of(prepared.study, folds, leave_one_out)
-    if prepared.X.is_large and choice.counts is not None:
+    if prepared.X.is_large and choice.normalisation:
         choice = replace(choice, alternative=None)  # it doubles the cost, and counts seldom gain
     if not folds:
         return _untuned(search, prepared.steps, budget)
