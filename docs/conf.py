@@ -13,6 +13,7 @@ extensions = ["myst_parser", "numpydoc", "sphinx.ext.autodoc"]
 html_theme = "furo"
 html_show_copyright = False
 default_role = "code"  # `name` in a docstring
+smartquotes = False  # "auto" and --flag must stay as they are typed
 myst_heading_anchors = 3
 
 autodoc_typehints = "none"  # the docstrings give the types in words
