@@ -27,7 +27,8 @@ AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LETTER, _LINE = 0.58, 1.25  # a typical letter's width and a line's height, in font sizes
 _MOST_LINES = 3  # of one name
 _LEGEND_KEY = 5  # the width of a legend's marker and its gaps, in letters
-_LEGEND_ROWS = 21  # beside a plot
+_ROWS_BESIDE, ROWS_ABOVE = 21, 12  # of a legend
+_MOST_KEYS = 63  # a longer legend would crowd out its plot, and colours begin to repeat
 
 
 def colour(code: int, is_ordered: bool = False) -> str:
@@ -140,7 +141,7 @@ def log_scale(ax: Axes, values: Any) -> None:
 def class_legend(ax: Axes, names: Any, codes: Any) -> None:
     """A legend of classes to the right of the plot, and at most about half as wide."""
     size = "small" if len(codes) <= 12 else "x-small"
-    (letters, lines), n_columns = room(ax, size), -(-len(codes) // _LEGEND_ROWS)
+    (letters, lines), n_columns = room(ax, size), -(-len(codes) // _ROWS_BESIDE)
     width = max(2 * letters // (3 * n_columns) - _LEGEND_KEY, 12)
     labels = fitted(names, width, _lines_each(lines * n_columns, len(codes)))
     placement = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": n_columns}
@@ -153,10 +154,12 @@ def legend_above(
     """A legend over the plot, where it hides nothing, in as many rows as its width needs."""
     if handles is None:
         handles, names = ax.get_legend_handles_labels()
-    letters = room(ax, "small")[0]
-    labels = fitted(names, max(letters, 12))
+    letters, fewest_columns = room(ax, "small")[0], -(-len(handles) // ROWS_ABOVE)
+    labels = fitted(names, max(letters // fewest_columns - _LEGEND_KEY * (fewest_columns > 1), 12))
     widths = np.array([len(label) + _LEGEND_KEY for label in labels])
-    n_columns = len(labels) if widths.sum() <= letters else max(letters // widths.max(), 1)
+    n_columns = (
+        len(labels) if widths.sum() <= letters else max(letters // widths.max(), fewest_columns)
+    )
     legend(ax, handles, labels, title, loc="lower right", bbox_to_anchor=(1, 1), ncols=n_columns)
 
 
@@ -168,6 +171,8 @@ def legend(
     ax: Axes, handles: Any, labels: list[str], title: str | None = None, **placement: Any
 ) -> None:
     """A compact legend, whose labels are plain text."""
+    if len(handles) > _MOST_KEYS:
+        return
     look = {"frameon": False, "fontsize": "small", "borderpad": 0, "labelspacing": 0.3}
     look |= {"handlelength": 1.3, "handletextpad": 0.4, "columnspacing": 1}
     # A label that starts with "_" would be dropped, so the labels are set afterwards.

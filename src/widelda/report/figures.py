@@ -99,9 +99,11 @@ def _overview_picture(analysis: Findings, overview: Overview) -> Picture:
         for ax in panels[len(colourings) :]:
             ax.remove()
 
-    rows, columns = -(-len(colourings) // 2), min(len(colourings), 2)
-    height = 3 + 0.06 * max(len(colouring.levels) for colouring in colourings)
-    width = COLUMN if columns == 1 else TWO_COLUMNS
+    n_keys = max(len(colouring.legend) for colouring in colourings)
+    is_crowded = n_keys > style.ROWS_ABOVE  # then each panel needs the whole width for its legend
+    columns = 1 if is_crowded else min(len(colourings), 2)
+    rows, height = -(-len(colourings) // columns), 3 + 0.08 * min(n_keys, style.ROWS_ABOVE)
+    width = TWO_COLUMNS if is_crowded or columns > 1 else COLUMN
     return picture("The first two principal components", draw, width, rows * height, rows, columns)
 
 

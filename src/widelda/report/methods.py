@@ -38,14 +38,14 @@ def _model(analysis: Findings) -> list[str]:
     model, assays = analysis.model, analysis.dataset.assay_columns
     limit = getattr(model, "max_features", None)
     return [
-        f"The assays ({listed(assays or (), 12)}) were joined by sample name; each was "
+        f"The assays ({listed(assays or (), 12)}) were joined by sample; each was "
         "preprocessed by itself and scaled to unit total variance (block scaling)." * bool(assays),
         "The linear rule was penalised linear discriminant analysis, averaged over feature subsets "
         "and amounts of shrinkage that inner cross-validation weighted, with calibrated "
         "probabilities.",
         *analysis.methods_of_choices(),
         f"The final model's preprocessing was: {model.preprocessing_}.",
-        f"It gives weight to {counted(len(analysis.used_features), 'feature')}"
+        f"That model gives weight to {counted(len(analysis.used_features), 'feature')}"
         + (f", of at most {limit:,} allowed." if isinstance(limit, int) else "."),
     ]
 
@@ -72,8 +72,8 @@ def _design(analysis: Findings) -> list[str]:
         sentences.append(
             "The weights were overlap weights (Li and Li, 2019), from the classes' "
             + ("logistic regression on those variables" if confounders.terms else "shares by batch")
-            + "; they applied to the fit, the error and the AUC, and the model predicts from the "
-            "features alone."
+            + "; they applied to the fit, the error and the AUC. Each feature was tested in a linear "
+            "model with the same variables, and the classifier predicts from the features alone."
         )
     return sentences
 
