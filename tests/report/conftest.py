@@ -57,7 +57,7 @@ def signature():
         objects(f"probe{j}_at" for j in range(200)),
         objects(f"S{i}" for i in range(100)),
         groups=np.arange(100) // 2,
-        feature_annotations={"Description": genes},
+        feature_annotations={"Description": genes, "m/z": objects(f"{j}.25" for j in range(200))},
     )
     return widelda.analyze(data, max_features=12, positive="after", sensitivity=0.9)
 

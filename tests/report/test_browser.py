@@ -4,8 +4,12 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from support import gaussian_classes
+
+import widelda
 
 # What a scene's plots hold, and where on the screen a sample is drawn.
 FIND = "const get = (name) => Bokeh.documents.map((d) => d.get_model_by_name(name)).find(Boolean);"
@@ -158,11 +162,15 @@ def test_a_signatures_table_is_its_features_and_marks_them(read, signature):
     expect(marks).to_have_text(["yes"] * len(used) + ["no"] * 50)
 
 
-@pytest.mark.parametrize(("word", "probe"), [("zyxin", "probe199_at"), ("CST3", "probe198_at")])
+@pytest.mark.parametrize(
+    ("word", "probe"),
+    [("zyxin", "probe199_at"), ("CST3", "probe198_at"), ("198.25", "probe198_at")],
+)
 def test_the_search_covers_annotations(read, signature, word, probe):
     page = read(signature)
     page.locator("#search").fill(word)
     expect(page.locator(FEATURE_NAMES)).to_have_text([probe])
+    expect(page.locator("#feature-table .live small")).to_contain_text(word, ignore_case=True)
 
 
 def test_the_verdict_gives_the_auc_the_paired_order_and_the_threshold(read, signature):
@@ -241,6 +249,23 @@ def test_a_phone_has_all_content_in_sight(read, study, request):
     page.locator("#view .panels").scroll_into_view_if_needed()
     tops = [page.evaluate(PLACE, ["view", panel, 5])[1] for panel in (0, 1)]
     assert tops[1] > tops[0] + 150
+
+
+def test_a_validation_and_a_comparison_fit_a_phone(browser, signature):
+    X, codes = gaussian_classes(60, 200, shift=1.5, seed=1)
+    y, batches = np.array(["after", "before"])[codes], np.repeat(["Leeds", "Oslo"], 30)
+    cohort = pd.DataFrame(X, columns=signature.dataset.feature_names)
+    models = {f"a penalty of {penalty}": widelda.PenalizedLDA(penalty) for penalty in (0.1, 0.9)}
+    page = browser.new_page(viewport={"width": 360, "height": 700}, offline=True)
+    for result in (
+        widelda.validate(signature.model, cohort, y, batches=batches),
+        widelda.compare(X[:, :10], y, models),
+    ):
+        page.set_content(result.to_html(command="widelda " + "a/long/path/" * 12))
+        page.evaluate(OPEN_ALL)
+        expect(page.locator("#verdict h2")).to_have_text(result.headline)
+        assert page.evaluate(OUT_OF_SIGHT) == []
+    page.close()
 
 
 @pytest.mark.parametrize(

@@ -73,4 +73,4 @@ def methods(result: Contrasts, estimators: dict[str, Any]) -> str:
         "Intervals for differences were paired by sample (DeLong's for the AUC), widened for the "
         "overlap of training sets, and not corrected for the number of models."
     )
-    return " ".join(sentences)
+    return " ".join([*sentences, *(note.text for note in result.notes)])

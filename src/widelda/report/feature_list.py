@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,7 @@ from widelda.report.findings import DISCOVERY_RATE, Findings
 _MOST_ROWS = 60_000
 _MOST_BYTES = 700_000
 _LONGEST_NAME, _LONGEST_TEXT = 60, 250
+_NUMBER = re.compile(r"[-+]?[\d.,]+([eE][-+]?\d+)?")
 _FIRST_ROWS, _LONGEST_SIGNATURE = 10, 30  # a signature up to that size is shown whole
 
 
@@ -21,7 +23,8 @@ _FIRST_ROWS, _LONGEST_SIGNATURE = 10, 30  # a signature up to that size is shown
 class FeatureList:
     """The rows to show at first, and the best `n_packed` as gzipped JSON columns in base 64.
 
-    A row is the feature's name, its annotations, its CSS class, and a cell for each of `headings`.
+    A row is the feature's name, its two lines of annotations, its CSS class, and a cell for each
+    of the `headings`.
     """
 
     headings: list[str]
@@ -52,7 +55,7 @@ def feature_list(analysis: Findings) -> FeatureList:
     has_evidence = (table["fdr"] <= DISCOVERY_RATE) | table["feature"].isin(analysis.top_features)
     columns = [
         [shortened(name, _LONGEST_NAME) for name in table["feature"]],
-        _annotations(analysis, table.index),
+        *_annotations(analysis, table.index),
         np.where(has_evidence, "", "faint").tolist(),
         *cells.values(),
     ]
@@ -73,18 +76,27 @@ def packed_rows(columns: list[list[str]]) -> tuple[str, int]:
     return base64.b64encode(data).decode(), count
 
 
-def _annotations(analysis: Findings, positions: pd.Index) -> list[str]:
-    """All that the file says about each feature, on one line, after its name if that was cut."""
-    data = analysis.dataset
+def _annotations(analysis: Findings, positions: pd.Index) -> tuple[list[str], list[str]]:
+    """What the file says about each feature: a line to show, and the rest to search as well.
+
+    Numbers, such as an m/z, are shown only where there are no words. A name that was cut leads.
+    """
+    data, shown, rest = analysis.dataset, [], []
     columns = [values[positions] for values in data.feature_annotations.values()]
-    return [
-        " · ".join(
-            shortened(text, _LONGEST_TEXT)
-            for text in dict.fromkeys([name, *texts])
-            if text and (text != name or len(name) > _LONGEST_NAME)
-        )
-        for name, *texts in zip(data.feature_names[positions], *columns, strict=True)
-    ]
+    for name, *texts in zip(data.feature_names[positions], *columns, strict=True):
+        words, numbers = [name] * (len(name) > _LONGEST_NAME), []
+        for kind, text in zip(data.feature_annotations, texts, strict=True):
+            if text and _NUMBER.fullmatch(text):
+                numbers.append(f"{kind} {text}")
+            elif text and text != name:
+                words.append(text)
+        shown.append(_joined(words or numbers))
+        rest.append(_joined(numbers if words else []))
+    return shown, rest
+
+
+def _joined(texts: list[str]) -> str:
+    return " · ".join(shortened(text, _LONGEST_TEXT) for text in dict.fromkeys(texts))
 
 
 def _share(value: float) -> str:

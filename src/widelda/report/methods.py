@@ -72,8 +72,9 @@ def _design(analysis: Findings) -> list[str]:
         sentences.append(
             "The weights were overlap weights (Li and Li, 2019), from the classes' "
             + ("logistic regression on those variables" if confounders.terms else "shares by batch")
-            + "; they applied to the fit, the error and the AUC. Each feature was tested in a linear "
-            "model with the same variables, and the classifier predicts from the features alone."
+            + "; they applied to the fit, the error and the AUC. Each feature was tested in a "
+            "linear model with the same variables, and the classifier predicts from the features "
+            "alone."
         )
     return sentences
 

@@ -59,17 +59,18 @@ function startSlider(scene) {
 /** The page's own first rows stay as they are, for paper. Results go in a second body. */
 async function startSearch(packed) {
   const stream = new Blob([bytes(packed)]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const [names, annotations, shades, ...columns] = await new Response(stream).json();
-  const texts = names.map((name, rank) => `${name}\n${annotations[rank]}`.toLowerCase());
+  const [names, annotations, numbers, shades, ...columns] = await new Response(stream).json();
+  const texts = names.map((name, rank) => `${name}\n${annotations[rank]}\n${numbers[rank]}`.toLowerCase());
   const [first, results] = byId("feature-table").tBodies;
   let most = first.rows.length;
 
-  function rowFor(rank) {
+  function rowFor(rank, query) {
     const row = first.rows[0].cloneNode(true);
     const [name, ...cells] = row.cells;
     row.className = shades[rank];
     name.firstElementChild.textContent = names[rank];
-    name.lastElementChild.textContent = annotations[rank];
+    const isByNumber = query && numbers[rank].toLowerCase().includes(query);
+    name.lastElementChild.textContent = annotations[rank] + (isByNumber ? ` · ${numbers[rank]}` : "");
     cells.forEach((cell, k) => (cell.textContent = columns[k][rank]));
     return row;
   }
@@ -78,7 +79,7 @@ async function startSearch(packed) {
     const isWord = (rank) => texts[rank].split(/[\s;,]+/).includes(query);
     const found = [...texts.keys()].filter((rank) => texts[rank].includes(query));
     const ordered = query ? [...found.filter(isWord), ...found.filter((rank) => !isWord(rank))] : found;
-    results.replaceChildren(...ordered.slice(0, most).map(rowFor));
+    results.replaceChildren(...ordered.slice(0, most).map((rank) => rowFor(rank, query)));
     byId("more").disabled = most >= found.length;
     byId("matches").textContent = found.length
       ? `Showing ${results.rows.length} of ${found.length.toLocaleString("en")}`
