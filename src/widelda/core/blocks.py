@@ -118,6 +118,8 @@ class Blocks:
         It gets a block or a run of stored entries, and indexes that broadcast against those:
         `function(values, rows, columns)` may use `by_row[rows]` and `by_column[columns]`.
         """
+        if self.entrywise and "nonzeros" in vars(self) and self.rows is self.columns is None:
+            return self.gathered().mapped_entries(function, keeps_zeros)  # the maps so far are done
         view = self.mapped(lambda block, rows, columns: function(block, (rows, None), columns))
         if keeps_zeros and self.stays_sparse:
             return replace(view, entrywise=_composed(self.entrywise, function))

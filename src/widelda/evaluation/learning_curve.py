@@ -105,7 +105,7 @@ def _smaller_splits(study: Study, n_parts: int, rng: np.random.Generator) -> lis
             train, test = np.flatnonzero(parts == part), np.flatnonzero(parts != part)
             if len(test) and len(np.unique(codes[train])) == study.labels.n_classes:
                 splits.append(Split(train, test))
-    return splits
+    return splits[:1] if study.X.is_large else splits  # one part then tests on hundreds
 
 
 def _trained_on(splits: list[Split]) -> float:

@@ -32,10 +32,12 @@ class Unlog(Step):
     def apply(self, X: Blocks) -> Blocks:
         zeros, rate = X.by_row(self.zeros(X)), np.log(self.base)
 
+        pseudocounts = self.base**zeros
+
         def amounts(block: np.ndarray, rows: Any, _: Any) -> np.ndarray:
             zero = zeros[rows].astype(block.dtype)
             above = ((block - zero) * block.dtype.type(rate)).clip(0, _LARGEST_EXPONENT)
-            return np.expm1(above, out=above) * self.base**zero
+            return np.expm1(above, out=above) * pseudocounts[rows].astype(block.dtype)
 
         return X.mapped_entries(amounts, keeps_zeros=bool((zeros >= 0).all()))
 

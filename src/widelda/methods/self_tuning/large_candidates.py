@@ -15,7 +15,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments, reciprocal
 
 _RIDGES = np.logspace(1.5, -3, 7)  # times the scatter's mean nonzero eigenvalue
-_THRESHOLDS = 0, 1.2, 2.2, 3.5  # standard errors: from all features to those beyond any chance
+_THRESHOLDS = [0, 1.2, 2.2, 3.5]  # standard errors: from all features to those beyond any chance
 # Added to each feature's own variance, from nearly standardised to nearly as measured: a share of
 # the median variance, and multiples of the mean.
 _OF_MEDIAN, _OF_MEAN = 1 / 5, (0.5, 4)
@@ -81,7 +81,7 @@ class FactorModel:
         cls, scatter: KrylovScatter, scales: np.ndarray, moments: ClassMoments, labels: Labels
     ) -> "FactorModel":
         """Nyström's approximation of what exceeds the edge of noise (Marchenko and Pastur)."""
-        eigenvalues, p = scatter.eigenvalues, max(np.count_nonzero(scales), 1)
+        eigenvalues, p = scatter.eigenvalues, max(int(np.count_nonzero(scales)), 1)
         m, total = labels.independent_residuals, moments.within_squares @ scales**2
         cells = max(m - len(eigenvalues), 1) * max(p - len(eigenvalues), 1)
         noise = max(total - eigenvalues.sum(), _LEAST_UNIQUENESS * total) / cells
