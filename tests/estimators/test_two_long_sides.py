@@ -15,7 +15,12 @@ from widelda.core.blocks import Blocks
 from widelda.core.krylov import krylov_scatters
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
-from widelda.methods.self_tuning.large_candidates import FactorModel, ridge_rules
+from widelda.methods.self_tuning.large_candidates import (
+    ClassSpread,
+    FactorModel,
+    factor_rules,
+    ridge_rules,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -134,6 +139,17 @@ def test_a_rare_class_is_found():
     counts, y = cells(3000, 1500, shares=(20, 20, 1), effect=1.0)
     model = WideLDA(priors="equal").fit(sparse.csr_array(counts[:600]), y[:600])
     assert np.mean(model.predict(counts[600:][y[600:] == 2]) == 2) > 0.8
+
+
+def test_the_garrote_does_not_flatter_a_tiny_class():
+    """On pure noise, new samples score 0 on average, however few a class's rare counts are."""
+    X = np.random.default_rng(0).poisson(0.05, (1500, 3000)).astype(float)
+    view, labels = Blocks(X[:1000]), Labels.unweighted((np.arange(1000) < 20).astype(int))
+    parts = [(labels, moments := class_moments(view, labels))]
+    model = FactorModel(np.empty((3000, 0)), moments.within_variances)
+    rules = factor_rules(model, next(ClassSpread.of_parts(view, parts)), moments, labels)
+    scores = X[1000:].mean(axis=0) @ rules.directions + rules.intercepts(moments)
+    assert (abs(scores[:, 1]) < 0.3 * rules.offsets[:, 1]).all()
 
 
 def test_noise_stays_near_the_priors():

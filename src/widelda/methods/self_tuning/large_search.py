@@ -12,6 +12,7 @@ from widelda.core.labels import Labels
 from widelda.core.memory import require_memory
 from widelda.core.moments import moments_by_fold
 from widelda.methods.self_tuning.large_candidates import (
+    ClassSpread,
     FactorModel,
     Rules,
     factor_rules,
@@ -29,6 +30,7 @@ _RULES_IN_BASES = 4  # one part's candidates, and their copy for a product, in s
 class _FittedPart(Part):
     scatter: KrylovScatter
     factors: FactorModel
+    spread: ClassSpread
 
 
 class LargeSearch:
@@ -54,11 +56,16 @@ class LargeSearch:
         trains = [labels, *(fold.train for fold in folds)]
         moments = moments_by_fold(X, labels, trains)
         self._scales = scales = dense_scalings(moments[0])[1]
-        scatters = krylov_scatters(X, scales, list(zip(trains, moments, strict=True)))
+        parts = list(zip(trains, moments, strict=True))
+        scatters, spreads = krylov_scatters(X, scales, parts), ClassSpread.of_parts(X, parts)
         tests = [None, *(fold.test_rows for fold in folds)]
         self.whole, *self._parts = (
-            _FittedPart(train, rows, own, scatter, FactorModel.of(scatter, scales, own, train))
-            for train, rows, own, scatter in zip(trains, tests, moments, scatters, strict=True)
+            _FittedPart(
+                train, rows, own, scatter, FactorModel.of(scatter, scales, own, train), spread
+            )
+            for (train, own), rows, scatter, spread in zip(
+                parts, tests, scatters, spreads, strict=True
+            )
         )
 
     def subset_sizes(self, budget: int | None) -> list[int]:
@@ -79,11 +86,11 @@ class LargeSearch:
 
     def middling(self, budget: int | None) -> tuple[Rules, int]:
         rules = self._screened(self.whole, [budget]) if budget else self._dense(self.whole)
-        return rules[0], 0
+        return rules[0], 1  # mildly moderated, with no threshold
 
     def _dense(self, part: _FittedPart) -> list[Rules]:
         return [
-            factor_rules(part.factors, part.moments, part.train),
+            factor_rules(part.factors, part.spread, part.moments, part.train),
             ridge_rules(part.scatter, self._scales, part.moments, part.train),
         ]
 
@@ -94,7 +101,7 @@ class LargeSearch:
         weights = model.solve(model.precisions()[0], moments.centred_means.T)
         joint = best_features(weights**2 @ moments.counts * model.uniquenesses, sizes[-1])
         return [
-            factor_rules(model, moments, part.train, np.sort(order[:size]))
+            factor_rules(model, part.spread, moments, part.train, np.sort(order[:size]))
             for order in (marginal_screen(moments, sizes[-1]).order, joint)
             for size in sizes
         ]
