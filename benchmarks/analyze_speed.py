@@ -1,4 +1,4 @@
-"""The whole `widelda analyze` process against a plain script, its report's size and its view."""
+"""`analyze` and the whole command against plain scripts, the report's size and its view."""
 
 import subprocess
 import sys
@@ -6,6 +6,11 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import RidgeClassifierCV
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 from timing import classes, report, seconds
 
 import widelda
@@ -44,6 +49,19 @@ def time_the_command(folder):
     report(work, ours / plain, at_most=1)
 
 
+def time_the_function(n, p):
+    X, y = classes(n, p)
+    ridge = make_pipeline(StandardScaler(), RidgeClassifierCV(np.logspace(-2, 6, 17)))
+    with threadpool_limits(1):
+        alone = seconds(lambda: widelda.analyze(X, y), repeats=2)
+        peer = seconds(lambda: cross_val_score(ridge, X, y, cv=10), repeats=2)
+    work = f"analyze at {n:,} × {p:,}"
+    report(f"{work}, one thread, over ten folds of RidgeClassifierCV", alone / peer, at_most=1.5)
+    with threadpool_limits(2):
+        both = seconds(lambda: widelda.analyze(X, y), repeats=2)
+    report(f"{work}, two cores against one", alone / both, at_least=1.6 if n >= 1000 else None)
+
+
 def weigh_the_report(folder, n, p):
     result = widelda.analyze(*classes(n, p, 4, np.float32), feature_names=gene_names(p))
     size = result.report(folder / "report.html").stat().st_size / 1e6
@@ -64,6 +82,8 @@ def check_the_view():
 
 
 def main():
+    time_the_function(200, 20_000)
+    time_the_function(1000, 20_000)
     check_the_view()
     with tempfile.TemporaryDirectory() as folder:
         time_the_command(Path(folder))

@@ -110,6 +110,7 @@ WORK = {
         ),
         "PenalizedLDA()": lambda c: widelda.PenalizedLDA().fit(*c.data),
         "WideLDA": lambda c: widelda.WideLDA().fit(*c.data),
+        "FlexibleLDA": lambda c: widelda.FlexibleLDA().fit(*c.data),
         "RandomProjectionLDA(20)": lambda c: widelda.RandomProjectionLDA(20).fit(*c.data),
         "RandomProjectionLDA()": lambda c: widelda.RandomProjectionLDA().fit(*c.data),
         "RandomProjectionQDA()": lambda c: widelda.RandomProjectionQDA().fit(*c.data),
