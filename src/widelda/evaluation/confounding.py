@@ -11,7 +11,7 @@ from scipy.stats.contingency import association, crosstab
 from widelda.core.confounders import Confounders
 from widelda.core.folds import Split
 from widelda.core.labels import Labels
-from widelda.core.phrases import listed
+from widelda.core.phrases import listed, quoted
 from widelda.core.study import Study, recoded
 from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.units import Units
@@ -56,7 +56,7 @@ class BatchCheck:
             )
         worst = self.by_batch.sort_values("error", ascending=False, kind="stable").head(6)
         each = ", ".join(
-            f"{row.batch} {row.error:.0%} ({row.low:.0%} to {row.high:.0%})"
+            f"{quoted(row.batch)} {row.error:.0%} ({row.low:.0%} to {row.high:.0%})"
             for row in worst.itertuples()
         )
         which = "By batch" if len(worst) == len(self.by_batch) else "In the worst batches"

@@ -14,7 +14,7 @@ from widelda.evaluation.result import Evaluation
 from widelda.plots import style
 from widelda.plots.outliers import pinned
 
-_MOST_DOTS = 300  # a class and feature
+_MOST_DOTS = 100  # a class and feature; more would bury the median
 
 
 def top_features(evaluation: Evaluation, count: int = 15, *, ax: Any = None) -> pd.DataFrame:

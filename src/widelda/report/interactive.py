@@ -29,7 +29,7 @@ _MARKERS = {
 }
 # Coordinates travel as 16-bit integers. ±_EDGE marks an outlier, and the one below −_EDGE a gap.
 _EDGE = 32767
-_MOST_POSITIONS = 40_000  # of a sample at a λ
+_MOST_POSITIONS = 30_000  # of a sample at a λ
 _LONGEST_NAME = 200
 
 

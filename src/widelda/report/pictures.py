@@ -1,11 +1,11 @@
 """Still pictures: Matplotlib plots as SVG with real text, for a page and for a paper."""
 
-import base64
 import io
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+from urllib.parse import quote
 
 import matplotlib.style
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -43,7 +43,8 @@ class Picture:
     @property
     def source(self) -> str:
         """A data address. In an image element, an SVG's text cannot act."""
-        return "data:image/svg+xml;base64," + base64.b64encode(self.svg).decode()
+        # Not in base 64, which would add a third to the bitmaps, as those are in it already.
+        return "data:image/svg+xml," + quote(self.svg, safe=" /+=:;,()")
 
 
 def picture(

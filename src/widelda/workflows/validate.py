@@ -172,12 +172,13 @@ def validate(
         names = np.where(pd.isna(dataset.batches), "(none)", dataset.batches)[tested]
     samples = result.to_frame()
     samples.insert(1, "label", dataset.y)
+    result = replace(result, shift=Shift(result.shift.typicality[tested]))
     return Validation(
         result.held_out(),
         result.classes,
         positive,
         names,
-        Shift(result.shift.typicality[tested]),
+        result.shift,
         [*_about_design(dataset), *result.remarks()],
         result.warnings(),
         result.dataset,

@@ -57,7 +57,6 @@ class Scene {
       sizing_mode: "stretch_both",
       outline_line_color: "#c9ced4",
       min_border: 4,
-      min_border_left: 24,
       toolbar_location: null, // it would cover samples
     });
     const field = (name) => ({ field: name });
