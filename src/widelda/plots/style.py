@@ -144,8 +144,10 @@ def class_legend(ax: Axes, names: Any, codes: Any) -> None:
     (letters, lines), n_columns = room(ax, size), -(-len(codes) // _ROWS_BESIDE)
     width = max(2 * letters // (3 * n_columns) - _LEGEND_KEY, 12)
     labels = fitted(names, width, _lines_each(lines * n_columns, len(codes)))
-    placement = {"loc": "upper left", "bbox_to_anchor": (1, 1), "ncols": n_columns}
-    legend(ax, class_keys(codes), labels, fontsize=size, **placement)
+    keys = class_keys(codes)
+    legend(
+        ax, keys, labels, fontsize=size, loc="upper left", bbox_to_anchor=(1, 1), ncols=n_columns
+    )
 
 
 def legend_above(
@@ -173,8 +175,8 @@ def legend(
     """A compact legend, whose labels are plain text."""
     if len(handles) > _MOST_KEYS:
         return
-    look = {"frameon": False, "fontsize": "small", "borderpad": 0, "labelspacing": 0.3}
-    look |= {"handlelength": 1.3, "handletextpad": 0.4, "columnspacing": 1}
+    look: dict[str, Any] = {"frameon": False, "fontsize": "small", "borderpad": 0}
+    look |= {"labelspacing": 0.3, "handlelength": 1.3, "handletextpad": 0.4, "columnspacing": 1}
     # A label that starts with "_" would be dropped, so the labels are set afterwards.
     made = ax.legend(handles, ["."] * len(handles), **look | placement)
     made.set_title(title or "", {"size": "small"})
@@ -208,7 +210,7 @@ def ring_outliers(ax: Axes, points: np.ndarray) -> None:
     """Mark points that were moved in to the edge, and say so in the corner."""
     if len(points):
         ax.plot(*points.T, "o", ms=8, mfc="none", mec="black", mew=0.7)
-        look = {"ha": "right", "va": "top", "fontsize": "x-small", "color": GREY}
+        look: dict[str, Any] = {"ha": "right", "va": "top", "fontsize": "x-small", "color": GREY}
         ax.annotate("○ lies further out", (1, 0), (0, -25), ax.transAxes, "offset points", **look)
 
 
