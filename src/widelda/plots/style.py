@@ -179,7 +179,7 @@ def legend(
     look |= {"labelspacing": 0.3, "handlelength": 1.3, "handletextpad": 0.4, "columnspacing": 1}
     # A label that starts with "_" would be dropped, so the labels are set afterwards.
     made = ax.legend(handles, ["."] * len(handles), **look | placement)
-    made.set_title(title or "", {"size": "small"})
+    made.set_title(title or "", FontProperties(size="small"))
     made.get_title().set(**AS_TEXT)
     for text, label in zip(made.get_texts(), labels, strict=True):
         text.set(text=label, **AS_TEXT)
