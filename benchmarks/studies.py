@@ -31,7 +31,9 @@ HEADINGS = (
 
 
 def plain_finding(X, y):
-    model = make_pipeline(SimpleImputer(), StandardScaler(), RidgeClassifier(X.shape[1]))
+    model = make_pipeline(
+        SimpleImputer(keep_empty_features=True), StandardScaler(), RidgeClassifier(X.shape[1])
+    )
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
     scores = cross_val_predict(model, X, y == 0, cv=folds, method="decision_function")
     return mannwhitneyu(scores[y == 0], scores[y != 0], alternative="greater").pvalue <= 0.05

@@ -82,7 +82,8 @@ class Design:
             )
         if study.confounders is not None:
             notes.append(Note(_about_confounders(study)))
-        likeness = replace(likeness, study=study.take(likeness.rows))
+        # Sets that only likeness shows may be the work of a cause that is yet to be named.
+        likeness = replace(likeness, study=replace(study, groups=given).take(likeness.rows))
         return cls(study, given, n_copies, thinned, prepared, likeness, notes)
 
 

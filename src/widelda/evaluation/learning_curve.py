@@ -18,9 +18,10 @@ HORIZON = 10  # times the study's size; a power law says nothing further out
 _PARTS = 3, 2  # the smaller fits each train on a third, or on half, and are tested on the rest
 _SMALL_STUDY = 150  # up to here the luck of a part shows, so the study is divided twice
 _EXPONENTS = -0.6, -0.05  # the range that real curves keep to; a slope beyond it is mostly noise
-# A lucky cross-validation both lowers e₀ and steepens the slope, so b is held halfway to this.
+# A lucky cross-validation both lowers e₀ and steepens the slope, so b is held halfway to this,
+# or less where the study is large enough to measure it.
 _USUAL_EXPONENT = -0.3
-_EXPONENT_DOUBT = 0.15  # how far b may be off; benchmarks/learning_curve.py checks the band
+_EXPONENT_SPREAD = 0.15  # how far b may be off; benchmarks/learning_curve.py checks the band
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,18 +66,24 @@ class LearningCurve:
         if sizes[0] >= sizes[-1]:
             return _USUAL_EXPONENT
         slope = np.polyfit(np.log(sizes), np.log(errors + 0.5 / sizes[-1]), 1)[0]
-        return float(np.clip(slope, *_EXPONENTS) + _USUAL_EXPONENT) / 2
+        low, high = np.array(self.interval) + 0.5 / sizes[-1]
+        slope_error = np.log(high / low) / 4 / np.log(sizes[-1] / sizes[0])
+        weight = max(0.5, _EXPONENT_SPREAD**2 / (_EXPONENT_SPREAD**2 + slope_error**2))
+        return float(weight * np.clip(slope, *_EXPONENTS) + (1 - weight) * _USUAL_EXPONENT)
 
     def at(self, n_samples: np.ndarray) -> pd.DataFrame:
         """The `error` of a model trained on each of `n_samples`, with `low` and `high`."""
         size, error = self.measured.to_numpy()[-1]
         log_ratio = np.log(n_samples / size)
-        change, doubt = np.exp(self.exponent * log_ratio), np.exp(_EXPONENT_DOUBT * abs(log_ratio))
+        change, spread = (
+            np.exp(self.exponent * log_ratio),
+            np.exp(_EXPONENT_SPREAD * abs(log_ratio)),
+        )
         # Near 0 an error can vanish, which no power law does; so half a mistake is taken off.
-        low = np.maximum(self.interval[0] * change / doubt - 0.5 / n_samples, 0)
+        low = np.maximum(self.interval[0] * change / spread - 0.5 / n_samples, 0)
         change = change if self.has_evidence else np.ones_like(change)
         # No model does worse for having more samples, nor much worse than chance with fewer.
-        worst = np.where(log_ratio > 0, np.minimum(change * doubt, 1), change * doubt)
+        worst = np.where(log_ratio > 0, np.minimum(change * spread, 1), change * spread)
         expected = np.minimum(error * change, max(error, self.chance_error))
         columns = {
             "n_samples": n_samples,

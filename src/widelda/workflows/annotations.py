@@ -143,7 +143,8 @@ def _behaves_like_subjects(groups: np.ndarray, codes: np.ndarray) -> bool:
 
 def other_causes(dataset: Dataset, design: Design) -> list[Note]:
     """Columns that go with both the label and the data, and a drift along the rows."""
-    rows, units, notes = dataset.is_labelled, Units.of(design.study), []
+    rows, notes = dataset.is_labelled, []
+    units = Units.of(replace(design.study, groups=design.given_groups))
     for name, values in _unused_columns(dataset).items():
         values = values[rows]
         is_number, n_levels = values.dtype.kind == "f", len(pd.unique(values))
