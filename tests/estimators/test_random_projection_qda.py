@@ -1,6 +1,5 @@
 import dask.array as da
 import numpy as np
-import pandas as pd
 import pytest
 import safetensors.numpy
 from scipy import sparse
@@ -11,7 +10,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import gaussian_classes
 
 from widelda import RandomProjectionLDA, RandomProjectionQDA, forecast, load, save
-from widelda.evaluation.learning_curve import LearningCurve
 
 SETTINGS = [
     {},
@@ -213,9 +211,3 @@ def test_a_quadratic_forecast_is_measured_and_not_extrapolated():
         result.samples_needed(0.01)
     with pytest.raises(ValueError, match="Unknown rule 'rda'"):
         forecast(X, y, rule="rda")
-
-
-def test_a_large_study_whose_error_is_flat_promises_little():
-    measured = pd.DataFrame({"n_samples": [30_000, 50_000, 80_000], "error": 0.1})
-    curve = LearningCurve(measured, (0.098, 0.102), 0.5, has_evidence=True)
-    assert curve.at(np.array([160_000]))["error"].item() > 0.095

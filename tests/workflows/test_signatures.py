@@ -13,6 +13,7 @@ from support import gaussian_classes
 import widelda
 from widelda import FlexibleLDA, WideLDA, analyze
 from widelda.datasets import make_needle
+from widelda.evaluation.learning_curve import LearningCurve
 from widelda.workflows.analyze import Analysis
 
 
@@ -270,3 +271,9 @@ def test_controls_are_no_predictions():
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         analyze(gaussian_classes(12, 6)[0], list("ab") * 6, **options)
+
+
+def test_a_large_study_whose_error_is_flat_promises_little():
+    measured = pd.DataFrame({"n_samples": [30_000, 50_000, 80_000], "error": 0.1})
+    curve = LearningCurve(measured, (0.098, 0.102), 0.5, has_evidence=True)
+    assert curve.at(np.array([160_000]))["error"].item() > 0.095
