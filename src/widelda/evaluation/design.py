@@ -10,9 +10,11 @@ from widelda.core.study import Study
 from widelda.evaluation.depth import DETECTION_LIMIT, without_depth
 from widelda.evaluation.likeness import Likeness
 from widelda.evaluation.notes import Note
+from widelda.evaluation.permutation import PermutationTest, permutation_test
 from widelda.evaluation.replicates import group_replicates
 from widelda.preprocessing.choice import Prepared, preprocessed
 
+_CLOSE_CALL = 0.001, 0.3  # p-values that the luck of one thinning can carry across 0.05
 _FEW = 0.1  # of the rows
 
 
@@ -33,6 +35,7 @@ class Design:
         Those values, or else the study's, as tests and views see them.
     likeness : Likeness
     notes : list of Note
+    normalize : str
     """
 
     study: Study
@@ -42,6 +45,7 @@ class Design:
     prepared: Prepared
     likeness: Likeness
     notes: list[Note]
+    normalize: str
 
     @classmethod
     def of(cls, study: Study, normalize: str, finds_groups: bool, seed: int) -> "Design":
@@ -84,7 +88,18 @@ class Design:
             notes.append(Note(_about_confounders(study)))
         # Sets that only likeness shows may be the work of a cause that is yet to be named.
         likeness = replace(likeness, study=replace(study, groups=given).take(likeness.rows))
-        return cls(study, given, n_copies, thinned, prepared, likeness, notes)
+        return cls(study, given, n_copies, thinned, prepared, likeness, notes, normalize)
+
+    def test_of_means(self, rng: np.random.Generator) -> PermutationTest:
+        """The permutation test. A close call on thinned counts is the median of three thinnings."""
+        tests = [permutation_test(self.prepared.study, rng)]
+        if self.thinned is not None and _CLOSE_CALL[0] < tests[0].p_value <= _CLOSE_CALL[1]:
+            for seed in rng.integers(2**31, size=2).tolist():
+                thinned = without_depth(self.study, seed)[1] or self.thinned
+                again = preprocessed(self.study.with_values(thinned), self.normalize).study
+                tests.append(permutation_test(again, rng))
+        median = sorted(tests, key=lambda test: test.p_value)[len(tests) // 2]
+        return replace(median, feature_tails=tests[0].feature_tails)
 
 
 def _count(groups: np.ndarray | None, study: Study) -> int:

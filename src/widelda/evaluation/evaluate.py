@@ -178,7 +178,7 @@ def evaluate_design(
     if seen is not raw:
         tested = preprocessed(replace(study, X=seen, below_detection=None, assays=None)).study
     rng = np.random.default_rng(seed)
-    permutation = permutation_test(tested, rng)
+    permutation = design.test_of_means(rng) if seen is raw else permutation_test(tested, rng)
     importance, stability = _importance_and_stability(tested, results)
     totals_error = _totals_error(study, splits)
     copies = names[label_copies(study.X, study.labels)].tolist()
