@@ -141,7 +141,7 @@ def test_shallow_sequencing_of_one_class_is_not_learned(monkeypatch):
     model = FlexibleLDA().fit(X, y)
     assert model.is_linear_
     assert "depth" in model.describe()
-    monkeypatch.setattr(weighing, "_depth_goes_with_class", lambda *_: False)
+    monkeypatch.setattr("widelda.preprocessing.choice.depth_goes_with_class", lambda _: False)
     assert not FlexibleLDA().fit(X, y).is_linear_
 
 

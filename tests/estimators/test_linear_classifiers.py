@@ -66,10 +66,10 @@ def test_the_unit_of_measurement_does_not_matter(model, shape, factor):
 def test_noise_leaves_probabilities_near_the_priors(model, shape):
     new, truth = gaussian_classes(200, shape[1], shift=0, seed=99)
     losses = []
-    for seed in range(4):
+    for seed in range(16):  # one study of noise in twenty or so looks predictive
         model.fit(*gaussian_classes(*shape, shift=0, seed=seed))
         losses.append(-model.predict_log_proba(new)[np.arange(200), truth].mean())
-    assert np.mean(losses) < 0.74
+    assert np.mean(losses) < 0.72
 
 
 def test_a_small_class_is_not_swamped(model):

@@ -62,7 +62,10 @@ def test_a_discovery_passes_both_students_and_welchs_test():
     table = evaluate(RidgeClassifier(), X, y == 0, cv=3).features.sort_index()
     student, welch = (ttest_ind(X[y == 0], X[y > 0], equal_var=e).pvalue for e in (True, False))
     larger = false_discovery_control(np.maximum(student, welch))
-    np.testing.assert_allclose(table["fdr"], larger, rtol=0.05)
+    assert (table["fdr"] >= larger * (1 - 1e-9)).all()  # shuffles can only raise it
+    is_found = larger <= 0.05
+    assert is_found.any()
+    np.testing.assert_allclose(table["fdr"][is_found], larger[is_found], rtol=1e-6)
 
 
 def test_the_needle_is_found_and_named():
@@ -320,11 +323,14 @@ def test_samples_that_share_a_haplotype_are_no_copies():
 
 
 def test_copies_of_binary_rows_are_copies_and_are_named():
-    X = (np.random.default_rng(0).random((60, 30)) < 0.1).repeat(3, axis=0)
-    result = evaluate(QUICK, X, (np.arange(60) % 2).repeat(3), cv=2)
-    assert result.verdict == "no evidence"
-    assert result.n_copies >= 120
-    assert "Exact copies" in result.summary()
+    findings = 0
+    for seed in range(20):
+        X = (np.random.default_rng(seed).random((60, 30)) < 0.1).repeat(3, axis=0)
+        result = evaluate(QUICK, X, (np.arange(60) % 2).repeat(3), cv=2)
+        findings += result.verdict in ("predictive", "different")
+        assert result.n_copies >= 2 * X.any(axis=1).sum() / 3  # rows of zeros are no copies
+        assert "Exact copies" in result.summary()
+    assert findings <= 3  # one is expected at a level of 5%
 
 
 def test_rows_of_zeros_are_no_copies():

@@ -1,5 +1,6 @@
 """Undo the logarithm of sequencing data."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -42,7 +43,7 @@ class Unlog(Step):
         return X.mapped_entries(amounts, keeps_zeros=bool((zeros >= 0).all()))
 
     def describe(self) -> str:
-        base = "e" if self.base == np.e else f"{self.base:g}"
+        base = "e" if self.base == math.e else f"{self.base:g}"
         zero = "the sample's least" if self.zero is None else f"{self.base**self.zero:.7g}"
         return f"logarithms undone ({base}^x − {zero})"
 
