@@ -242,6 +242,11 @@ def seed_of(random_state: Any) -> int:
     return int(np.random.default_rng(random_state).integers(2**31))
 
 
+def first_draw(seed: int) -> int:
+    """The first number that a seed yields, which in turn seeds the folds or the flexible rules."""
+    return int(np.random.RandomState(seed).randint(2**31 - 1))
+
+
 def _match_features(estimator: Any, view: Blocks, reset: bool) -> None:
     if reset:
         estimator.n_features_in_ = view.shape[1]

@@ -10,13 +10,13 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import Blocks
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
-from widelda.core.validation import check_matrix, check_training, seed_of
+from widelda.core.validation import check_matrix, check_training, first_draw, seed_of
 from widelda.estimators.typical import TypicalityMixin
 from widelda.estimators.wide_lda import WideLDA
 from widelda.methods.flexible.trial import Rule
@@ -170,7 +170,7 @@ class FlexibleLDA(
             if name in vars(self):
                 setattr(linear, name, getattr(self, name))
         tuning = linear._tune(study)
-        seed = check_random_state(seed_of(self.random_state)).randint(2**31 - 1)
+        seed = first_draw(seed_of(self.random_state))
         with limited_threads(self.n_jobs):
             outcome = weigh(tuning, linear.feature_importances_, seed, prefer_linear)
         self.linear_, self.blend_ = linear, outcome.blend

@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags
 
 from widelda.core.blocks import Blocks, has_missing
 from widelda.core.discriminant import discriminant
@@ -12,7 +12,14 @@ from widelda.core.low_rank import LowRank
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
 from widelda.core.typicality import drawn_rows, optimism_of_screening
-from widelda.core.validation import check_count, check_matrix, check_priors, check_training, seed_of
+from widelda.core.validation import (
+    check_count,
+    check_matrix,
+    check_priors,
+    check_training,
+    first_draw,
+    seed_of,
+)
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.methods.self_tuning.ensemble import Tuning, tune
 from widelda.methods.self_tuning.signature_size import n_references, size_curve
@@ -149,7 +156,7 @@ class WideLDA(LinearDiscriminant):
     def _tune(self, study: Study) -> Tuning | None:
         """Fit, and return the folds and held-out scores, on which other rules can be judged."""
         priors = check_priors(self.priors, study.classes, study.labels.counts)
-        seed = check_random_state(seed_of(self.random_state)).randint(2**31 - 1)
+        seed = first_draw(seed_of(self.random_state))
         with limited_threads(self.n_jobs):
             distinct, folds = tuning_folds(study, self.cv, repeats=2, seed=seed)
             budget, self.size_curve_ = self._budget(distinct, folds)

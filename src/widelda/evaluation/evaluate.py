@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.utils import check_random_state
 
 from widelda.core.alignment import aligned
 from widelda.core.blocks import row_sums
@@ -21,6 +20,7 @@ from widelda.core.validation import (
     check_priors,
     check_training,
     encode_groups,
+    first_draw,
     is_none,
     seed_of,
 )
@@ -165,7 +165,7 @@ def evaluate_design(
     """`evaluate`, once the design is settled. `inputs` is X for a model that is not widelda's."""
     study, tested = design.study, design.prepared.study
     shares = None if priors is None else check_priors(priors, study.classes, study.labels.counts)
-    seed = int(check_random_state(seed).randint(2**31 - 1))
+    seed = first_draw(seed)
     splits = evaluation_splits(study, cv, seed, design.given_groups)
     by_batch = confounding.batch_splits(study)
     fitting = cross_fitting(model, design, inputs, seed)

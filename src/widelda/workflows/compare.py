@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn import config_context
-from sklearn.utils import check_random_state
 
 from widelda.core.blocks import side_by_side
 from widelda.core.phrases import listed, quoted
 from widelda.core.study import Study
 from widelda.core.threads import limited_threads
-from widelda.core.validation import seed_of
+from widelda.core.validation import first_draw, seed_of
 from widelda.estimators.flexible_lda import FlexibleLDA
 from widelda.evaluation.confounding import inseparable_cause
 from widelda.evaluation.contrasts import BOTH, COVARIATES_ALONE, Contrasts, alone
@@ -188,7 +187,7 @@ def compare(
         setting = Setting.of(unadjusted, groups, batches, normalize, seed)
         design, names = setting.design, dataset.feature_names
         study = design.study.with_values(design.thinned or design.study.X)
-        seed = int(check_random_state(seed).randint(2**31 - 1))  # the folds of `analyze`
+        seed = first_draw(seed)  # the folds of `analyze`
         splits = evaluation_splits(study, cv, seed, design.given_groups)
 
         def fitting_of(model: Any, part: Study, columns: Any = slice(None)) -> CrossFitting:
