@@ -16,11 +16,11 @@ from sklearn.metrics import roc_auc_score
 from timing import classes, report
 
 from widelda import compare
-from widelda.core.validation import check_matrix, check_training
 from widelda.evaluation.cross_fitting import evaluation_splits
 from widelda.evaluation.differences import auc_difference, error_difference
 from widelda.evaluation.fitting import fit_copy
 from widelda.evaluation.held_out import HeldOut
+from widelda.study.inputs import check_matrix, check_training
 
 
 def quick_scores(X, y, new):

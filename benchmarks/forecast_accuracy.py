@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from timing import report
 
 from widelda import RandomProjectionLDA, forecast
-from widelda.core.intervals import wilson
+from widelda.inference.intervals import wilson
 
 MNIST_SIZES = [10, 20, 40, 80, 120, 160, 200, 260, 320]
 

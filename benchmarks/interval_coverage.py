@@ -12,9 +12,9 @@ from sklearn.base import clone
 from timing import report
 
 from widelda import PenalizedLDA, WideLDA, evaluate
-from widelda.core.intervals import wilson
-from widelda.core.validation import check_training
-from widelda.evaluation.permutation import permutation_test
+from widelda.inference.intervals import wilson
+from widelda.inference.permutation import permutation_test
+from widelda.study.inputs import check_training
 
 P = 100
 

@@ -6,7 +6,11 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "src" / "widelda"
 LAYERS = [
+    "messages",
+    "machine",
     "core",
+    "study",
+    "inference",
     "theory",
     "preprocessing",
     "methods",
@@ -14,8 +18,9 @@ LAYERS = [
     "datasets",
     "indices",
     "tours",
-    "evaluation",
     "io",
+    "planning",
+    "evaluation",
     "storage",
     "plots",
     "report",

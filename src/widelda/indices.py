@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
-from widelda.core.validation import check_matrix, check_shrinkage, check_training
 from widelda.estimators.view_inputs import check_projection
+from widelda.machine.memory import require_memory
 from widelda.methods.pursuit import index_functions
 from widelda.methods.pursuit.optimum import PdaIndex
 from widelda.methods.pursuit.span import between_scatter, centred_product, feature_scales
+from widelda.study.inputs import check_matrix, check_shrinkage, check_training
 
 __all__ = [
     "central_mass_index",

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.validation import check_count, check_shrinkage, check_training, seed_of
 from widelda.estimators.view_inputs import (
     check_dimensions,
     check_projection,
@@ -24,6 +23,7 @@ from widelda.methods.pursuit.index_functions import check_power
 from widelda.methods.pursuit.optimum import PdaIndex, best_frames
 from widelda.methods.pursuit.path import PenaltyPath
 from widelda.methods.pursuit.span import Decomposition, feature_scales, scaling_penalty
+from widelda.study.inputs import check_count, check_shrinkage, check_training, seed_of
 
 __all__ = [
     "PenaltyPath",

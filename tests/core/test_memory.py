@@ -3,7 +3,7 @@
 import psutil
 import pytest
 
-from widelda.core import memory
+from widelda.machine import memory
 
 GB = 10**9
 

@@ -14,15 +14,15 @@ from threadpoolctl import threadpool_limits
 
 from widelda.core.blocks import Blocks
 from widelda.core.calibration import calibrate
-from widelda.core.folds import assign_folds, tuning_folds
 from widelda.core.labels import Labels
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import reduce_data
 from widelda.core.spectrum import Blend, leave_one_out_scores
-from widelda.core.study import Study
 from widelda.methods.self_tuning.stacking import stacked_shares
 from widelda.preprocessing.detections import ExpectedDetections
 from widelda.preprocessing.normalisation import Normalisation
+from widelda.study.folds import assign_folds, tuning_folds
+from widelda.study.study import Study
 
 
 def brute_force_distances(X, labels, points, scatter, ridge, diagonal):

@@ -12,9 +12,9 @@ from support import gaussian_classes, shared_path
 
 from widelda import FlexibleLDA, WideLDA, load, save
 from widelda.core import blocks
-from widelda.core.confounders import Confounders
-from widelda.core.validation import check_training
 from widelda.methods.flexible import trial, weighing
+from widelda.study.confounders import Confounders
+from widelda.study.inputs import check_training
 
 METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function", "transform")
 
@@ -141,7 +141,7 @@ def test_shallow_sequencing_of_one_class_is_not_learned(monkeypatch):
     model = FlexibleLDA().fit(X, y)
     assert model.is_linear_
     assert "depth" in model.describe()
-    monkeypatch.setattr("widelda.preprocessing.choice.depth_goes_with_class", lambda _: False)
+    monkeypatch.setattr("widelda.preprocessing.choice.depths_go_with_class", lambda *_: False)
     assert not FlexibleLDA().fit(X, y).is_linear_
 
 
@@ -195,12 +195,11 @@ def test_large_studies_are_subsampled_or_left_linear(monkeypatch):
     assert "too large" in FlexibleLDA().fit(X, y).describe()
 
 
-def test_a_study_too_long_to_decompose_stays_linear_unless_it_is_of_curves(monkeypatch):
+def test_the_route_changes_the_solver_and_not_the_families(monkeypatch):
     monkeypatch.setattr(blocks, "_LARGE_SHAPE", (100, 100))
     X, y = drawn("kernel")
-    assert "too large" in FlexibleLDA().fit(X, y).describe()
-    assert not FlexibleLDA(prefer_linear=False).fit(X, y).is_linear_
-    assert FlexibleLDA().fit(X.cumsum(axis=1), y).rule_weights_["convolutions"] > 0.5
+    assert FlexibleLDA().fit(X, y).rule_weights_["kernel"] > 0.5
+    assert "mostly zeros" in FlexibleLDA().fit(X * (X > 2), y).describe()
 
 
 def test_too_few_samples_to_compare_rules():

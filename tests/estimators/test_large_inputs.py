@@ -10,7 +10,8 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from support import gaussian_classes
 
 from widelda import PenalizedLDA, WideLDA, evaluate
-from widelda.core import blocks, iteration
+from widelda.core import blocks
+from widelda.methods.penalized import iteration
 
 MODELS = [PenalizedLDA(0.3), PenalizedLDA(0.3, penalty="smooth"), PenalizedLDA(), WideLDA()]
 SHAPES = [(40, 300), (300, 12)]

@@ -276,7 +276,7 @@ def test_a_saved_model_keeps_its_projection_and_forecast(tmp_path):
 def test_a_seed_that_draws_other_numbers_gives_no_wrong_projection():
     X, y = gaussian_classes(12, 50)
     model = fitted(X, y, n_components=3)
-    model.projection_recipe_["seed"] += 1
+    model._projection_recipe["seed"] += 1
     with pytest.raises(ValueError, match="cannot be made again"):
         model.project(X)
 

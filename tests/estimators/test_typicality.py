@@ -12,7 +12,7 @@ from support import gaussian_classes
 
 import widelda
 from widelda import PenalizedLDA, RandomProjectionLDA, WideLDA, load, predict, save
-from widelda.core.validation import check_training
+from widelda.study.inputs import check_training
 
 LEVELS = np.random.default_rng(0).uniform(4, 12, 200)
 
@@ -108,8 +108,8 @@ def test_no_file_or_pickle_holds_a_training_sample(model, p, tmp_path):
     save(model.fit(X, y), tmp_path / "model")
     arrays = safetensors.numpy.load_file(tmp_path / "model").values()
     assert not any(np.isclose(array.reshape(-1, 1), X.ravel(), 1e-9, 0).any() for array in arrays)
-    assert getattr(load(tmp_path / "model"), "moments_", None) is None
-    kept = model.typicality_model_.fitted
+    assert getattr(load(tmp_path / "model"), "_moments", None) is None
+    kept = model._typicality_model.fitted
     last = (X[-1, kept.features] - kept.model.means) / kept.model.spreads
     within_span = np.linalg.qr(kept.model.loadings)[0].T @ last
     assert np.linalg.norm(within_span) < 0.9 * np.linalg.norm(last)

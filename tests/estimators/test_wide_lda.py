@@ -7,8 +7,8 @@ from support import gaussian_classes, shared_path
 from threadpoolctl import threadpool_limits
 
 from widelda import WideLDA
-from widelda.core import threads
 from widelda.datasets import make_needle
+from widelda.machine import threads
 
 
 @parametrize_with_checks([WideLDA()])

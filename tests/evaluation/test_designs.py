@@ -18,9 +18,9 @@ from sklearn.svm import SVC
 from support import gaussian_classes
 
 from widelda import PenalizedLDA, WideLDA, evaluate
-from widelda.core.confounders import Confounders
 from widelda.core.labels import Labels
-from widelda.core.validation import check_training
+from widelda.study.confounders import Confounders
+from widelda.study.inputs import check_training
 
 QUICK = PenalizedLDA(0.5)
 

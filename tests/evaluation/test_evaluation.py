@@ -17,9 +17,9 @@ from sklearn.svm import SVC
 from support import gaussian_classes
 
 from widelda import PenalizedLDA, WideLDA, evaluate
-from widelda.core.validation import check_training
 from widelda.datasets import make_needle
-from widelda.evaluation.permutation import permutation_test
+from widelda.inference.permutation import permutation_test
+from widelda.study.inputs import check_training
 
 QUICK = PenalizedLDA(0.5)
 

@@ -9,10 +9,10 @@ from sklearn.preprocessing import StandardScaler
 from support import gaussian_classes
 
 from widelda.core.labels import Labels
-from widelda.core.validation import check_training
-from widelda.evaluation.peers.elastic_net import L1_RATIO, ElasticNet, logistic_path
-from widelda.evaluation.peers.forest import Forest
-from widelda.evaluation.peers.pls_da import PLSDA, _path
+from widelda.methods.peers.elastic_net import L1_RATIO, ElasticNet, logistic_path
+from widelda.methods.peers.forest import Forest
+from widelda.methods.peers.pls_da import PLSDA, _path
+from widelda.study.inputs import check_training
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])

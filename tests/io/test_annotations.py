@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from widelda import read
-from widelda.core.alignment import aligned
 from widelda.io.in_memory import as_dataset
+from widelda.study.alignment import aligned
 
 N = 24
 NAMES = [f"s{i}" for i in range(N)]

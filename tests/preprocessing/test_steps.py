@@ -5,11 +5,11 @@ from scipy.optimize import brentq
 
 from widelda.core.blocks import Blocks
 from widelda.core.low_rank import LowRank
-from widelda.core.validation import check_training
 from widelda.preprocessing.choice import preprocessed
 from widelda.preprocessing.limit_fill import LimitFill
 from widelda.preprocessing.normalisation import Normalisation
-from widelda.preprocessing.sequencing import recognise
+from widelda.preprocessing.sequencing import recognise, steps_to_amounts
+from widelda.study.inputs import check_training
 
 COUNTS, Y, _ = designs.counts(np.random.default_rng(0), 0)
 TOTALS = COUNTS.sum(axis=1, keepdims=True)
@@ -31,7 +31,9 @@ def study(X, y=None):
 @pytest.mark.parametrize("form", FORMS)
 def test_counts_come_back_from_any_form(form):
     found = recognise(study(FORMS[form]))
-    np.testing.assert_allclose(found.steps.apply(Blocks(FORMS[form])).dense(), COUNTS, rtol=0.01)
+    np.testing.assert_allclose(
+        steps_to_amounts(found).apply(Blocks(FORMS[form])).dense(), COUNTS, rtol=0.01
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
+import inspect
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +12,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedKFold
-from support import gaussian_classes
+from support import gaussian_classes, shared_path
 
 import widelda
 from widelda import PenalizedLDA, ProjectionPursuit, RandomProjectionLDA, load, save
@@ -154,6 +156,28 @@ def test_files_of_every_format_version_still_give_their_results(version):
 def test_named_priors_keep_their_names(tmp_path, named):
     save(PenalizedLDA(0.5, priors=named({2: 5, 0: 2, 1: 3})).fit(X, Y), tmp_path / "model")
     assert clone(load(tmp_path / "model")).fit(X, Y).priors_.tolist() == [0.2, 0.3, 0.5]
+
+
+def test_the_models_of_release_0_2_0_give_their_results(path):
+    folder = shared_path("released")
+    expected, files = np.load(folder / "expected.npz"), sorted(folder.glob("v2_*.widelda"))
+    assert len(files) >= 12
+    for file in files:
+        X = expected[f"{file.stem}.X"]
+        for model in load(file), reloaded(load(file), path):
+            found = {"expected": model.predict_proba(X)}
+            if f"{file.stem}.typicality" in expected:
+                found["typicality"] = model.typicality(X)
+            for name, values in found.items():
+                np.testing.assert_allclose(values, expected[f"{file.stem}.{name}"], 0, 1e-9)
+
+
+def test_fitted_attributes_are_documented_or_private():
+    for name in ESTIMATORS:
+        model = getattr(widelda, name)().fit(X, Y)
+        entries = re.findall(r"^(\w[\w, ]*) : ", inspect.getdoc(model), re.MULTILINE)
+        public = {key for key in dir(model) if key.endswith("_") and not key.startswith("_")}
+        assert public <= set(", ".join(entries).split(", ")), name
 
 
 def test_every_kind_of_released_model_gives_its_results(path):

@@ -12,9 +12,9 @@ from scipy import sparse
 from widelda import WideLDA, load, save
 from widelda.cli.options import DataSource
 from widelda.core.blocks import Blocks, row_sums
-from widelda.evaluation.depth import without_depth
 from widelda.io.assay_files import assay_names
 from widelda.io.in_memory import as_dataset
+from widelda.planning.depth import without_depth
 from widelda.preprocessing.by_assay import ByAssay
 from widelda.preprocessing.choice import preprocessed
 from widelda.report.assays import assay_shares
@@ -115,7 +115,7 @@ def test_depth_is_equalised_in_its_own_assay(assays):
 def test_a_saved_model_finds_its_assays_under_other_names(assays, tmp_path):
     save(fitted(assays), tmp_path / "model.widelda")
     model, trained = load(tmp_path / "model.widelda"), as_dataset(assays, Y)
-    assert list(model.steps_.find(ByAssay).chains) == ["rna", "panel"]
+    assert list(model._steps.find(ByAssay).chains) == ["rna", "panel"]
     new = as_dataset({"b": assays["panel"], "a": assays["rna"].assign(p0=0)}, Y)
     new = named_as_in_training(model, new)
     frame = pd.DataFrame(new.X, columns=new.feature_names)

@@ -193,7 +193,7 @@ def test_a_threshold_holds_on_new_samples_and_is_saved(saved, rate):
     for name, value in found.items():
         low, high = getattr(result.operating_point.rates, name).interval
         assert low < value < high
-    assert (model.predict(new) == model.predict_proba(new).argmax(axis=1)).all()
+    assert ((model.predict(new) == 0) == is_called).all()
     table = result.samples
     assert ((table["predicted"] == 0) == (table["p_0"] >= model.threshold_)).all()
     called = widelda.predict(model, new[:200])["predicted"].dropna()

@@ -15,7 +15,7 @@ import typer
 from widelda.cli.cluster import connected, read_for_workers
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
-from widelda.core.phrases import quoted
+from widelda.messages import quoted
 from widelda.storage.own_files import FIGURES, check_results
 from widelda.storage.writing import check_folder
 

@@ -20,7 +20,7 @@ from widelda.cli.predict import predict
 from widelda.cli.project import project
 from widelda.cli.terminal import say, tell
 from widelda.cli.validate import validate
-from widelda.core.phrases import at_command_line
+from widelda.messages import at_command_line
 
 app = typer.Typer(
     add_completion=False,

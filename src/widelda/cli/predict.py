@@ -9,7 +9,7 @@ import typer
 
 from widelda.cli.options import AsJson, DataSource, reads_data
 from widelda.cli.terminal import say, say_json, tell
-from widelda.core.phrases import counted
+from widelda.messages import counted
 from widelda.storage.own_files import check_predictions
 from widelda.storage.writing import csv_text, write_csv
 

@@ -53,10 +53,10 @@ def project(
       widelda project table.csv --label diagnosis --max-features 50 --out view
       widelda project table.csv --index holes --dimensions 1 --features-in columns
     """
-    from widelda.core.validation import check_shrinkage
     from widelda.estimators.projection_pursuit import ProjectionPursuit
     from widelda.storage.own_files import check_results
     from widelda.storage.writing import publishing
+    from widelda.study.inputs import check_shrinkage
 
     index = index.lower().replace("-", "_")
     if index not in _NAMES:
@@ -159,7 +159,7 @@ def _top_features(found: "ProjectedSamples") -> "np.ndarray":
 def _say(found: "ProjectedSamples", dataset: "Dataset", out: Path) -> None:
     import numpy as np
 
-    from widelda.core.phrases import counted
+    from widelda.messages import counted
 
     view = found.view
     say(f"{_title(view)}.", style="bold")

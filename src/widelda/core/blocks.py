@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 from scipy import sparse
 
-from widelda.core.threads import available_threads, threaded_map
+from widelda.machine.threads import available_threads, threaded_map
 
 Work = Callable[[np.ndarray, slice], tuple]
 Elementwise = Callable[[np.ndarray, Any, Any], np.ndarray]

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, fdtrc, log_softmax, logsumexp
+from scipy.special import expit, log_softmax, logsumexp
 
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
-from widelda.core.moments import ClassMoments
-from widelda.core.study import Study
 
 # Useless scores still rank the classes, but leave the priors as they are.
 _LEAST_INVERSE_TEMPERATURE = 1e-3
@@ -169,18 +167,6 @@ def recalibrate(
         if abs(step).max() < 1e-6:
             break
     return max(float(point[0]), _LEAST_INVERSE_TEMPERATURE), point[1:]
-
-
-def best_feature_p_value(study: Study, moments: ClassMoments) -> float:
-    """The p-value of the largest F statistic, with each group counted as one sample."""
-    labels = study.labels
-    residual_df = labels.independent_residuals
-    if study.groups is not None:
-        residual_df = max(len(np.unique(study.groups)) - labels.n_classes, 1)
-    if study.confounders is not None:
-        residual_df = max(residual_df * labels.effective_size / labels.weights.sum(), 1)
-    largest = moments.f_statistics.max() * residual_df / labels.degrees_of_freedom
-    return float(fdtrc(labels.n_classes - 1, residual_df, largest) * len(moments.origin))
 
 
 def cautious_inverse_temperature(means: np.ndarray, directions: np.ndarray) -> float:

@@ -13,9 +13,8 @@ from numpy.typing import DTypeLike
 from scipy.linalg import cho_solve
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
 from widelda.core.moments import (
     ClassMoments,
     class_moments,
@@ -26,9 +25,10 @@ from widelda.core.moments import (
     weighted_squares,
 )
 from widelda.core.penalties import Penalty
-from widelda.core.phrases import at_command_line
 from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, noise_trace, tall_spectrum
-from widelda.core.threads import Result, threaded_map
+from widelda.machine.memory import require_memory
+from widelda.machine.threads import Result, threaded_map
+from widelda.messages import at_command_line
 
 _SINGLE_PRECISION_WORK = 4e8  # from this many multiplications, folds' products use float32
 _ROUGH_SIZE = 1000  # and from this many samples, so do their decompositions

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from widelda.core.folds import Split
+from widelda.core.fold import Split
 
 
 def held_out_view(

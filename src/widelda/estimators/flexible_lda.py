@@ -14,13 +14,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import Blocks
-from widelda.core.study import Study
-from widelda.core.threads import limited_threads
-from widelda.core.validation import check_matrix, check_training, first_draw, seed_of
+from widelda.estimators.analysed import AnalysedMixin, called_codes
 from widelda.estimators.typical import TypicalityMixin
 from widelda.estimators.wide_lda import WideLDA
+from widelda.machine.threads import limited_threads
 from widelda.methods.flexible.trial import Rule
 from widelda.methods.flexible.weighing import FAMILIES, weigh
+from widelda.study.inputs import check_matrix, check_training, first_draw, seed_of
+from widelda.study.study import Study
 
 _FAMILY_IN_WORDS = {
     "linear": "the linear rule",
@@ -32,6 +33,7 @@ _FAMILY_IN_WORDS = {
 
 
 class FlexibleLDA(
+    AnalysedMixin,
     TypicalityMixin,
     ClassNamePrefixFeaturesOutMixin,
     ClassifierMixin,
@@ -89,6 +91,14 @@ class FlexibleLDA(
         The transform that comes before every rule, in words.
     required_features_ : boolean array of shape (n_features,)
         The features that a prediction needs.
+    assays_ : dict of str to array of int
+        The positions of each assay's features; empty unless there were several assays.
+    positive_ : class name
+        After `analyze` or `set_threshold`, the class that signs and sensitivity refer to.
+    threshold_ : float or None
+        With `positive_`, the probability from which `predict` calls that class.
+    names_are_positions_ : bool
+        After `analyze` or `name_features`, whether `feature_names_in_` only numbers the columns.
 
     See Also
     --------
@@ -163,6 +173,7 @@ class FlexibleLDA(
         return self
 
     def _fit(self, study: Study) -> Self:
+        self._forget_analysis()
         shared = self.get_params(deep=False)
         prefer_linear = shared.pop("prefer_linear")
         linear = WideLDA(**shared)
@@ -189,8 +200,8 @@ class FlexibleLDA(
         return self.linear_.n_components_
 
     @property
-    def typicality_model_(self) -> Any:  # type: ignore[override]
-        return self.linear_.typicality_model_
+    def _typicality_model(self) -> Any:  # type: ignore[override]
+        return self.linear_._typicality_model
 
     def _judged_values(self, X: Blocks) -> tuple[Blocks, Blocks | None]:
         return self.linear_._judged_values(X)
@@ -204,7 +215,22 @@ class FlexibleLDA(
         read = np.zeros(self.n_features_in_, dtype=bool)
         for rule in self.blend_.rules if self.blend_ else ():
             read[rule.columns] = True
-        return self.linear_.required_features_ | self.linear_.steps_.inputs_of(read)
+        return self.linear_.required_features_ | self.linear_._steps.inputs_of(read)
+
+    @property
+    def assays_(self) -> dict[str, np.ndarray]:
+        return self.linear_.assays_
+
+    def name_features(self, names: Any, are_positions: bool = False) -> Self:
+        """As `WideLDA.name_features`."""
+        self.linear_.name_features(names, are_positions)
+        return super().name_features(names, are_positions)
+
+    def set_threshold(self, positive: Any, threshold: float | None = None) -> Self:
+        """As `WideLDA.set_threshold`."""
+        # The threshold is on the blend's probabilities, which may not be the linear rule's.
+        self.linear_.set_threshold(positive, threshold if self.is_linear_ else None)
+        return super().set_threshold(positive, threshold)
 
     def describe(self) -> str:
         """Say what kind of rule won, and by how much.
@@ -253,8 +279,8 @@ class FlexibleLDA(
         return (np.diff(scores)[:, 0] if scores.shape[1] == 2 else scores).astype(values.dtype)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The most probable class of each sample."""
-        codes = _by_class(self.decision_function(X)).argmax(axis=1)
+        """Each sample's class: the likeliest one, unless the model has a `threshold_`."""
+        codes = called_codes(self, self.predict_proba(X))
         return self.classes_[codes]
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
@@ -286,7 +312,7 @@ class FlexibleLDA(
             linear = _by_class(block @ coef.T + intercept) - log_priors
             return ([np.array([linear, *(rule.scores(block) for rule in rules)])],)
 
-        return np.concatenate(self.linear_.steps_.apply(X).over_rows(scores)[0], axis=1)
+        return np.concatenate(self.linear_._steps.apply(X).over_rows(scores)[0], axis=1)
 
     @property
     def _n_features_out(self) -> int:

@@ -16,9 +16,9 @@ from sklearn.utils import Tags, get_tags
 from widelda.core.discriminant import Discriminant
 from widelda.core.moments import ClassMoments
 from widelda.core.patterns import patterns_of_values
-from widelda.core.study import Study
-from widelda.core.validation import check_matrix, checked_values
 from widelda.estimators.typical import TypicalityMixin
+from widelda.study.inputs import check_matrix, checked_values
+from widelda.study.study import Study
 
 
 class LinearDiscriminant(
@@ -47,7 +47,7 @@ class LinearDiscriminant(
     def _finish(self, study: Study) -> Self:
         """Learn what explains the fitted rule, and what guards its use on new samples."""
         self.patterns_ = self._patterns(study)
-        self.typicality_model_ = self._training_sample(study, np.asarray(self.coef_.any(axis=0)))
+        self._typicality_model = self._training_sample(study, np.asarray(self.coef_.any(axis=0)))
         return self
 
     def _patterns(self, study: Study) -> np.ndarray:

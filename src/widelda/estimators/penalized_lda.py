@@ -9,27 +9,31 @@ from sklearn.utils.metaestimators import available_if
 from widelda.core.blocks import is_mostly_zero
 from widelda.core.calibration import cautious_inverse_temperature
 from widelda.core.discriminant import discriminant
-from widelda.core.folds import tuning_folds
-from widelda.core.iteration import IterativeReduction, choose_shrinkage_by_iteration, should_iterate
-from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.patterns import patterns_of_moments
 from widelda.core.penalties import Penalty, make_penalty
 from widelda.core.reduction import Reduction, TallReduction, reduce_data
-from widelda.core.shrinkage import ShrinkageChoice, choose_shrinkage, shrinkage_for_df
 from widelda.core.spectrum import Blend
-from widelda.core.study import Study
-from widelda.core.typicality import TrainingSample
-from widelda.core.validation import (
+from widelda.estimators.linear import LinearDiscriminant
+from widelda.machine.memory import require_memory
+from widelda.methods.penalized.iteration import (
+    IterativeReduction,
+    choose_shrinkage_by_iteration,
+    should_iterate,
+)
+from widelda.methods.penalized.shrinkage import ShrinkageChoice, choose_shrinkage, shrinkage_for_df
+from widelda.methods.typicality import TrainingSample
+from widelda.study.folds import tuning_folds
+from widelda.study.inputs import (
     check_batch,
     check_count,
     check_priors,
     check_shrinkage,
     check_training,
 )
-from widelda.estimators.linear import LinearDiscriminant
+from widelda.study.study import Study
 
-_MOMENTS = "counts", "origin", "offsets", "scatter"  # the keys of `moments_`, in a model file
+_MOMENTS = "counts", "origin", "offsets", "scatter"  # the keys of `_moments`, in a model file
 
 
 class PenalizedLDA(LinearDiscriminant):
@@ -138,7 +142,7 @@ class PenalizedLDA(LinearDiscriminant):
     def _fit(self, study: Study) -> Self:
         X, labels = study.X, study.labels
         shrinkage, penalty = self._checked_settings(study)
-        self.moments_: dict[str, np.ndarray] | None = None
+        self._moments: dict[str, np.ndarray] | None = None
         self.shrinkage_grid_ = self.held_out_loss_ = np.empty(0)
         iterates = self.df is None and should_iterate(X, labels, penalty, shrinkage)
         if shrinkage is None and self.df is None:
@@ -177,7 +181,7 @@ class PenalizedLDA(LinearDiscriminant):
         self
         """
         is_first = not hasattr(self, "coef_")
-        if not is_first and self.moments_ is None:
+        if not is_first and self._moments is None:
             raise ValueError(
                 "This model keeps no scatter matrix to add to: it was tuned, fitted to wide data, "
                 "or saved with a class of one sample. Call partial_fit on a new model, "
@@ -191,7 +195,7 @@ class PenalizedLDA(LinearDiscriminant):
         p = batch.X.shape[1]
         require_memory(48 * p**2, f"partial_fit on {p:,} features", "Use fit, on a memory map.")
         moments = class_moments(batch.X, batch.labels, full=True, dtype=np.float64)
-        if not is_first and (earlier := self.moments_):
+        if not is_first and (earlier := self._moments):
             moments = ClassMoments(*(earlier[name] for name in _MOMENTS)) + moments
         # A class yet to be seen sits at the centre, where its vanishing prior decides.
         moments.offsets[moments.counts == 0] = (
@@ -201,17 +205,17 @@ class PenalizedLDA(LinearDiscriminant):
         self._fit_fixed(batch, TallReduction(moments, penalty), shrinkage)
         self.patterns_ = self._patterns(batch)
         if is_first:
-            self.typicality_model_ = self._training_sample(batch)
-        elif isinstance(sample := getattr(self, "typicality_model_", None), TrainingSample):
+            self._typicality_model = self._training_sample(batch)
+        elif isinstance(sample := getattr(self, "_typicality_model", None), TrainingSample):
             is_used = np.isin(np.arange(p), sample.features)
-            self.typicality_model_ = sample.followed_by(self._training_sample(batch, is_used))
+            self._typicality_model = sample.followed_by(self._training_sample(batch, is_used))
         return self
 
     def _patterns(self, study: Study) -> np.ndarray:
-        if self.moments_ is None:
+        if self._moments is None:
             return super()._patterns(study)
         return patterns_of_moments(
-            ClassMoments(*map(self.moments_.__getitem__, _MOMENTS)), self.coef_
+            ClassMoments(*map(self._moments.__getitem__, _MOMENTS)), self.coef_
         )
 
     def _checked_settings(self, study: Study) -> tuple[float | None, Penalty]:
@@ -239,7 +243,7 @@ class PenalizedLDA(LinearDiscriminant):
             found = reduction.moments
             # About the centre, since `origin` is a sample and these go into a model file.
             arrays = found.counts, found.centre, found.centred_means, found.scatter
-            self.moments_ = dict(zip(_MOMENTS, arrays, strict=True))
+            self._moments = dict(zip(_MOMENTS, arrays, strict=True))
         if shrinkage is None:
             shrinkage = shrinkage_for_df(reduction, float(self.df or 0))
         return self._solve(study, reduction, shrinkage)

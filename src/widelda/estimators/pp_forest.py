@@ -10,18 +10,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import typical_range
-from widelda.core.copies import copies_and_groups
-from widelda.core.folds import Folds
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
-from widelda.core.validation import (
-    check_count,
-    check_matrix,
-    check_priors,
-    check_training,
-    seed_of,
-)
 from widelda.estimators.view_inputs import check_tree_settings
+from widelda.machine.memory import require_memory
 from widelda.methods.pursuit.forest import (
     GrownTree,
     Splits,
@@ -31,6 +22,15 @@ from widelda.methods.pursuit.forest import (
     probabilities,
 )
 from widelda.methods.pursuit.tree import varying_columns
+from widelda.study.copies import copies_and_groups
+from widelda.study.folds import Folds
+from widelda.study.inputs import (
+    check_count,
+    check_matrix,
+    check_priors,
+    check_training,
+    seed_of,
+)
 
 
 class PPForest(ClassifierMixin, BaseEstimator):

@@ -12,9 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import typical_range
 from widelda.core.labels import Labels
-from widelda.core.validation import check_count, check_matrix, check_training
 from widelda.estimators.view_inputs import check_tree_settings
 from widelda.methods.pursuit import tree
+from widelda.study.inputs import check_count, check_matrix, check_training
 
 
 class PPTree(ClassifierMixin, BaseEstimator):

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from widelda.core.memory import require_memory
-from widelda.core.validation import check_matrix
 from widelda.estimators import projection_state as state
+from widelda.machine.memory import require_memory
 from widelda.methods.projection.draws import Projections, coordinates
+from widelda.study.inputs import check_matrix
 
 
 class ProjectedMixin:
@@ -58,14 +58,14 @@ class ProjectedMixin:
     def _set_members(self, members: np.ndarray, projections: Projections | None) -> None:
         self.members_ = members
         self.n_components_ = projections.size if projections else members.shape[1]
-        self.projection_recipe_ = state.projections_state(projections) if projections else None
-        self.projection_fingerprint_ = projections.fingerprint if projections else 0.0
+        self._projection_recipe = state.projections_state(projections) if projections else None
+        self._projection_fingerprint = projections.fingerprint if projections else 0.0
 
     def _projections(self) -> Projections | None:
-        if self.projection_recipe_ is None:
+        if self._projection_recipe is None:
             return None
-        projections = state.restored_projections(self.projection_recipe_)
-        if abs(projections.fingerprint - self.projection_fingerprint_) > 1e-9:
+        projections = state.restored_projections(self._projection_recipe)
+        if abs(projections.fingerprint - self._projection_fingerprint) > 1e-9:
             raise ValueError(
                 "This NumPy draws other numbers from the model's seed than the one that fitted it, "
                 "so the projection cannot be made again. Refit, or use that version of NumPy."

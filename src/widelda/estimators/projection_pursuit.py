@@ -9,8 +9,6 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.moments import class_moments
-from widelda.core.study import Study
-from widelda.core.validation import check_count, check_matrix, check_shrinkage, seed_of
 from widelda.estimators.view_inputs import check_dimensions, check_view_training
 from widelda.methods.pursuit.frames import oriented, orthonormalised
 from widelda.methods.pursuit.index_functions import check_power
@@ -23,6 +21,8 @@ from widelda.methods.pursuit.span import (
     feature_scales,
     scaling_penalty,
 )
+from widelda.study.inputs import check_count, check_matrix, check_shrinkage, seed_of
+from widelda.study.study import Study
 
 _EVERY_FEATURE = slice(None)
 

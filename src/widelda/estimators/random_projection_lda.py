@@ -7,8 +7,6 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.discriminant import discriminant
-from widelda.core.study import Study
-from widelda.core.validation import check_count, check_priors, check_training, seed_of
 from widelda.estimators import projection_state as state
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.estimators.projected import ProjectedMixin
@@ -19,6 +17,8 @@ from widelda.methods.projection.ensemble import fit_ensemble
 from widelda.methods.projection.forecast import make_forecast
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.projection.reduced_study import can_hold_out, reduce_study
+from widelda.study.inputs import check_count, check_priors, check_training, seed_of
+from widelda.study.study import Study
 from widelda.theory.known_statistics import check_target
 
 
@@ -176,13 +176,13 @@ class RandomProjectionLDA(ProjectedMixin, LinearDiscriminant):
         )
         self._set_rule(training, ensemble.moments, rule, priors)
         self._set_members(ensemble.members, projections)
-        self.forecast_fields_ = None if forecast is None else state.forecast_state(forecast)
+        self._forecast_fields = None if forecast is None else state.forecast_state(forecast)
         return self
 
     @property
     def forecast_(self) -> Forecast | None:
         check_is_fitted(self)
-        return state.restored_forecast(self.forecast_fields_) if self.forecast_fields_ else None
+        return state.restored_forecast(self._forecast_fields) if self._forecast_fields else None
 
     def _checked_size(self) -> int | None:
         """The given size, or None for "auto"."""

@@ -8,7 +8,6 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from widelda.core.validation import check_count, check_matrix, check_priors, check_training, seed_of
 from widelda.estimators.projected import ProjectedMixin
 from widelda.estimators.typical import TypicalityMixin
 from widelda.methods.projection.covariance_ridge import is_saturated, smallest_class_df
@@ -16,6 +15,7 @@ from widelda.methods.projection.draws import DISTRIBUTIONS
 from widelda.methods.projection.quadratic import ClassDensities, Pooling
 from widelda.methods.projection.quadratic_ensemble import QuadraticEnsemble, fit_dense_ensemble
 from widelda.methods.projection.quadratic_tuning import best_design, fit_designs, possible_designs
+from widelda.study.inputs import check_count, check_matrix, check_priors, check_training, seed_of
 
 
 class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, BaseEstimator):
@@ -162,7 +162,7 @@ class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, Base
         self.inverse_temperature_ = inverse_temperature
         self.intercept_ = intercepts + np.log(priors)
         self.feature_importances_ = ensemble.feature_shares(view.shape[1])
-        self.typicality_model_ = self._training_sample(study)
+        self._typicality_model = self._training_sample(study)
         return self
 
     def predict_log_proba(self, X: Any) -> np.ndarray:

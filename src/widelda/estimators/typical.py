@@ -7,15 +7,15 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import Blocks, evenly_spaced
-from widelda.core.study import Study, recoded
-from widelda.core.typicality import MOST_FEATURES, TrainingSample, Typicality, drawn_rows
-from widelda.core.validation import check_matrix
+from widelda.methods.typicality import MOST_FEATURES, TrainingSample, Typicality, drawn_rows
+from widelda.study.inputs import check_matrix
+from widelda.study.study import Study, recoded
 
 
 class TypicalityMixin:
-    """`typicality_model_` is absent from a model of format version 1, and from a fold's model."""
+    """`_typicality_model` is absent from a model of format version 1, and from a fold's model."""
 
-    typicality_model_: Typicality | TrainingSample
+    _typicality_model: Typicality | TrainingSample
 
     def typicality(self, X: Any) -> np.ndarray:
         """The chance that a new sample of the training population would look as odd as each one.
@@ -47,18 +47,18 @@ class TypicalityMixin:
         [True, False]
         """
         novelty = self.novelty(X)
-        return self.typicality_model_.fitted.p_values(novelty)
+        return self._typicality_model.fitted.p_values(novelty)
 
     def novelty(self, X: Any) -> np.ndarray:
-        """The five distances behind `typicality`, as `core.typicality` scales them."""
+        """The five distances behind `typicality`, as `methods.typicality` scales them."""
         check_is_fitted(self)
-        if not hasattr(self, "typicality_model_"):
+        if not hasattr(self, "_typicality_model"):
             raise ValueError(
                 "This model keeps no account of its training samples, as those of widelda 0.1.0 "
                 "do not. Fit it again to get typicality."
             )
         view = check_matrix(X, self, allow_nan=get_tags(self).input_tags.allow_nan)
-        return self.typicality_model_.fitted.novelty(*self._judged_values(view))
+        return self._typicality_model.fitted.novelty(*self._judged_values(view))
 
     def _judged_values(self, X: Blocks) -> tuple[Blocks, Blocks | None]:
         """The `values` and `logarithms` of a `TrainingSample`."""

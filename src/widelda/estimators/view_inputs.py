@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.study import Study
-from widelda.core.validation import (
+from widelda.methods.pursuit.search import LABELLED_INDICES, check_index
+from widelda.study.inputs import (
     check_count,
     check_matrix,
     check_shrinkage,
     check_training,
 )
-from widelda.methods.pursuit.search import LABELLED_INDICES, check_index
+from widelda.study.study import Study
 
 
 def check_view_training(estimator: Any, X: Any, y: Any, groups: Any, index: Any) -> Study:

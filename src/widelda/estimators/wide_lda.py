@@ -7,12 +7,21 @@ from sklearn.utils import Tags
 
 from widelda.core.blocks import Blocks, has_missing
 from widelda.core.discriminant import discriminant
-from widelda.core.folds import Fold, tuning_folds
+from widelda.core.fold import Fold
 from widelda.core.low_rank import LowRank
-from widelda.core.study import Study
-from widelda.core.threads import limited_threads
-from widelda.core.typicality import drawn_rows, optimism_of_screening
-from widelda.core.validation import (
+from widelda.estimators.analysed import AnalysedMixin, called_codes
+from widelda.estimators.linear import LinearDiscriminant
+from widelda.machine.threads import limited_threads
+from widelda.methods.self_tuning.ensemble import Tuning, tune
+from widelda.methods.self_tuning.signature_size import n_references, size_curve
+from widelda.methods.typicality import drawn_rows, optimism_of_screening
+from widelda.preprocessing.by_assay import ByAssay
+from widelda.preprocessing.caps import Caps
+from widelda.preprocessing.choice import choose_preprocessing
+from widelda.preprocessing.conditional_fill import ConditionalFill
+from widelda.preprocessing.unlog import Unlog
+from widelda.study.folds import tuning_folds
+from widelda.study.inputs import (
     check_count,
     check_matrix,
     check_priors,
@@ -20,19 +29,13 @@ from widelda.core.validation import (
     first_draw,
     seed_of,
 )
-from widelda.estimators.linear import LinearDiscriminant
-from widelda.methods.self_tuning.ensemble import Tuning, tune
-from widelda.methods.self_tuning.signature_size import n_references, size_curve
-from widelda.preprocessing.caps import Caps
-from widelda.preprocessing.choice import choose_preprocessing
-from widelda.preprocessing.conditional_fill import ConditionalFill
-from widelda.preprocessing.unlog import Unlog
+from widelda.study.study import Study
 
 # Of what the gappiest training sample has. With more missing, the filled values decide the class.
 _TOLERATED_GAPS = 0.4
 
 
-class WideLDA(LinearDiscriminant):
+class WideLDA(AnalysedMixin, LinearDiscriminant):
     """Discriminant analysis that tunes its own transform, scaling, features and shrinkage.
 
     The result is one linear rule on one stated transform of the input, with calibrated
@@ -83,6 +86,14 @@ class WideLDA(LinearDiscriminant):
         The transform, in words.
     required_features_ : boolean array of shape (n_features,)
         The features that a prediction needs.
+    assays_ : dict of str to array of int
+        The positions of each assay's features; empty unless there were several assays.
+    positive_ : class name
+        After `analyze` or `set_threshold`, the class that signs and sensitivity refer to.
+    threshold_ : float or None
+        With `positive_`, the probability from which `predict` calls that class.
+    names_are_positions_ : bool
+        After `analyze` or `name_features`, whether `feature_names_in_` only numbers the columns.
     tolerated_gaps_ : float
         The share of `feature_importances_` that a sample may lack before `widelda.predict`
         withholds it.
@@ -155,22 +166,23 @@ class WideLDA(LinearDiscriminant):
 
     def _tune(self, study: Study) -> Tuning | None:
         """Fit, and return the folds and held-out scores, on which other rules can be judged."""
+        self._forget_analysis()
         priors = check_priors(self.priors, study.classes, study.labels.counts)
         seed = first_draw(seed_of(self.random_state))
         with limited_threads(self.n_jobs):
             distinct, folds = tuning_folds(study, self.cv, repeats=2, seed=seed)
             budget, self.size_curve_ = self._budget(distinct, folds)
             n_reference = budget and n_references(budget)
-            choice = choose_preprocessing(distinct, self.normalize, n_reference)
-            if budget and n_reference and choice.normalisation:
+            transforms = choose_preprocessing(distinct, self.normalize, n_reference)
+            if budget and n_reference and transforms.normalisation:
                 budget -= n_reference
-            tuned = tune(distinct, folds, choice, budget, self.cv is None and study.is_plain)
+            tuned = tune(distinct, folds, transforms, budget, self.cv is None and study.is_plain)
         steps = tuned.steps
         if steps.find(ConditionalFill) is None:
             steps = steps.then(
                 ConditionalFill(LowRank.of_means(tuned.moments.centre), had_gaps=False)
             )
-        self.steps_ = steps.then(Caps.fit(tuned.moments))
+        self._steps = steps.then(Caps.fit(tuned.moments))
         self.shrinkage_ = tuned.shrinkage
         self.subset_sizes_ = np.array(list(tuned.subset_weights))
         self.subset_weights_ = np.array(list(tuned.subset_weights.values()))
@@ -196,10 +208,10 @@ class WideLDA(LinearDiscriminant):
         """`tuning` saves preprocessing again, and `required` widens `required_features_`."""
         required = self.required_features_ if required is None else required
         with limited_threads(self.n_jobs):
-            steps = self.steps_.before(Caps)
+            steps = self._steps.before(Caps)
             done = tuning.study if tuning else study.with_values(steps.apply(study.X).cached())
             self.patterns_ = self._patterns(done)
-            fill, caps = self.steps_.find(ConditionalFill), self.steps_.find(Caps)
+            fill, caps = self._steps.find(ConditionalFill), self._steps.find(Caps)
             assert fill is not None
             assert caps is not None
             most = 0.0
@@ -209,19 +221,19 @@ class WideLDA(LinearDiscriminant):
             else:
                 values = done.X.take(drawn_rows(done.labels))
                 learned = fill.with_components(values, required, self.feature_importances_)
-                self.steps_ = self.steps_.before(ConditionalFill).then(learned).then(caps)
+                self._steps = self._steps.before(ConditionalFill).then(learned).then(caps)
             self.tolerated_gaps_ = float(most + _TOLERATED_GAPS * (1 - most))
             n_varying = int(np.count_nonzero(caps.high > caps.low))
             optimism = optimism_of_screening(required.sum(), n_varying, study.labels)
-            self.typicality_model_ = self._training_sample(study, required, optimism)
+            self._typicality_model = self._training_sample(study, required, optimism)
         return self
 
     def _judged_values(self, X: Blocks) -> tuple[Blocks, Blocks | None]:
-        return self.steps_.before(Caps).apply(X), X if self.steps_.find(Unlog) else None
+        return self._steps.before(Caps).apply(X), X if self._steps.find(Unlog) else None
 
     def share_of_gaps(self, X: Blocks, importances: np.ndarray) -> np.ndarray:
         """Each sample's share of the `importances` that has to come from other features."""
-        values = self.steps_.before(ConditionalFill).apply(X)
+        values = self._steps.before(ConditionalFill).apply(X)
         if not has_missing(values):
             return np.zeros(X.shape[0])
         is_gap = values.mapped(lambda block, *_: np.isnan(block).astype(block.dtype))
@@ -229,26 +241,37 @@ class WideLDA(LinearDiscriminant):
 
     @property
     def preprocessing_(self) -> str:
-        return self.steps_.describe()
+        return self._steps.describe()
 
     @property
     def required_features_(self) -> np.ndarray:
-        return self.steps_.inputs_of(np.asarray(self.coef_.any(axis=0)))
+        return self._steps.inputs_of(np.asarray(self.coef_.any(axis=0)))
+
+    @property
+    def assays_(self) -> dict[str, np.ndarray]:
+        step = self._steps.find(ByAssay)
+        return {} if step is None else step.columns
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each sample's class: the likeliest one, unless the model has a `threshold_`."""
+        if getattr(self, "threshold_", None) is None:
+            return super().predict(X)
+        return self.classes_[called_codes(self, self.predict_proba(X))]
 
     def preprocess(self, X: Any) -> np.ndarray:
         """The transformed and filled-in values on which the rule is linear, as a dense array."""
-        return np.array(self._fitted().steps_.apply(check_matrix(X, self, allow_nan=True)).dense())
+        return np.array(self._fitted()._steps.apply(check_matrix(X, self, allow_nan=True)).dense())
 
     def _affine(self, X: Any, weights: np.ndarray, intercepts: np.ndarray) -> np.ndarray:
-        caps, product = self.steps_.find(Caps), None
+        caps, product = self._steps.find(Caps), None
         assert caps is not None
         is_plain = type(X) in (np.ndarray, np.memmap) and X.dtype.kind == "f" and X.ndim == 2
-        if is_plain and X.size and not self.steps_.before(ConditionalFill).steps:
+        if is_plain and X.size and not self._steps.before(ConditionalFill).steps:
             # The product shows any value that is not finite, so one pass is enough without those.
             values = check_matrix(Blocks(X), self)
             product = caps.product(values, weights)
         if product is None or not np.isfinite(product).all():
-            values = self.steps_.before(Caps).apply(check_matrix(X, self, allow_nan=True))
+            values = self._steps.before(Caps).apply(check_matrix(X, self, allow_nan=True))
             product = caps.product(values, weights)
         return (product + intercepts).astype(values.dtype, copy=False)
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widelda.core.phrases import counted, quoted
 from widelda.evaluation.held_out import Estimate, HeldOut
 from widelda.evaluation.recalibration import calibration_intercept, calibration_slope
 from widelda.evaluation.roc import ClassRates, auc_intervals, class_rates, weighted_rate
 from widelda.evaluation.shift import Shift
+from widelda.messages import counted, quoted
 
 _FIGURES = "auc", *ClassRates._fields, "calibration_intercept"
 _HEADINGS = {"auc": "AUC"} | {name: name.replace("_", " ").capitalize() for name in _FIGURES[1:]}

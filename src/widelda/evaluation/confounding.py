@@ -8,13 +8,13 @@ from scipy.sparse.csgraph import connected_components
 from scipy.stats import kruskal
 from scipy.stats.contingency import association, crosstab
 
-from widelda.core.confounders import Confounders
-from widelda.core.folds import Split
+from widelda.core.fold import Split
 from widelda.core.labels import Labels
-from widelda.core.phrases import listed, quoted
-from widelda.core.study import Study, recoded
 from widelda.evaluation.held_out import HeldOut
-from widelda.evaluation.units import Units
+from widelda.inference.study_units import units_of
+from widelda.messages import listed, quoted
+from widelda.study.confounders import Confounders
+from widelda.study.study import Study, recoded
 
 # Two classes overlap too little where what compares them is worth under ten samples, five a class,
 # and under a third of what it would be without the confounder.
@@ -102,7 +102,7 @@ def inseparable_cause(study: Study) -> str | None:
         return None
     weights = study.labels.weights
     if study.groups is not None:  # a subject's samples of one class count once
-        unit_of = Units.of(study).unit_of
+        unit_of = units_of(study).unit_of
         weights = 1 / np.bincount(unit_of)[unit_of]
     labels = study.labels.reweighted(weights)
     if (apart := _classes_apart(confounders, labels)) is None:
@@ -128,7 +128,7 @@ def _classes_apart(confounders: Confounders, labels: Labels) -> np.ndarray | Non
 
 def totals_error(totals: np.ndarray, study: Study, splits: list[Split]) -> float | None:
     """The held-out balanced error of each sample's total alone, or None where it tells nothing."""
-    units, codes = Units.of(study), study.labels.codes
+    units, codes = units_of(study), study.labels.codes
     if np.ptp(totals) <= 1e-4 * abs(totals).max():
         return None
     test = kruskal(*(units.rows(totals)[members > 0] for members in units.indicators.T))

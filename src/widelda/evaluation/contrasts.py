@@ -8,13 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from widelda.core.folds import Split
-from widelda.core.intervals import FOLD_STRETCH
-from widelda.core.phrases import listed, quoted
+from widelda.core.fold import Split
 from widelda.evaluation.differences import auc_difference, error_difference
 from widelda.evaluation.held_out import Estimate, HeldOut
 from widelda.evaluation.notes import Note
 from widelda.evaluation.roc import auc_intervals
+from widelda.inference.intervals import FOLD_STRETCH
+from widelda.messages import listed, quoted
 
 COVARIATES_ALONE, BOTH = "covariates alone", "both"
 

@@ -11,14 +11,15 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
 from widelda.core.blocks import Blocks, is_distributed
-from widelda.core.folds import Folds, Split, given_splits, is_splitter
-from widelda.core.phrases import at_command_line
-from widelda.core.study import Study
-from widelda.core.validation import about_continuous
+from widelda.core.fold import Split
 from widelda.evaluation.fitting import fit_copy
 from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.model_inputs import final_step
 from widelda.evaluation.replicates import units_by_class
+from widelda.messages import at_command_line
+from widelda.study.folds import Folds, given_splits, is_splitter
+from widelda.study.inputs import about_continuous
+from widelda.study.study import Study
 
 Progress = Callable[[int, int], None]
 

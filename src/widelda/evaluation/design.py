@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.copies import copies_and_groups
-from widelda.core.study import Study
-from widelda.evaluation.depth import DETECTION_LIMIT, without_depth
-from widelda.evaluation.likeness import Likeness
 from widelda.evaluation.notes import Note
-from widelda.evaluation.permutation import PermutationTest, permutation_test
 from widelda.evaluation.replicates import group_replicates
+from widelda.inference.permutation import PermutationTest, permutation_test
+from widelda.planning.depth import DETECTION_LIMIT, without_depth
+from widelda.planning.likeness import Likeness
 from widelda.preprocessing.choice import Prepared, preprocessed
+from widelda.study.copies import copies_and_groups
+from widelda.study.study import Study
 
 _CLOSE_CALL = 0.001, 0.3  # p-values that the luck of one thinning can carry across 0.05
 _FEW = 0.1  # of the rows

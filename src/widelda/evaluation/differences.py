@@ -7,9 +7,9 @@ quite the final one, so each interval is wider than it would be on an independen
 import numpy as np
 from scipy.special import stdtrit
 
-from widelda.core.intervals import effective_size
 from widelda.evaluation.held_out import Estimate, HeldOut
 from widelda.evaluation.roc import auc_influence
+from widelda.inference.intervals import effective_size
 
 # Both are set by benchmarks/comparison.py. An AUC is less noisy than an error, so more of what
 # it misses comes from the luck of training, above all in rules that select features.

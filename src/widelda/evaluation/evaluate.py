@@ -8,22 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from widelda.core.alignment import aligned
 from widelda.core.blocks import row_sums
-from widelda.core.confounders import Confounders
-from widelda.core.folds import Split
+from widelda.core.fold import Split
 from widelda.core.moments import class_moments
-from widelda.core.phrases import at_command_line, listed, option
-from widelda.core.study import Study
-from widelda.core.validation import (
-    check_covariates,
-    check_priors,
-    check_training,
-    encode_groups,
-    first_draw,
-    is_none,
-    seed_of,
-)
 from widelda.evaluation import confounding
 from widelda.evaluation.cross_fitting import CrossFitting, FoldResult, Progress, evaluation_splits
 from widelda.evaluation.design import Design
@@ -38,11 +25,24 @@ from widelda.evaluation.model_inputs import (
 )
 from widelda.evaluation.model_test import held_out_test, refit_test
 from widelda.evaluation.notes import Note
-from widelda.evaluation.permutation import permutation_test
 from widelda.evaluation.result import Evaluation
+from widelda.inference.permutation import permutation_test
+from widelda.messages import at_command_line, listed, option
 from widelda.preprocessing.choice import preprocessed
 from widelda.preprocessing.counts import FEWEST_PARTS
 from widelda.preprocessing.value_sample import value_sample
+from widelda.study.alignment import aligned
+from widelda.study.confounders import Confounders
+from widelda.study.inputs import (
+    check_covariates,
+    check_priors,
+    check_training,
+    encode_groups,
+    first_draw,
+    is_none,
+    seed_of,
+)
+from widelda.study.study import Study
 
 
 def evaluate(

@@ -9,14 +9,14 @@ from scipy.stats import false_discovery_control
 from widelda.core.blocks import Blocks, with_values
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments, reciprocal
-from widelda.core.study import Study
-from widelda.evaluation.units import Units
+from widelda.inference.study_units import units_of
 from widelda.preprocessing.by_assay import ByAssay
 from widelda.preprocessing.detections import ExpectedDetections
 from widelda.preprocessing.normalisation import Normalisation
 from widelda.preprocessing.read_counts import ReadCounts
 from widelda.preprocessing.step import Preprocessing
 from widelda.preprocessing.unlog import Unlog
+from widelda.study.study import Study
 
 N_LEADING = 20  # a feature counts as chosen in a fold when it is among this many
 
@@ -43,7 +43,7 @@ def feature_table(
     A discovery must pass the F test, the studentised test, and the shuffles' `tails`.
     """
     X, labels, classes = study.X, _balanced(study), study.classes
-    f_values, p_values, studentised = Units.of(study).class_tests(X)
+    f_values, p_values, studentised = units_of(study).class_tests(X)
     cautious = np.maximum(np.maximum(p_values, studentised), 0 if tails is None else tails)
     moments = class_moments(X, labels)
     against_rest = moments.centred_means / (1 - labels.shares)[:, None]

@@ -9,8 +9,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from widelda.core.folds import Folds
-from widelda.core.study import Study
+from widelda.study.folds import Folds
+from widelda.study.study import Study
 
 
 def fit_copy(model: Any, study: Study, X: Any, seed: int) -> Any:

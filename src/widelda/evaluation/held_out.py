@@ -8,10 +8,10 @@ import numpy as np
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from widelda.core.blocks import evenly_spaced
-from widelda.core.confounders import Confounders, Overlap
-from widelda.core.intervals import error_interval
 from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
+from widelda.inference.intervals import error_interval
+from widelda.study.confounders import Confounders, Overlap
 
 _MOST_OF_A_SUBJECT = 200  # samples whose pairs are compared; a donor may have thousands of cells
 

@@ -9,10 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from widelda.core.folds import Split, assign_folds
-from widelda.core.study import Study
+from widelda.core.fold import Split
 from widelda.evaluation.cross_fitting import CrossFitting
 from widelda.evaluation.result import Evaluation
+from widelda.study.folds import assign_folds
+from widelda.study.study import Study
 
 HORIZON = 10  # times the study's size; a power law says nothing further out
 _PARTS = 3, 2  # the smaller fits each train on a third, or on half, and are tested on the rest

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from widelda.core.blocks import Blocks
-from widelda.core.validation import check_matrix
+from widelda.study.inputs import check_matrix
 
 
 def require_classifier(model: Any, caller: str) -> None:

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.stats import gmean, rankdata
 
-from widelda.core.folds import Folds
-from widelda.core.study import Study, recoded
 from widelda.evaluation.cross_fitting import CrossFitting
 from widelda.evaluation.held_out import HeldOut
-from widelda.evaluation.permutation import N_SHUFFLES
-from widelda.evaluation.units import Units
+from widelda.inference.permutation import N_SHUFFLES
+from widelda.inference.study_units import units_of
+from widelda.study.folds import Folds
+from widelda.study.study import Study, recoded
 
 _MOST_REFITS = 39  # each costs a cross-validation; these reach p = 0.025
 _ENOUGH_AS_GOOD = 2  # shuffles that do as well as the truth: p can then no longer reach 0.05
@@ -34,7 +34,7 @@ def held_out_test(study: Study, held_out: HeldOut, rng: np.random.Generator) -> 
     rows, first = np.unique(held_out.rows, return_index=True)
     if len(rows) < len(held_out.labels):
         study = study.take(rows)
-    units = Units.of(study).for_shuffling()
+    units = units_of(study).for_shuffling()
     folds = np.empty(len(units.codes), dtype=int)
     folds[units.unit_of] = recoded(held_out.folds[first])
     scores = held_out.scores[first][:, np.unique(held_out.labels[rows])]
@@ -50,7 +50,7 @@ def held_out_test(study: Study, held_out: HeldOut, rng: np.random.Generator) -> 
 def refit_test(fitting: CrossFitting, rng: np.random.Generator, n_jobs: int | None) -> ModelTest:
     """Cross-validate again on shuffled labels, stopping early (Besag and Clifford, 1991)."""
     study = fitting.study
-    units = Units.of(study).for_shuffling()
+    units = units_of(study).for_shuffling()
 
     def mean_auc(unit_codes: np.ndarray) -> float:
         labels = replace(study.labels, codes=unit_codes[units.unit_of].astype(np.intp))

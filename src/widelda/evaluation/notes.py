@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from widelda.core.phrases import option
+from widelda.messages import option
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from widelda.core.folds import Folds, Split
-from widelda.core.study import Study
+from widelda.core.fold import Split
 from widelda.evaluation.cross_fitting import CrossFitting, Progress
 from widelda.evaluation.held_out import HeldOut
+from widelda.study.folds import Folds
+from widelda.study.study import Study
 
 _LEAST_PROBABILITY = 1e-4  # a surer prediction says no more, and a wrong one would weigh too much
 _MOST_ITERATIONS = 1000

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from widelda.core.intervals import Z_95
 from widelda.evaluation.held_out import Estimate, HeldOut
+from widelda.inference.intervals import Z_95
 
 _UNKNOWN = Estimate(np.nan, (np.nan, np.nan))
 _LEAST_LOSS = 1e-3  # in all: with less, the classes are separated and the best slope is infinite

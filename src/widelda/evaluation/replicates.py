@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from widelda.core.phrases import counted, option
-from widelda.core.study import Study
-from widelda.evaluation.likeness import Likeness
 from widelda.evaluation.notes import Note, how_to_turn_off
-from widelda.evaluation.permutation import permutation_test
+from widelda.inference.permutation import permutation_test
+from widelda.messages import counted, option
+from widelda.planning.likeness import Likeness
+from widelda.study.study import Study
 
 # Shares of the samples that lie in clear sets. Independent samples of real studies reach a third.
 _SOME, _MANY, _NEARLY_ALL = 0.35, 0.5, 0.85

@@ -7,15 +7,15 @@ from html import escape
 import numpy as np
 import pandas as pd
 
-from widelda.core.folds import Split
-from widelda.core.intervals import FOLD_STRETCH
-from widelda.core.phrases import quoted
+from widelda.core.fold import Split
 from widelda.evaluation.confounding import BatchCheck
 from widelda.evaluation.held_out import Estimate, HeldOut
 from widelda.evaluation.model_test import ModelTest
 from widelda.evaluation.notes import Note
-from widelda.evaluation.permutation import N_SHUFFLES, PermutationTest
 from widelda.evaluation.roc import auc_intervals
+from widelda.inference.intervals import FOLD_STRETCH
+from widelda.inference.permutation import N_SHUFFLES, PermutationTest
+from widelda.messages import quoted
 
 _HEADLINES = {
     "predictive": "The classes can be told apart.",

@@ -1,15 +1,15 @@
 """95% intervals for the AUC, and for sensitivity, specificity and predictive values.
 
 Every function takes `stretch`, which widens the interval about its estimate. It is 1 for one
-fixed model on new samples. For cross-validated predictions pass `core.intervals.FOLD_STRETCH`.
+fixed model on new samples. For cross-validated predictions pass `inference.intervals.FOLD_STRETCH`.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from widelda.core.intervals import Z_95, error_interval, wilson
 from widelda.evaluation.held_out import Estimate, HeldOut
+from widelda.inference.intervals import Z_95, error_interval, wilson
 
 
 class ClassRates(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import bdtrc
 
-from widelda.core.phrases import counted
+from widelda.messages import counted
 
 UNUSUAL = 0.05  # a typicality below this
 # A small training set knows its own 5% point only roughly, so twice that share is still no shift.

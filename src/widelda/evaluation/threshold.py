@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from widelda.core.intervals import FOLD_STRETCH
-from widelda.core.phrases import option, quoted
 from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.result import Evaluation
 from widelda.evaluation.roc import ClassRates, class_rates
+from widelda.inference.intervals import FOLD_STRETCH
+from widelda.messages import option, quoted
 
 _SUREST = 1e-12  # keeps the log odds of a probability of 0 or 1 finite
 
@@ -97,15 +97,6 @@ class OperatingPoint:
             f"{start}, called from a probability of {self.threshold:.4g} to aim at a {rate} of "
             f"{100 * value:g}%: {rates}{doubt * (not self.is_resolved)}"
         )
-
-
-def called_codes(model: Any, probabilities: np.ndarray) -> np.ndarray:
-    """The likeliest class or, with a threshold, the positive one wherever it reaches that."""
-    votes = probabilities.copy()
-    if (threshold := getattr(model, "threshold_", None)) is not None:
-        code = model.classes_.tolist().index(model.positive_)
-        votes[:, code] = np.where(votes[:, code] >= threshold, np.inf, -np.inf)
-    return votes.argmax(axis=1)
 
 
 def chosen_threshold(

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from widelda.core.blocks import as_blocks, side_by_side
-from widelda.core.phrases import counted, listed, quoted
 from widelda.io.dataset import Dataset
 from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.io.samples.joins import loose_key
 from widelda.io.samples.labels import label_key
+from widelda.messages import counted, listed, quoted
 
 # Each field that gives samples a role, and the field that names its column.
 _ROLES = {"y": "label", "groups": "group_name", "batches": "batch_name"}

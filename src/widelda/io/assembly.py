@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from widelda.core.phrases import counted, listed, option
 from widelda.io.dataset import Dataset
 from widelda.io.layout.clinical import CLINICAL, find_clinical
 from widelda.io.layout.likeness import Items
@@ -19,6 +18,7 @@ from widelda.io.samples.recodings import set_aside_recodings
 from widelda.io.samples.replicates import refuse_long_table, replicate_groups
 from widelda.io.samples.sheets import about_conflicts, join_sheet
 from widelda.io.table import NONE, Annotations, Request, Table
+from widelda.messages import counted, listed, option
 
 
 def assemble(table: Table, request: Request, path: Path) -> Dataset:

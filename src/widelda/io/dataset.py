@@ -10,9 +10,9 @@ import numpy as np
 from scipy import sparse
 
 from widelda.core.blocks import as_blocks
-from widelda.core.phrases import counted, listed, option
 from widelda.io.layout.clinical import CLINICAL
 from widelda.io.subsets import features_at, subset
+from widelda.messages import counted, listed, option
 
 CONTROLS = "control sample"  # the annotation that keeps the labels of those that are set aside
 

@@ -11,10 +11,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import _safe_indexing
 
-from widelda.core.alignment import aligned
 from widelda.core.blocks import Blocks
-from widelda.core.phrases import quoted
-from widelda.core.validation import check_matrix, is_named
 from widelda.io.assays import has_sample_names, join_assays, named_like
 from widelda.io.assembly import set_aside_non_features
 from widelda.io.cells.numbers import BELOW_DETECTION, as_numbers, as_text, as_texts
@@ -26,6 +23,9 @@ from widelda.io.name_lists import as_array, distinct, find_name, numbered
 from widelda.io.samples.annotations import typed
 from widelda.io.samples.labels import is_missing, not_found
 from widelda.io.table import NONE, Annotations, Request, Table
+from widelda.messages import quoted
+from widelda.study.alignment import aligned
+from widelda.study.inputs import check_matrix, is_named
 
 _BELOW_DETECTION = re.compile(BELOW_DETECTION)
 

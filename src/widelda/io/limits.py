@@ -5,7 +5,7 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from widelda.core.memory import require_memory
+from widelda.machine.memory import require_memory
 
 MOST_VALUES = 4 * 10**9  # 32 GB; larger matrices belong in a format that is not loaded whole
 LONGEST_SIDE = 20 * 10**6  # the names alone then take over a gigabyte

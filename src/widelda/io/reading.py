@@ -11,11 +11,11 @@ from typing import Any
 
 from polars.exceptions import PanicException
 
-from widelda.core.phrases import option
 from widelda.io.assembly import assemble
 from widelda.io.dataset import Dataset
 from widelda.io.formats.recognition import reader_for
 from widelda.io.table import Request, Sheet
+from widelda.messages import option
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
 

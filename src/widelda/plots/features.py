@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from sklearn.utils.validation import check_is_fitted
 
-from widelda.core.validation import check_count, check_matrix
 from widelda.evaluation.result import Evaluation
 from widelda.plots import style
 from widelda.plots.outliers import pinned
+from widelda.study.inputs import check_count, check_matrix
 
 _MOST_DOTS = 100  # a class and feature; more would bury the median
 

@@ -8,12 +8,12 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
-from widelda.core.intervals import wilson
-from widelda.core.phrases import listed
-from widelda.core.validation import check_count
 from widelda.evaluation.result import Evaluation
+from widelda.inference.intervals import wilson
+from widelda.messages import listed
 from widelda.plots import style
 from widelda.plots.names import fitted
+from widelda.study.inputs import check_count
 
 
 def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:

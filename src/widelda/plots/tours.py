@@ -7,8 +7,8 @@ from matplotlib.animation import FuncAnimation
 from matplotlib.axes import Axes
 
 from widelda.core.low_rank import LowRank
-from widelda.core.validation import check_matrix
 from widelda.plots import style
+from widelda.study.inputs import check_matrix
 
 
 class TourAnimation(FuncAnimation):

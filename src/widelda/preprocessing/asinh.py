@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.study import Study
 from widelda.preprocessing.step import Step
 from widelda.preprocessing.value_sample import value_sample
+from widelda.study.study import Study
 
 _ASINH_SCALES = 4.0 ** np.array([1, 0, -1, -2])  # times the median size of the nonzero values
 _LIKELIHOOD_SLACK = 0.03  # nats a value: outliers cost LDA more than a little skew does

@@ -7,9 +7,9 @@ import numpy as np
 
 from widelda.core.blocks import Blocks, row_is_finite
 from widelda.core.low_rank import present_moments
-from widelda.core.phrases import quoted
-from widelda.core.study import Study
+from widelda.messages import quoted
 from widelda.preprocessing.step import Preprocessing, Step
+from widelda.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,20 +4,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widelda.core.blocks import Blocks, has_missing
-from widelda.core.phrases import option
-from widelda.core.study import Study
+from widelda.core.blocks import Blocks, has_missing, row_sums
+from widelda.inference.study_units import depths_go_with_class
+from widelda.messages import option
 from widelda.preprocessing.asinh import Asinh
 from widelda.preprocessing.by_assay import BlockScaling, ByAssay
 from widelda.preprocessing.conditional_fill import ConditionalFill
-from widelda.preprocessing.counts import depth_goes_with_class
 from widelda.preprocessing.detections import ExpectedDetections
 from widelda.preprocessing.limit_fill import LimitFill
 from widelda.preprocessing.normalisation import Normalisation
-from widelda.preprocessing.sequencing import recognise
+from widelda.preprocessing.sequencing import kind_of, steps_to_amounts
 from widelda.preprocessing.step import Preprocessing, Step
-from widelda.preprocessing.unlog import Unlog
 from widelda.preprocessing.value_sample import value_sample
+from widelda.study.study import Study
+from widelda.study.value_kind import OTHER
 
 _MANY_ZEROS = 0.1  # from this share of the values, a normal likelihood is a poor judge
 
@@ -37,7 +37,8 @@ class Prepared:
     def filled(self) -> "Prepared":
         """With its gaps filled, and stored for many passes."""
         done = self._cached()
-        if done.X.is_large and has_missing(done.X):  # the other fills would need dense passes
+        if done.study.route.is_iterative and has_missing(done.X):
+            # Where this fill will do, it saves the dense passes that the others need.
             done = done.then(ConditionalFill.of_empty_samples(done.study))._cached()
         if has_missing(done.X) and self.study.assays is None:  # assays have their own limits
             done = done.then(LimitFill.fit(done.study))._cached()
@@ -63,7 +64,7 @@ class Prepared:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Transforms:
     """The transform that the values suggest, and any that held-out samples may put in its place.
 
     Neither has its gaps filled yet.
@@ -76,7 +77,7 @@ class Choice:
 
 def choose_preprocessing(
     study: Study, normalize: str = "auto", n_reference: int | None = None
-) -> Choice:
+) -> Transforms:
     """`n_reference` limits the features in a sample's total."""
     if not isinstance(normalize, str) or normalize not in ("auto", "none", "total"):
         raise ValueError(f"normalize must be 'auto', 'none' or 'total', not {normalize!r}.")
@@ -84,12 +85,13 @@ def choose_preprocessing(
         return _choose_by_assay(study, normalize, n_reference)
     amounts = Prepared(Preprocessing(), study)
     sample, normalisation = value_sample(study), None
-    found = None if normalize == "none" else recognise(study)
+    kind = OTHER if normalize == "none" else kind_of(study)
+    undoing = steps_to_amounts(kind).steps
     is_partial = n_reference is not None or normalize == "total"
-    if found is not None and not is_partial:  # undoing a scale takes every feature
-        for step in found.steps.steps:
+    if not is_partial:  # undoing a scale takes every feature
+        for step in undoing:
             amounts = amounts.then(step)
-    has_counts = found is not None and found.has_counts and not (is_partial and found.steps.steps)
+    has_counts = kind.has_counts and not (is_partial and undoing)
     if normalize == "total":
         normalisation = None if (sample < 0).any() else Normalisation.by_total(study, n_reference)
         if normalisation is None:
@@ -98,28 +100,29 @@ def choose_preprocessing(
                 f"{option('max_features')}, a few features that track the totals. "
                 f"Use {option('normalize', 'none')}, or allow more features."
             )
-    elif found is not None and not is_partial:
+    elif kind.is_sequenced and not is_partial:
         normalisation = Normalisation.fit(amounts.study, has_counts)
-    elif found is not None and found.steps.find(Unlog) is None:
+    elif kind.is_sequenced and kind.log_base is None:
         normalisation = Normalisation.by_total(study, n_reference)
-    if has_counts and not study.depth_matters and depth_goes_with_class(amounts.study):
-        amounts = replace(amounts, study=replace(amounts.study, depth_matters=True))
+    if has_counts and study.depth_matters is None:
+        matters = depths_go_with_class(study, np.log1p(row_sums(amounts.X)))
+        amounts = replace(amounts, study=replace(amounts.study, depth_matters=matters))
     linear = amounts.then(normalisation)
     if (asinh := Asinh.fit(linear.study)) is None:
-        return Choice(linear, None, normalisation)
+        return Transforms(linear, None, normalisation)
     compressed = linear.then(asinh)
     if has_counts and normalisation is not None:
         # A logarithm's mean still follows the depth, and would let it back in.
         compressed = amounts.then(ExpectedDetections.fit(amounts.study, normalisation, asinh.scale))
     is_doubtful = np.mean(sample == 0) > _MANY_ZEROS
-    return Choice(compressed, linear if is_doubtful else None, normalisation)
+    return Transforms(compressed, linear if is_doubtful else None, normalisation)
 
 
-def _choose_by_assay(study: Study, normalize: str, n_reference: int | None) -> Choice:
+def _choose_by_assay(study: Study, normalize: str, n_reference: int | None) -> Transforms:
     """Each assay is prepared as it would be alone. Random gaps are filled later, from all."""
     parts = study.by_assay()
     if n_reference is not None:
-        n_normalised = sum(normalize == "total" or bool(recognise(p)) for p in parts.values())
+        n_normalised = sum(normalize == "total" or kind_of(p).is_sequenced for p in parts.values())
         n_reference //= max(n_normalised, 1)
     choices = [choose_preprocessing(part, normalize, n_reference) for part in parts.values()]
 
@@ -137,7 +140,7 @@ def _choose_by_assay(study: Study, normalize: str, n_reference: int | None) -> C
         chain(choice.alternative) if choice.alternative else usual
         for choice, usual in zip(choices, preferred, strict=True)
     ]
-    return Choice(
+    return Transforms(
         joined(preferred),
         None if others == preferred else joined(others),
         next((choice.normalisation for choice in choices if choice.normalisation), None),

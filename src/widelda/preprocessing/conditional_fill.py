@@ -7,8 +7,8 @@ import numpy as np
 from widelda.core.blocks import Blocks, evenly_spaced, row_is_finite, row_sums
 from widelda.core.low_rank import LowRank
 from widelda.core.moments import class_moments
-from widelda.core.study import Study
 from widelda.preprocessing.step import Step
+from widelda.study.study import Study
 
 _ROUNDS = 8  # by then the fills of spectra, which converge most slowly, have settled
 _MOST_ROWS = 5000  # far more than a dozen components need

@@ -1,19 +1,16 @@
 """Tell counts from other whole numbers: rounded intensities, genotypes, ratings and pixels."""
 
 import numpy as np
-from scipy.stats import fligner, kruskal
 
-from widelda.core.blocks import Blocks, row_sums
-from widelda.core.study import Study
+from widelda.core.blocks import Blocks
 from widelda.preprocessing.value_sample import value_sample
+from widelda.study.study import Study
 
 FEWEST_PARTS = 20  # a handful of whole-number columns are not parts of one total
 _WHOLE_SHARE = 0.3  # estimated counts stay whole for genes that share no reads with others
 _LEAST_DISPERSION = 0.6  # variance over mean: counting gives at least 1, less what luck takes
 _POISSON_DISPERSION = 4  # up to here, counting explains much of the scatter
 _FEW_READS = 10  # rounded intensities seldom come so low, and counts nearly always do
-_DEPTH_P_VALUE = 0.02  # for each of two tests
-_SAME_DEPTH = 0.01  # a relative range that changes no sample's noise
 
 
 def are_counts(study: Study) -> bool:
@@ -32,16 +29,6 @@ def are_counts(study: Study) -> bool:
     dispersion = _dispersion_of_faint_features(sample)
     is_resolved = positive.min() < _FEW_READS or dispersion < _POISSON_DISPERSION
     return is_resolved and dispersion > _LEAST_DISPERSION and not has_ceiling(study.X, sample)
-
-
-def depth_goes_with_class(counts: Study) -> bool:
-    """Whether the totals differ among the classes beyond chance, in level or in spread."""
-    labels, depths = counts.labels, row_sums(counts.X)
-    if labels.n_classes < 2 or np.ptp(depths) <= _SAME_DEPTH * depths.max():
-        return False
-    levels = [np.log1p(depths[labels.codes == code]) for code in range(labels.n_classes)]
-    with np.errstate(invalid="ignore"):  # no class may have any spread
-        return bool(np.fmin(kruskal(*levels).pvalue, fligner(*levels).pvalue) <= _DEPTH_P_VALUE)
 
 
 def _dispersion_of_faint_features(sample: np.ndarray) -> float:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.study import Study
 from widelda.preprocessing.normalisation import Normalisation, mapped_by_size, shallow_depth
 from widelda.preprocessing.step import Step
+from widelda.study.study import Study
 
 _DEPTH_RATIO = 5  # each depth responds over about this range of shares, so the sum is smooth
 _MOST_DEPTHS = 8  # they span shares from 1 in 400,000 upward

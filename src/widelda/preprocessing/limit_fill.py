@@ -10,9 +10,9 @@ from scipy.stats import rankdata, trim_mean
 from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.low_rank import LowRank, present_moments
 from widelda.core.moments import reciprocal
-from widelda.core.phrases import counted
-from widelda.core.study import Study
+from widelda.messages import counted
 from widelda.preprocessing.step import Step
+from widelda.study.study import Study
 
 _CLEAR = 4.0  # standard errors: a low value in a random gap can ruin a spectrum
 _CLASS_LEVEL = 0.005  # for all features together, so it adds next to nothing to false findings

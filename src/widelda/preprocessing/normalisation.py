@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from widelda.core.blocks import Blocks, Elementwise, evenly_spaced, row_sums
-from widelda.core.study import Study
 from widelda.preprocessing.step import Step
+from widelda.study.study import Study
 
 _LEAST_DETECTED = 0.25  # of the samples: a rarer feature says little about a sample's size
 _REFERENCES = 20, 500  # fewer give a noisier size than the total; more add only time

@@ -1,17 +1,17 @@
 """Recognise sequencing data: counts, counts scaled to a total, shares, and their logarithms."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
 
 import numpy as np
 
 from widelda.core.blocks import Blocks, evenly_spaced, row_sums
-from widelda.core.study import Study
 from widelda.preprocessing.counts import FEWEST_PARTS, are_counts
 from widelda.preprocessing.read_counts import TOLERANCE, ReadCounts, lattice, lowest_levels
 from widelda.preprocessing.step import Preprocessing
 from widelda.preprocessing.unlog import Unlog
+from widelda.study.study import Study
+from widelda.study.value_kind import COUNTS, KINDS, LOG_BASES, OTHER, ValueKind
 
-_BASES = 2.0, np.e, 10.0
 _USUAL_TOTALS = np.array([1, 1e2, 1e4, 1e6])
 _TOTAL_TOLERANCE = 0.02  # for rounding, and for a few rare features that were left out
 _LARGEST_LOGARITHM = 40  # 2^40 reads would be a thousand sequencing runs
@@ -23,16 +23,28 @@ _LEAST_TIES = 1.5  # features a level: many features have one read, or two
 _COARSER_THAN_ROUNDING = 2.5  # or the lattice is only the last digit that was saved
 
 
-@dataclass(frozen=True, eq=False)
-class Sequencing:
-    """The `steps` that lead back to amounts, and whether those are counts or only shares."""
+def kind_of(study: Study) -> ValueKind:
+    """What the plan says one assay's values are or, without a plan, what they look like."""
+    if study.value_kinds is not None:
+        return study.value_kinds[""]
+    return recognise(study) or OTHER
 
-    steps: Preprocessing
-    has_counts: bool
+
+def steps_to_amounts(kind: ValueKind) -> Preprocessing:
+    """The steps that lead from sequencing data back to its counts, or else to its shares."""
+    steps = Preprocessing()
+    if kind.is_sequenced and kind.log_base is not None:
+        steps = steps.then(Unlog(kind.log_base, kind.log_zero))
+    if kind.has_counts and kind != COUNTS:
+        steps = steps.then(ReadCounts())
+    return steps
 
 
-def recognise(study: Study) -> Sequencing | None:
-    """None for any other kind of data. It looks at a few samples, and not at their labels."""
+def recognise(study: Study, among: Collection[str] = KINDS) -> ValueKind | None:
+    """The kind of sequencing data, `among` those named; None for any other data.
+
+    It looks at a few samples, and not at their labels.
+    """
     n, p = study.X.shape
     if p < FEWEST_PARTS:
         return None
@@ -40,19 +52,27 @@ def recognise(study: Study) -> Sequencing | None:
     sample = rows.select(evenly_spaced(p, _N_COLUMNS)).dense(np.float64)
     least = np.fmin.reduce(sample, axis=1)
     zero = float(np.fmin.reduce(least))
-    forms: list[Unlog | None] = [None] if zero >= 0 else []
+    # Each form is a logarithm that may have been taken, and None stands for no logarithm.
+    forms: list[Unlog | None] = [None] if zero >= 0 and "shares" in among else []
     if np.fmax.reduce(abs(sample), axis=None) < _LARGEST_LOGARITHM:
-        is_shared = np.count_nonzero(least == zero) > 1
-        forms += [Unlog(base, zero if is_shared else None) for base in _BASES]
+        log_zero = zero if np.count_nonzero(least == zero) > 1 else None
+        forms += [Unlog(base, log_zero) for name, base in LOG_BASES.items() if name in among]
     has_ties = np.count_nonzero(sample == least[:, None]) > 2 * len(sample)
     shares = [f for f in forms if (f is None or has_ties) and _has_usual_total(f, rows)][:1]
     for form in _by_fit_to_a_lattice(shares or forms, bool(shares), sample, least)[:1]:
-        steps = Preprocessing().then(form).then(ReadCounts())
-        if are_counts(study.with_values(steps.apply(study.X))):
-            return Sequencing(steps, True)
-    if shares in ([], [None]) and are_counts(study):
-        return Sequencing(Preprocessing(), True)
-    return Sequencing(Preprocessing().then(shares[0]), False) if shares else None
+        kind = _kind(form, has_counts=True)
+        if are_counts(study.with_values(steps_to_amounts(kind).apply(study.X))):
+            return kind
+    if "counts" in among and shares in ([], [None]) and are_counts(study):
+        return COUNTS
+    return _kind(shares[0], has_counts=False) if shares else None
+
+
+def _kind(form: Unlog | None, has_counts: bool) -> ValueKind:
+    if form is None:
+        return ValueKind("shares", True, has_counts)
+    name = next(name for name, base in LOG_BASES.items() if base == form.base)
+    return ValueKind(name, True, has_counts, form.zero)
 
 
 def _has_usual_total(form: Unlog | None, rows: Blocks) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from widelda.core.blocks import evenly_spaced
-from widelda.core.study import Study
+from widelda.study.study import Study
 
 _SHORT_SIDE, _LONG_SIDE = 48, 1000  # a few milliseconds, for a covariance of the short side
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from widelda.core.phrases import quoted
 from widelda.io.dataset import Dataset
+from widelda.messages import quoted
 
 
 def assay_shares(dataset: Dataset, model: Any) -> dict[str, float] | None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import sklearn
 
-from widelda.core.phrases import counted, quoted
 from widelda.evaluation.contrasts import Contrasts
-from widelda.evaluation.peers.peer import Peer
 from widelda.io.dataset import Dataset
+from widelda.messages import counted, quoted
+from widelda.methods.peers.peer import Peer
 from widelda.plots.comparison import differences
 from widelda.report.pictures import picture
 from widelda.report.rendering import render_page

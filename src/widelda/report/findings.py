@@ -9,16 +9,17 @@ import numpy as np
 import pandas as pd
 
 from widelda.core.blocks import Blocks, as_blocks
-from widelda.core.phrases import counted, listed
+from widelda.estimators.analysed import called_codes
 from widelda.estimators.flexible_lda import FlexibleLDA
 from widelda.estimators.wide_lda import WideLDA
 from widelda.evaluation.learning_curve import HORIZON, LearningCurve
 from widelda.evaluation.result import Evaluation
 from widelda.evaluation.subsample import Subsample
 from widelda.evaluation.suspects import Suspects
-from widelda.evaluation.threshold import OperatingPoint, called_codes
+from widelda.evaluation.threshold import OperatingPoint
 from widelda.evaluation.view import View
 from widelda.io.dataset import Dataset
+from widelda.messages import counted, listed
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.pursuit.path import PenaltyPath
 from widelda.report.assays import about_assays

@@ -7,8 +7,8 @@ import scipy
 import sklearn
 
 import widelda
-from widelda.core.intervals import FOLD_STRETCH
-from widelda.core.phrases import counted, listed
+from widelda.inference.intervals import FOLD_STRETCH
+from widelda.messages import counted, listed
 from widelda.report.findings import Findings
 
 

@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 import widelda
-from widelda.core.phrases import counted
+from widelda.messages import counted
 from widelda.plots.names import shortened
 from widelda.storage.writing import printable
 

@@ -66,7 +66,7 @@ def preprocessing_text(model: WideLDA, names: np.ndarray, positive: Any = None) 
 
     Gaps are provided for where the training samples had them.
     """
-    is_read, fill = model.required_features_, model.steps_.find(ConditionalFill)
+    is_read, fill = model.required_features_, model._steps.find(ConditionalFill)
     if fill is not None and fill.had_gaps and fill.model.loadings.size:
         is_read = np.ones_like(is_read)
     classes = model.classes_.tolist()
@@ -79,7 +79,7 @@ def preprocessing_text(model: WideLDA, names: np.ndarray, positive: Any = None) 
         else "exp(a class's score) / the sum of that over the classes",
         "threshold": getattr(model, "threshold_", None),
     }
-    return _json(contents | _chain(model.steps_, names, is_read)) + "\n"
+    return _json(contents | _chain(model._steps, names, is_read)) + "\n"
 
 
 def _chain(chain: Preprocessing, names: np.ndarray, is_read: np.ndarray) -> dict[str, Any]:

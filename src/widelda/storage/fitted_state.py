@@ -9,6 +9,16 @@ _LDA = (
     "n_components_ patterns_ typicality_model_"
 )
 
+# In a model, these have the underscore in front, since they are no part of its interface.
+_PRIVATE = (
+    "steps_",
+    "typicality_model_",
+    "moments_",
+    "projection_recipe_",
+    "projection_fingerprint_",
+    "forecast_fields_",
+)
+
 # An attribute that a fit does not set, such as names for an array's features, is left out.
 FITTED_STATE = {
     estimator: names.split()
@@ -30,3 +40,8 @@ FITTED_STATE = {
         "oob_decision_function_ oob_error_",
     }.items()
 }
+
+
+def attribute_of(key: str) -> str:
+    """The name in a model of what its file keeps under `key`."""
+    return f"_{key[:-1]}" if key in _PRIVATE else key

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 import widelda
 from widelda.io.limits import check_shape
-from widelda.storage.fitted_state import FITTED_STATE, FORMAT_VERSION
+from widelda.storage.fitted_state import FITTED_STATE, FORMAT_VERSION, attribute_of
 from widelda.storage.migrations import migrated
 from widelda.storage.plain_data import Arrays, NotPlain, decode, encode, encode_or_name
 from widelda.storage.writing import PathLike, atomic_file
@@ -117,7 +117,10 @@ def load(path: PathLike) -> Any:
 def _described(model: Any, arrays: Arrays) -> dict[str, Any]:
     name, parameters = type(model).__name__, model.get_params(deep=False)
     parameters = {key: encode_or_name(value, arrays) for key, value in parameters.items()}
-    state = {key: value for key, value in vars(model).items() if key in FITTED_STATE[name]}
+    keys = {attribute_of(key): key for key in FITTED_STATE[name]}
+    state = {
+        keys[attribute]: value for attribute, value in vars(model).items() if attribute in keys
+    }
     if state.get("moments_") and (state["moments_"]["counts"] == 1).any():
         state["moments_"] = None  # that class's mean is a training sample
     for key, value in state.items():
@@ -161,7 +164,8 @@ def _rebuilt(description: dict[str, Any], arrays: Arrays, version: int) -> Any:
     state = migrated(kind.__name__, state, version)
     if unknown := state.keys() - FITTED_STATE[kind.__name__]:
         raise ValueError(f"{unknown.pop()!r} is not a fitted attribute")
-    vars(model).update(state)
+    for key, value in state.items():
+        setattr(model, attribute_of(key), value)
     _try_out(model)
     return model
 

@@ -11,10 +11,10 @@ import pandas as pd
 from scipy import sparse
 from sklearn import model_selection
 
-from widelda.core.typicality import TrainingSample
-from widelda.core.validation import is_named
+from widelda.methods.typicality import TrainingSample
 from widelda.storage.rules import RULE_KINDS, RULE_PARTS
 from widelda.storage.steps import STEP_KINDS, make_step, step_state
+from widelda.study.inputs import is_named
 
 Arrays = dict[str, np.ndarray]
 

@@ -4,7 +4,7 @@ from dataclasses import fields
 from typing import Any
 
 from widelda.core.low_rank import LowRank
-from widelda.core.typicality import Typicality
+from widelda.methods.typicality import Typicality
 from widelda.preprocessing.asinh import Asinh
 from widelda.preprocessing.by_assay import BlockScaling, ByAssay
 from widelda.preprocessing.caps import Caps

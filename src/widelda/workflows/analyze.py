@@ -12,9 +12,6 @@ import pandas as pd
 from sklearn import config_context
 
 from widelda.core.blocks import Blocks
-from widelda.core.phrases import listed, option
-from widelda.core.threads import limited_threads
-from widelda.core.validation import seed_of
 from widelda.estimators.flexible_lda import FlexibleLDA
 from widelda.estimators.wide_lda import WideLDA
 from widelda.evaluation.evaluate import cross_fitting, evaluate_design
@@ -25,11 +22,14 @@ from widelda.evaluation.threshold import OperatingPoint, Target
 from widelda.evaluation.view import View, classifier_view
 from widelda.io.dataset import CONTROLS
 from widelda.io.in_memory import as_dataset
+from widelda.machine.threads import limited_threads
+from widelda.messages import listed, option
 from widelda.report.findings import Exploration, Findings
 from widelda.storage.coefficients import coefficient_table, preprocessing_text
 from widelda.storage.model_file import save
 from widelda.storage.own_files import FIGURES, check_results
 from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
+from widelda.study.inputs import seed_of
 from widelda.tours import penalty_path
 from widelda.workflows.forecast import forecast
 from widelda.workflows.positive_class import positive_class
@@ -305,17 +305,12 @@ def analyze(
         probabilities = fitted.fit_study(study, final=True).predict_proba(setting.everything)
         coordinates = fitted.transform(setting.everything)
     point = None if called is None else OperatingPoint.of(evaluation, called, wanted)
-    state: dict[str, Any] = {}
+    if isinstance(fitted, FlexibleLDA) and kind == "auto" and fitted.is_linear_:
+        fitted = fitted.linear_
     if point is not None and positive is not None:
-        state |= {"positive_": positive, "threshold_": point.threshold}
+        fitted.set_threshold(positive, point.threshold)
     if dataset.names_features or dataset.files:
-        # `predict` ignores names that are only positions.
-        state["feature_names_in_"] = dataset.feature_names
-        state["names_are_positions_"] = not dataset.names_features
-    fitted.__dict__.update(state)
-    if isinstance(fitted, FlexibleLDA):
-        fitted.linear_.__dict__.update(state if fitted.is_linear_ else state | {"threshold_": None})
-        fitted = fitted.linear_ if kind == "auto" and fitted.is_linear_ else fitted
+        fitted.name_features(dataset.feature_names, are_positions=not dataset.names_features)
     controls = dataset.annotations.get(CONTROLS, np.full(len(probabilities), None))
     return Analysis(
         dataset=dataset,

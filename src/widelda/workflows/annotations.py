@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from widelda.core.confounders import covariate_terms
-from widelda.core.phrases import counted, listed, option, quoted
-from widelda.core.study import recoded
 from widelda.evaluation.design import Design
 from widelda.evaluation.notes import Note, how_to_turn_off
 from widelda.evaluation.replicates import share_labels, units_by_class
-from widelda.evaluation.units import Units
+from widelda.inference.study_units import units_of
 from widelda.io.dataset import CONTROLS, Dataset
 from widelda.io.headings import words_of
+from widelda.messages import counted, listed, option, quoted
+from widelda.study.confounders import covariate_terms
+from widelda.study.study import recoded
 
 _SUFFIX = r" ?(id|no|nr|num|number|name|code)?"
 _BATCH = re.compile(rf"(.* )?(batch|plate|run|lane){_SUFFIX}|.*batch{_SUFFIX}")
@@ -144,7 +144,7 @@ def _behaves_like_subjects(groups: np.ndarray, codes: np.ndarray) -> bool:
 def other_causes(dataset: Dataset, design: Design) -> list[Note]:
     """Columns that go with both the label and the data, and a drift along the rows."""
     rows, notes = dataset.is_labelled, []
-    units = Units.of(replace(design.study, groups=design.given_groups))
+    units = units_of(replace(design.study, groups=design.given_groups))
     for name, values in _unused_columns(dataset).items():
         values = values[rows]
         is_number, n_levels = values.dtype.kind == "f", len(pd.unique(values))

@@ -8,20 +8,17 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from widelda.core.phrases import counted, listed, option, quoted
 from widelda.io.assays import unqualified
 from widelda.io.dataset import Dataset
 from widelda.io.name_lists import as_array, distinct, numbered
-from widelda.preprocessing.by_assay import ByAssay
+from widelda.messages import counted, listed, option, quoted
 
 _NAME_BONUS = 0.5  # in shares of features: assays with like features are told apart by their names
 
 
 def assays_of(model: Any) -> dict[str, np.ndarray]:
     """The columns of each assay that the model was fitted to; empty unless there were several."""
-    steps = getattr(getattr(model, "linear_", model), "steps_", None)
-    step = steps and steps.find(ByAssay)
-    return step.columns if step else {}
+    return getattr(model, "assays_", {})
 
 
 def as_files_name_it(model: Any) -> Any:

@@ -10,10 +10,6 @@ import pandas as pd
 from sklearn import config_context
 
 from widelda.core.blocks import side_by_side
-from widelda.core.phrases import listed, quoted
-from widelda.core.study import Study
-from widelda.core.threads import limited_threads
-from widelda.core.validation import first_draw, seed_of
 from widelda.estimators.flexible_lda import FlexibleLDA
 from widelda.evaluation.confounding import inseparable_cause
 from widelda.evaluation.contrasts import BOTH, COVARIATES_ALONE, Contrasts, alone
@@ -21,16 +17,20 @@ from widelda.evaluation.cross_fitting import CrossFitting, Progress, evaluation_
 from widelda.evaluation.evaluate import about_label_copies
 from widelda.evaluation.features import label_copies
 from widelda.evaluation.model_inputs import final_step, require_classifier
-from widelda.evaluation.peers.elastic_net import ElasticNet
-from widelda.evaluation.peers.forest import Forest
-from widelda.evaluation.peers.pls_da import PLSDA
 from widelda.evaluation.prevalidation import with_covariates
 from widelda.io.dataset import Dataset
 from widelda.io.headings import words_of
 from widelda.io.in_memory import as_dataset
 from widelda.io.name_lists import distinct
+from widelda.machine.threads import limited_threads
+from widelda.messages import listed, quoted
+from widelda.methods.peers.elastic_net import ElasticNet
+from widelda.methods.peers.forest import Forest
+from widelda.methods.peers.pls_da import PLSDA
 from widelda.storage.own_files import check_results
 from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
+from widelda.study.inputs import first_draw, seed_of
+from widelda.study.study import Study
 from widelda.workflows.study import Setting
 
 FILES = ("comparison.html", "comparison.csv")

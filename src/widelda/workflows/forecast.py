@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from widelda.core.phrases import option
-from widelda.core.validation import check_priors, check_training, seed_of
 from widelda.io.dataset import Dataset
+from widelda.messages import option
 from widelda.methods.projection.forecast import make_forecast
 from widelda.methods.projection.forecast_result import Forecast, LearningCurve
 from widelda.methods.projection.reduced_study import reduce_study
+from widelda.study.inputs import check_priors, check_training, seed_of
 from widelda.theory.known_statistics import check_sizes
 from widelda.workflows.study import Setting
 

@@ -10,10 +10,10 @@ from scipy import sparse
 from sklearn.utils import get_tags
 
 from widelda.core.blocks import as_blocks
-from widelda.core.phrases import counted, listed, option
 from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
 from widelda.io.name_lists import as_array, loose_name, numbered, plain_number
+from widelda.messages import counted, listed, option
 
 _VALUES_AT_ONCE = 2**23
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import as_text, as_texts
 from widelda.io.name_lists import find_name
+from widelda.messages import listed, option
 
 
 def positive_class(given: Any, classes: np.ndarray) -> Any:

@@ -12,15 +12,15 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import as_blocks, typical_range
-from widelda.core.phrases import counted, listed, option
-from widelda.core.typicality import MEANINGS
+from widelda.estimators.analysed import called_codes
 from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.shift import Shift
-from widelda.evaluation.threshold import called_codes
 from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
 from widelda.io.in_memory import as_dataset
 from widelda.io.samples.labels import label_key
+from widelda.messages import counted, listed, option
+from widelda.methods.typicality import MEANINGS
 from widelda.storage.model_file import load
 from widelda.workflows.assays import named_as_in_training
 from widelda.workflows.matching import Matching, match_features
@@ -222,7 +222,7 @@ def predict_dataset(
 
 def _judged(model: Any, block: Any) -> tuple[Any, Any]:
     """Each sample's typicality, and any reason to withhold it."""
-    if not hasattr(model, "typicality_model_"):
+    if not hasattr(model, "_typicality_model"):
         return np.nan, None
     novelty = model.novelty(block)
     reasons = np.array(MEANINGS, dtype=object)[novelty.argmax(axis=1)]
@@ -230,7 +230,7 @@ def _judged(model: Any, block: Any) -> tuple[Any, Any]:
     if hasattr(linear := getattr(model, "linear_", model), "tolerated_gaps_"):
         gaps = linear.share_of_gaps(as_blocks(block), model.feature_importances_)
         reasons[gaps > linear.tolerated_gaps_] = _TOO_MANY_GAPS
-    return model.typicality_model_.fitted.p_values(novelty), reasons
+    return model._typicality_model.fitted.p_values(novelty), reasons
 
 
 def _called(model: Any, probabilities: np.ndarray, notes: list[str]) -> np.ndarray:

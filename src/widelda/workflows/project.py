@@ -6,14 +6,14 @@ import numpy as np
 from sklearn.base import clone
 
 from widelda.core.blocks import Blocks
-from widelda.core.study import Study
-from widelda.core.validation import check_matrix
 from widelda.core.views import held_out_view
 from widelda.estimators.projection_pursuit import ProjectionPursuit
 from widelda.io.dataset import Dataset
 from widelda.methods.pursuit.path import held_out_separation, view_folds
 from widelda.methods.pursuit.search import LABELLED_INDICES
 from widelda.preprocessing.choice import preprocessed
+from widelda.study.inputs import check_matrix
+from widelda.study.study import Study
 from widelda.workflows.study import Setting
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.confounders import Confounders
-from widelda.core.phrases import quoted
-from widelda.core.study import Study
-from widelda.core.validation import check_matrix, check_training, encode_groups, is_none
 from widelda.evaluation.design import Design
 from widelda.io.dataset import Dataset
+from widelda.messages import quoted
+from widelda.study.confounders import Confounders
+from widelda.study.inputs import check_matrix, check_training, encode_groups, is_none
+from widelda.study.study import Study
 from widelda.workflows.annotations import other_causes, with_design
 
 

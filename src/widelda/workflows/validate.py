@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widelda.core.phrases import counted, listed, quoted
-from widelda.core.validation import is_none
 from widelda.evaluation.cohort import CohortFigures
 from widelda.evaluation.shift import Shift
 from widelda.io.dataset import Dataset
 from widelda.io.in_memory import as_dataset
+from widelda.messages import counted, listed, quoted
 from widelda.storage.own_files import check_results
 from widelda.storage.writing import PathLike, atomic_file, publishing, write_csv
+from widelda.study.inputs import is_none
 from widelda.workflows.annotations import with_design
 from widelda.workflows.positive_class import positive_class
 from widelda.workflows.predict import as_classifier, predict_dataset

@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import rankdata
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
 from widelda.methods.flexible import convolutions
 from widelda.methods.flexible.convolutions import Convolutions, roughness

@@ -3,10 +3,10 @@ import pytest
 from support import gaussian_classes
 
 from widelda.core.blocks import as_blocks
-from widelda.core.folds import Folds
 from widelda.core.labels import Labels
 from widelda.methods.projection.linear_scorer import LinearScorer
 from widelda.methods.projection.reduced_study import reduce_study
+from widelda.study.folds import Folds
 
 
 def study_of(X, y, groups=None):

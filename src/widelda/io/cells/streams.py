@@ -10,8 +10,8 @@ from typing import Any, BinaryIO
 import chardet
 from xopen import xopen
 
-from widelda.core.phrases import option
 from widelda.io.limits import LONGEST_LINE, check_expansion
+from widelda.messages import option
 
 BLOCK_BYTES = 2**22  # large enough to hide the parser's start-up, and small beside a table
 _FIRST_BLOCK_BYTES = 2**18  # the first block gets the closest look, so it is a small one

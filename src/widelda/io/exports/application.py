@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from widelda.core.phrases import counted, listed
 from widelda.io.cells.grid import BLANK, NUMBER, Grid
 from widelda.io.exports.export import Export, first_match, matches
 from widelda.io.layout.outline import HEADER_WITHIN, Outline, find_outline
@@ -13,6 +12,7 @@ from widelda.io.layout.set_aside import ABOUT_FEATURES
 from widelda.io.samples.affixes import folded_name
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Request, Table
+from widelda.messages import counted, listed
 
 
 @dataclass(eq=False)

@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widelda.core.phrases import quoted
 from widelda.io.cells.streams import text_lines
 from widelda.io.headings import is_identifier
 from widelda.io.layout.set_aside import IDENTIFIERS, TEXT, numbers_the_samples
 from widelda.io.limits import check_shape
 from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Request, Table, described
+from widelda.messages import quoted
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)

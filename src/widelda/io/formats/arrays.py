@@ -6,12 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from widelda.core.blocks import is_distributed
-from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import as_texts
 from widelda.io.layout.orientation import orient_by_count
 from widelda.io.limits import check_shape
 from widelda.io.name_lists import find_name
 from widelda.io.table import Request, Table, described
+from widelda.messages import listed, option
 
 _MATRIX_NAMES = ("x", "fea", "features", "data", "matrix")
 LABEL_NAMES = ("y", "gnd", "label", "labels", "target", "class")

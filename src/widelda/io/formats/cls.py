@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from widelda.core.phrases import listed, option
 from widelda.io.cells.streams import text_lines
 from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Sheet, Table
+from widelda.messages import listed, option
 
 
 def read_table(path: Path, request: Request) -> Table:

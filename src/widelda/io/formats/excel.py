@@ -15,7 +15,6 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from widelda.core.phrases import counted, listed, option
 from widelda.io.cells.grid import NUMBER, Grid, grid_of_rows
 from widelda.io.cells.numbers import as_text
 from widelda.io.exports.catalogue import EXPORTS
@@ -33,6 +32,7 @@ from widelda.io.layout.outline import sheet_from_grid
 from widelda.io.name_lists import find_name, plain_number
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Annotations, Request, Sheet, Table
+from widelda.messages import counted, listed, option
 
 # Of the worksheets that were not asked for, those with such names are searched for annotation.
 _ABOUT_FEATURES = re.compile(

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 
-from widelda.core.phrases import counted, option
 from widelda.io.cells.delimited import read_grid
 from widelda.io.cells.grid import BLANK
 from widelda.io.cells.streams import opening_text
@@ -12,6 +11,7 @@ from widelda.io.layout.measurements import measured_block
 from widelda.io.layout.set_aside import ABOUT_FEATURES
 from widelda.io.limits import check_shape
 from widelda.io.table import Request, Table, described
+from widelda.messages import counted, option
 
 _CMAP_NULL = -666  # only version 1.3 is CMap's: in 1.2 this is an ordinary intensity
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from widelda.core.phrases import option
 from widelda.io.cells.delimited import read_grid
 from widelda.io.cells.grid import BLANK, Grid
 from widelda.io.layout.measurements import measured_block
 from widelda.io.name_lists import as_array, distinct, find_name
 from widelda.io.table import Annotations, Request, Sheet, Table, described
+from widelda.messages import option
 
 _SAMPLE = "!Sample_"
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import as_texts
 from widelda.io.formats.arrays import measurements
 from widelda.io.formats.extras import import_extra
 from widelda.io.formats.hdf5 import check_stored, compressed_rows, open_hdf5
 from widelda.io.name_lists import find_name
 from widelda.io.table import Annotations, Request, Table, described
+from widelda.messages import listed, option
 
 
 def read_table(path: Path, request: Request) -> Table:

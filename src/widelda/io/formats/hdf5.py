@@ -8,11 +8,11 @@ from typing import Any
 
 from scipy import sparse
 
-from widelda.core.phrases import listed
 from widelda.io.cells.streams import open_bytes
 from widelda.io.formats.arrays import measurements
 from widelda.io.formats.extras import import_extra
 from widelda.io.limits import check_expansion, check_shape
+from widelda.messages import listed
 
 SIGNATURE = b"\x89HDF"
 

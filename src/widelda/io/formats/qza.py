@@ -4,10 +4,10 @@ import re
 import zipfile
 from pathlib import Path
 
-from widelda.core.phrases import quoted
 from widelda.io.formats import biom, hdf5
 from widelda.io.limits import check_archive
 from widelda.io.table import Request, Table
+from widelda.messages import quoted
 
 # Each lies under the one folder at the top, which is named after the artifact's UUID.
 _METADATA = re.compile(r"[^/]+/metadata\.yaml")

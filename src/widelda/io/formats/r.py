@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from widelda.core.phrases import listed, option
 from widelda.io.formats.arrays import LABEL_NAMES, measurements
 from widelda.io.formats.frames import column_texts, sheet_from_columns, table_from_columns
 from widelda.io.formats.r_objects import Frame, Matrix, ObjectPath, class_name, contents
@@ -18,6 +17,7 @@ from widelda.io.layout.set_aside import MOST_ANNOTATIONS
 from widelda.io.name_lists import find_name, numbered
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Annotations, Request, Sheet, Table, described
+from widelda.messages import listed, option
 
 Objects = dict[ObjectPath, Frame | Matrix]
 

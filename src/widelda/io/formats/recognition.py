@@ -5,10 +5,10 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from widelda.core.phrases import option
 from widelda.io.cells.streams import open_bytes, opening_text
 from widelda.io.formats import hdf5
 from widelda.io.formats.extras import import_extra
+from widelda.messages import option
 
 # Each format's module, and the endings (which also serve as --format names) that imply it.
 _ENDINGS = {

@@ -12,7 +12,6 @@ import numpy as np
 import scipy.io
 from scipy import sparse
 
-from widelda.core.phrases import listed, option
 from widelda.io.cells.numbers import as_texts
 from widelda.io.cells.streams import open_bytes, text_blocks, text_lines
 from widelda.io.formats import hdf5
@@ -20,6 +19,7 @@ from widelda.io.formats.arrays import bare_table, measurements
 from widelda.io.limits import check_shape
 from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Annotations, Request, Table, described
+from widelda.messages import listed, option
 
 _PREAMBLE = re.compile(rb"(\s*%.*\n)*+\s*.*\n")  # comments, and then the line of sizes
 _FEATURE_COLUMNS = ("id", "symbol", "feature_type")  # of features.tsv

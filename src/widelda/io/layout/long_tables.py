@@ -7,7 +7,6 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from widelda.core.phrases import counted, listed, option
 from widelda.io import headings
 from widelda.io.cells.grid import BLANK, WORD, Grid
 from widelda.io.exports.application import excluded_rows
@@ -19,6 +18,7 @@ from widelda.io.name_lists import as_array, find_name
 from widelda.io.samples.labels import is_missing, label_key
 from widelda.io.samples.replicates import MOST_VALUES
 from widelda.io.table import Request, Table
+from widelda.messages import counted, listed, option
 
 _MOST_COLUMNS = 40  # a wider table that is no known export has a column for each feature
 _PROBES = 2000  # rows enough to show that a column varies, without reading it all

@@ -4,7 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from widelda.core.phrases import counted
 from widelda.io.cells.grid import BLANK, MISSING, WORD, Grid, as_slice
 from widelda.io.cells.numbers import refuse_pointed_counts
 from widelda.io.exports.application import Settled, mark_not_detected, settle
@@ -20,6 +19,7 @@ from widelda.io.layout.set_aside import ABOUT_FEATURES, IDENTIFIERS, TEXT, UNREP
 from widelda.io.layout.summaries import SUMMARY, UNASSIGNED, find_summaries, unassigned_reads
 from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.io.table import Annotations, Request, Table, described
+from widelda.messages import counted
 
 _OPENING = 60  # units, labels and titles stand within this many rows or columns of the start
 _MOST_KINDS = 30  # of annotation carried beside each feature

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from widelda.core.phrases import listed, option
 from widelda.io.name_lists import find_name
 from widelda.io.samples.joins import best_join
 from widelda.io.samples.labels import could_be_labels, not_classes, not_found
 from widelda.io.samples.sheets import as_list
 from widelda.io.table import Annotations, Request
+from widelda.messages import listed, option
 
 
 def has_features_in_rows(

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from widelda.core.blocks import evenly_spaced
-from widelda.core.phrases import counted, listed, option
 from widelda.io.cells.grid import ABSENT, BLANK, MISSING, NUMBER, WORD, Grid
 from widelda.io.headings import is_scale, names_features, telling_words, words_of
 from widelda.io.name_lists import distinct, numbered
 from widelda.io.table import Request, Sheet
+from widelda.messages import counted, listed, option
 
 HEADER_WITHIN = 200  # rows; instruments write long preambles, but none this long
 _PROBES = 100  # columns looked at in each row, so that width costs nothing

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from widelda.core.phrases import option, quoted
 from widelda.io import headings
 from widelda.io.cells.grid import BLANK, NUMBER, WORD, Grid
 from widelda.io.cells.numbers import STRAY_VALUE
@@ -13,6 +12,7 @@ from widelda.io.layout.clinical import CLINICAL, find_clinical
 from widelda.io.layout.likeness import Items
 from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Request
+from widelda.messages import option, quoted
 
 DROPPED = "dropped as asked"
 TEXT = "text, not measurements"

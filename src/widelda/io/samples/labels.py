@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from widelda.core.phrases import listed, option
-from widelda.core.validation import about_continuous
 from widelda.io.cells.numbers import NO_VALUE, SPREADSHEET_ERROR, as_numbers, number_text
 from widelda.io.headings import is_identifier
 from widelda.io.name_lists import as_array, find_name
 from widelda.io.table import Annotations
+from widelda.messages import listed, option
+from widelda.study.inputs import about_continuous
 
 _FEW_CLASSES, _MOST_CLASSES = 10, 100  # what studies usually have, and what is still suggested
 _MOSTLY_DISTINCT = 0.8  # classes a sample; past this, most samples have no second of their class

@@ -5,11 +5,11 @@ from itertools import permutations
 
 import numpy as np
 
-from widelda.core.phrases import counted, listed, option
 from widelda.io.headings import is_feature_word, is_identifier
 from widelda.io.name_lists import as_array
 from widelda.io.samples.labels import is_missing
 from widelda.io.table import Request, Table
+from widelda.messages import counted, listed, option
 
 MOST_VALUES = 5  # a long table has one value a row, and perhaps its limits
 

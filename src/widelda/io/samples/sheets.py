@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from widelda.core.phrases import counted, listed, option
 from widelda.io.headings import is_identifier, is_row_index
 from widelda.io.name_lists import as_array, find_name, numbered
 from widelda.io.samples.joins import Join, all_joins, loose_key
 from widelda.io.samples.labels import is_missing, label_key
 from widelda.io.table import Annotations, Request, Sheet, Table
+from widelda.messages import counted, listed, option
 
 
 def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:

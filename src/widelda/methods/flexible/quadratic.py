@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widelda.core.calibration import calibrate
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import class_residuals, reciprocal
 from widelda.methods.flexible.kernel import selected_kernel_candidate

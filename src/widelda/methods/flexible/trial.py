@@ -9,10 +9,10 @@ from scipy.special import log_softmax
 
 from widelda.core.blocks import evenly_spaced
 from widelda.core.calibration import calibrate
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
-from widelda.core.study import recoded
 from widelda.methods.self_tuning.ensemble import Tuning
+from widelda.study.study import recoded
 
 MOST_ROWS = 2000  # decomposing a Gram matrix of this size takes about a second
 # Rules that weigh all features alike see the same structure in this many as in any more.

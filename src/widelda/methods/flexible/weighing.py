@@ -85,7 +85,7 @@ def weigh(
     too_few = Outcome(linear_importances, untried="there are too few samples to hold any out")
     if tuning is None:
         return too_few
-    if untried := _reason_not_to_try(tuning, prefer_linear):
+    if untried := _reason_not_to_try(tuning):
         return Outcome(linear_importances, untried=untried)
     trial = Trial.of(tuning)
     if not trial.is_complete:
@@ -101,7 +101,8 @@ def weigh(
         )
     needed_gain = max(_CLEAR_GAIN, _WORTHWHILE_SHARE * baseline)
     needed_gain += _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
-    candidates = _candidates(trial, needed_gain * prefer_linear, seed)
+    gain_to_go_on = needed_gain if prefer_linear else 0.0
+    candidates = _candidates(trial, gain_to_go_on, tuning.study.route.is_iterative, seed)
 
     by_rule = np.array([tuning.signal_probability * linear, *(each.scores for each in candidates)])
     shares = _stacked(by_rule, trial)
@@ -128,23 +129,20 @@ def weigh(
     return Outcome(importances / (importances.sum() or 1), blend, family_shares, figures)
 
 
-def _reason_not_to_try(tuning: Tuning, prefer_linear: bool) -> str | None:
-    X = tuning.study.X
-    n, p = X.shape
+def _reason_not_to_try(tuning: Tuning) -> str | None:
+    X, route = tuning.study.X, tuning.study.route
+    n, p = route.n_samples, X.shape[1]
     if tuning.study.depth_matters:
         return "sequencing depth goes with the class, and other rules would find its noise"
     if n > _MOST_SAMPLES or min(n, MOST_ROWS) * p > _MOST_VALUES or not X.is_local:
         return "the study is too large"
-    # Here the linear rule decomposes nothing, and others would cost several times as much.
-    if X.is_large and (
-        is_mostly_zero(X)
-        or (prefer_linear and roughness(X.take(tuning.study.sorted_rows)) > _SURELY_A_CURVE)
-    ):
-        return "the study is too large, and its features are no curve"
+    # The linear rule keeps such values sparse, and a dense copy would cost several times as much.
+    if route.is_iterative and is_mostly_zero(X):
+        return "the study is too large, and its values are mostly zeros"
     return None
 
 
-def _candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:
+def _candidates(trial: Trial, needed_gain: float, is_iterative: bool, seed: int) -> list[Candidate]:
     found, rough = [], roughness(Blocks(trial.X))
     if rough < _MAYBE_A_CURVE:
         # Sorted tables look like noisy curves, so in doubt convolutions must win by themselves.
@@ -153,8 +151,7 @@ def _candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:
         found = [candidate] if rough < _SURELY_A_CURVE or gain > needed_gain else []
     is_curve = bool(found)
     # Where the linear rule had no shortcut, rules much like it must not train on more samples.
-    X = Blocks(trial.X)
-    trial = trial if X.is_wide and not X.is_large else trial.in_folds()
+    trial = trial if Blocks(trial.X).is_wide and not is_iterative else trial.in_folds()
     found += rank_candidates(trial)
     if not is_curve:  # on curves, these two add nothing to convolutions
         found += kernel_candidates(trial, needed_gain, seed)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from widelda.core.folds import Folds
 from widelda.core.labels import Labels
 from widelda.methods.projection.covariance_ridge import independent_residuals, noise_trace
 from widelda.methods.projection.draws import Projections
 from widelda.methods.projection.ensemble import Ensemble, fit_ensemble
 from widelda.methods.projection.measurement import calibrated, calibrated_inverse_temperature
 from widelda.methods.projection.reduced_study import ReducedStudy
+from widelda.study.folds import Folds
 
 _MOST_SELECTED = 32  # a larger ensemble is a little better, so its probabilities err to caution
 

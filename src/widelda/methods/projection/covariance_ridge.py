@@ -7,9 +7,9 @@ a guess near that size. So from d = m − 1 a ridge holds the effective dimensio
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.copies import copy_codes
 from widelda.core.labels import Labels
 from widelda.core.spectrum import unbiased_trace
+from widelda.study.copies import copy_codes
 from widelda.theory.ridge import ridge_for_size
 
 ROUNDING = 1e-14  # of the total scatter: eigenvalues below this are rounding error

@@ -7,10 +7,10 @@ from scipy.special import log_ndtr, logsumexp
 
 from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.reduction import stacked_block
-from widelda.core.threads import threaded_map
+from widelda.machine.memory import require_memory
+from widelda.machine.threads import threaded_map
 from widelda.methods.projection.covariance_ridge import is_saturated, ridge_floor, saturated_ridge
 from widelda.methods.projection.draws import Projections, best_candidates
 from widelda.theory.gaussian import pairwise_gaps, symmetric_root

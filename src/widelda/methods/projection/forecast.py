@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from widelda.core.intervals import effective_size, wilson
 from widelda.core.labels import Labels
+from widelda.inference.intervals import effective_size, wilson
 from widelda.methods.projection.covariance_ridge import is_saturated
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.projection.formula import corrected_error, uncorrected_error

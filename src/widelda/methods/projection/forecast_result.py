@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widelda.core.phrases import option
+from widelda.messages import option
 from widelda.methods.projection.learning_curve import Separation
 from widelda.theory.known_statistics import check_sizes, check_target
 

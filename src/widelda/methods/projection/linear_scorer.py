@@ -12,7 +12,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg.blas import dtrsm
 
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
 from widelda.core.reduction import training_moments

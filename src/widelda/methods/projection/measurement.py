@@ -8,15 +8,15 @@ from itertools import chain
 import numpy as np
 
 from widelda.core.calibration import Calibration, calibrate
-from widelda.core.folds import Folds, assign_folds
 from widelda.core.labels import Labels
-from widelda.core.threads import threaded_map
+from widelda.machine.threads import threaded_map
 from widelda.methods.projection.covariance_ridge import (
     is_saturated,
 )
 from widelda.methods.projection.linear_scorer import LinearScorer
 from widelda.methods.projection.quadratic_scorer import QuadraticScorer
 from widelda.methods.projection.reduced_study import ReducedStudy, can_hold_out
+from widelda.study.folds import Folds, assign_folds
 
 _ROWS_AT_ONCE = 1000  # held-out rows that share a draw; larger studies get more draws
 _MOST_ROWS = 20_000  # more held-out samples than this no longer change a forecast

@@ -13,8 +13,8 @@ import numpy as np
 
 from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
 from widelda.core.moments import VARIANCE_FLOOR, class_residuals, reciprocal
+from widelda.machine.memory import require_memory
 from widelda.methods.projection.covariance_ridge import independent_residuals
 from widelda.methods.projection.draws import Projections, best_candidates, coordinates
 from widelda.methods.projection.quadratic import (

@@ -6,10 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.copies import copies_and_groups
-from widelda.core.folds import Folds
 from widelda.core.labels import Labels
-from widelda.core.study import Study
 from widelda.methods.projection.measurement import calibrated
 from widelda.methods.projection.quadratic_ensemble import (
     CANDIDATES,
@@ -19,6 +16,9 @@ from widelda.methods.projection.quadratic_ensemble import (
     fit_dense_ensemble,
 )
 from widelda.methods.projection.reduced_study import reduce_study
+from widelda.study.copies import copies_and_groups
+from widelda.study.folds import Folds
+from widelda.study.study import Study
 
 # Triples find an interaction or a change of spread in a few features; larger sets, and more
 # members with fewer candidates each, suit a difference that many features share.

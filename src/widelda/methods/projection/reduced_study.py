@@ -10,19 +10,19 @@ from functools import cached_property
 import numpy as np
 
 from widelda.core.blocks import Blocks, as_blocks
-from widelda.core.copies import copies_and_groups
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.penalties import Penalty
-from widelda.core.phrases import at_command_line
 from widelda.core.reduction import WideReduction, reduce_data
 from widelda.core.spectrum import ScatterSpectrum, tall_spectrum
+from widelda.machine.memory import require_memory
+from widelda.messages import at_command_line
 from widelda.methods.projection.covariance_ridge import (
     ROUNDING,
     independent_residuals,
     smallest_class_df,
 )
+from widelda.study.copies import copies_and_groups
 from widelda.theory.gaussian import symmetric_root
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widelda.core.memory import require_memory
+from widelda.machine.memory import require_memory
 from widelda.methods.pursuit.frames import orthonormalised
 
 

@@ -6,18 +6,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widelda.core.blocks import Blocks, as_blocks
-from widelda.core.copies import copies_and_groups
-from widelda.core.folds import Fold, Split, tuning_folds
+from widelda.core.fold import Fold, Split
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
 from widelda.core.moments import ClassMoments, class_moments, reciprocal
-from widelda.core.phrases import at_command_line
-from widelda.core.study import Study
 from widelda.core.views import held_out_view
+from widelda.machine.memory import require_memory
+from widelda.messages import at_command_line
 from widelda.methods.pursuit.frames import without_spin
 from widelda.methods.pursuit.index_functions import determinant_index, scatters
 from widelda.methods.pursuit.optimum import PdaIndex, filled_frames, separating_axes
 from widelda.methods.pursuit.span import Decomposition, Span
+from widelda.study.copies import copies_and_groups
+from widelda.study.folds import tuning_folds
+from widelda.study.study import Study
 
 # Samples and features. Each fold then costs a large decomposition, and three folds train on enough.
 _LARGE_STUDY = 500

@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
 from widelda.core.penalties import Penalty

@@ -13,14 +13,14 @@ import numpy as np
 from widelda.core.blocks import Blocks
 from widelda.core.calibration import cautious_inverse_temperature
 from widelda.core.discriminant import canonical_axes
-from widelda.core.folds import tuning_folds
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import Reduction, reduce_data
-from widelda.core.shrinkage import choose_shrinkage
 from widelda.core.spectrum import Blend
-from widelda.core.study import Study
+from widelda.methods.penalized.shrinkage import choose_shrinkage
+from widelda.study.folds import tuning_folds
+from widelda.study.study import Study
 
 Found = TypeVar("Found")
 

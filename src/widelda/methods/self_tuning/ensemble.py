@@ -8,23 +8,23 @@ from scipy.special import softmax
 
 from widelda.core.calibration import (
     Calibration,
-    best_feature_p_value,
     calibrate,
     cautious_inverse_temperature,
     held_out_labels,
     recalibrate,
 )
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
-from widelda.core.study import Study
+from widelda.inference.best_feature import best_feature_p_value
 from widelda.methods.self_tuning.candidates import RidgePath
 from widelda.methods.self_tuning.large_candidates import Rules
 from widelda.methods.self_tuning.large_search import LargeSearch
 from widelda.methods.self_tuning.search import SCREENS, Search
 from widelda.methods.self_tuning.stacking import stacked_shares
-from widelda.preprocessing.choice import Choice
+from widelda.preprocessing.choice import Transforms
 from widelda.preprocessing.step import Preprocessing
+from widelda.study.study import Study
 
 # Weights follow the held-out likelihood to this power. Below 1, it hedges against the noise
 # of choosing among many candidates on few samples.
@@ -69,20 +69,21 @@ class TunedRule:
 
 
 def tune(
-    study: Study, folds: list[Fold], choice: Choice, budget: int | None, leave_one_out: bool
+    study: Study, folds: list[Fold], transforms: Transforms, budget: int | None, leave_one_out: bool
 ) -> TunedRule:
     """Choose the transform, and average the rules on it, within a `budget` of features."""
-    labels, prepared = study.labels, choice.preferred.filled()
+    labels, prepared = study.labels, transforms.preferred.filled()
     search = search_of(prepared.study, folds, leave_one_out)
-    if prepared.X.is_large and choice.normalisation:
-        choice = replace(choice, alternative=None)  # it doubles the cost, and counts seldom gain
+    if study.route.is_iterative and transforms.normalisation:
+        # A second transform doubles the cost, and counts seldom gain by it.
+        transforms = replace(transforms, alternative=None)
     if not folds:
         return _untuned(search, prepared.steps, budget)
     held_out, dense = independent_held_out(study, folds), None
-    if budget is None or choice.alternative:
+    if budget is None or transforms.alternative:
         dense = calibrated(search.dense_scores(), held_out, labels)
-    if dense is not None and choice.alternative:
-        other = choice.alternative.filled()
+    if dense is not None and transforms.alternative:
+        other = transforms.alternative.filled()
         other_search = search_of(other.study, folds, leave_one_out)
         other_dense = calibrated(other_search.dense_scores(), held_out, labels)
         if _is_clearly_better(other_dense, dense):
@@ -109,8 +110,7 @@ def tune(
 
 
 def search_of(study: Study, folds: list[Fold], leave_one_out: bool) -> Search | LargeSearch:
-    """The shape alone decides which, so that no result depends on storage or cores."""
-    if study.X.is_large:
+    if study.route.is_iterative:
         return LargeSearch(study.X, study.labels, folds)
     return Search(study.X, study.labels, folds, leave_one_out)
 

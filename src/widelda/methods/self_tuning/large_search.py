@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.krylov import KrylovScatter, krylov_bytes, krylov_scatters
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
 from widelda.core.moments import moments_by_fold
+from widelda.machine.memory import require_memory
 from widelda.methods.self_tuning.large_candidates import (
     ClassSpread,
     FactorModel,

@@ -7,12 +7,12 @@ from functools import partial
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments, class_moments, moments_by_fold
 from widelda.core.reduction import require_room_to_decompose, training_moments
 from widelda.core.spectrum import leave_one_out_scores
-from widelda.core.threads import Item, Result, threaded_map
+from widelda.machine.threads import Item, Result, threaded_map
 from widelda.methods.self_tuning.candidates import (
     DENSE_RIDGES,
     SCREENED_RIDGES,

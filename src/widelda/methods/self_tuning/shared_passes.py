@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.reduction import residual_products
 from widelda.methods.self_tuning.candidates import NestedSubsets, RidgePath
 

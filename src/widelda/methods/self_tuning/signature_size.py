@@ -7,9 +7,8 @@ import numpy as np
 from scipy.special import log_softmax, softmax
 
 from widelda.core.calibration import Calibration
-from widelda.core.folds import Fold
-from widelda.core.intervals import wilson
-from widelda.core.study import Study
+from widelda.core.fold import Fold
+from widelda.inference.intervals import wilson
 from widelda.methods.self_tuning.ensemble import (
     calibrated,
     independent_held_out,
@@ -18,7 +17,8 @@ from widelda.methods.self_tuning.ensemble import (
 )
 from widelda.methods.self_tuning.large_search import LargeSearch
 from widelda.methods.self_tuning.search import SCREENS, Search
-from widelda.preprocessing.choice import Choice, choose_preprocessing
+from widelda.preprocessing.choice import Transforms, choose_preprocessing
+from widelda.study.study import Study
 
 _SIZES = 1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000  # beyond these come all
 _NORMALISED_SIZES = 3, 6, 10, 20, 50, 200  # fewer, as each needs a search of its own
@@ -36,10 +36,10 @@ def size_curve(study: Study, folds: list[Fold], normalize: str) -> dict[str, np.
 
     The keys are those of `WideLDA.size_curve_`.
     """
-    choice = choose_preprocessing(study, normalize)
-    search = _search(choice, folds)
+    transforms = choose_preprocessing(study, normalize)
+    search = _search(transforms, folds)
     by_size = (
-        _normalised_scores(study, folds, normalize) if choice.normalisation else _scores(search)
+        _normalised_scores(study, folds, normalize) if transforms.normalisation else _scores(search)
     )
     by_size[study.X.shape[1]] = search.dense_scores()
     held_out = independent_held_out(study, folds)
@@ -61,9 +61,9 @@ def size_curve(study: Study, folds: list[Fold], normalize: str) -> dict[str, np.
     }
 
 
-def _search(choice: Choice, folds: list[Fold]) -> Search | LargeSearch:
+def _search(transforms: Transforms, folds: list[Fold]) -> Search | LargeSearch:
     # Leaving one out would give the rules on all features more samples than the others have.
-    return search_of(choice.preferred.filled().study, folds, leave_one_out=False)
+    return search_of(transforms.preferred.filled().study, folds, leave_one_out=False)
 
 
 def _scores(search: Search | LargeSearch) -> dict[int, np.ndarray]:
@@ -81,11 +81,11 @@ def _normalised_scores(study: Study, folds: list[Fold], normalize: str) -> dict[
     by_size = {}
     for budget in (size for size in _NORMALISED_SIZES if size < study.X.shape[1]):
         try:
-            choice = choose_preprocessing(study, normalize, n_references(budget))
+            transforms = choose_preprocessing(study, normalize, n_references(budget))
         except ValueError:  # totals were asked for, and so few features cannot stand in for them
             continue
-        size = budget - n_references(budget) * bool(choice.normalisation)
-        search = _search(choice, folds)
+        size = budget - n_references(budget) * bool(transforms.normalisation)
+        search = _search(transforms, folds)
         by_size[budget] = search.screened_scores(search.subset_sizes(size))
     return by_size
 

@@ -15,11 +15,11 @@ import numpy as np
 from scipy.special import chdtri
 
 from widelda.core.blocks import Blocks
-from widelda.core.copies import copies_and_groups
 from widelda.core.labels import Labels
 from widelda.core.low_rank import LowRank
 from widelda.core.moments import reciprocal
-from widelda.core.study import recoded
+from widelda.study.copies import copies_and_groups
+from widelda.study.study import recoded
 
 # What a novelty above 1 says about a sample's values, for each distance.
 MEANINGS = (

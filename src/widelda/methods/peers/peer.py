@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold, tuning_folds
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
-from widelda.core.memory import require_memory
 from widelda.core.moments import class_moments, reciprocal
-from widelda.core.study import Study
+from widelda.machine.memory import require_memory
 from widelda.preprocessing.caps import Caps
 from widelda.preprocessing.choice import preprocessed
+from widelda.study.folds import tuning_folds
+from widelda.study.study import Study
 
 _COPIES = 3  # of the dense matrix: before and after standardising, and a solver's own
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from widelda.core.phrases import counted, listed
+from widelda.messages import counted, listed
 
 
 def aligned(values: Any, index: Any, what: str) -> Any:

@@ -16,9 +16,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import enet_path
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
-from widelda.evaluation.peers.peer import Peer, indicators
+from widelda.methods.peers.peer import Peer, indicators
 
 L1_RATIO = 0.5  # α
 _PENALTIES = np.geomspace(1, 1e-3, 21)  # times the least λ at which no feature enters

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import check_cv
 
-from widelda.core.copies import distinct_samples
+from widelda.core.fold import Fold, Split
 from widelda.core.labels import Labels
-from widelda.core.study import Study, recoded
+from widelda.study.copies import distinct_samples
+from widelda.study.study import Study, recoded
 
 _SMALL_STUDY = 150  # up to here, the luck of one assignment to folds shows in a tuned setting
 # Held-out samples. Each further fold of wide data costs a Gram product, so there are fewer where
@@ -22,34 +23,9 @@ _MOST_SCORES, _FEWEST_SCORED = 2**18, 300  # of one candidate; and samples that 
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
 
-class Split(NamedTuple):
-    """Positions of training and held-out samples."""
-
-    train: np.ndarray
-    test: np.ndarray
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    """The labels weighted for training, and the held-out rows with their weights."""
-
-    train: Labels
-    test_rows: np.ndarray
-    test_weights: np.ndarray
-
-    @classmethod
-    def of(cls, labels: Labels, train_weights: np.ndarray, test_weights: np.ndarray) -> "Fold":
-        rows = np.flatnonzero(test_weights)
-        return cls(labels.reweighted(train_weights), rows, test_weights[rows])
-
-    @property
-    def split(self) -> Split:
-        return Split(np.flatnonzero(self.train.weights), self.test_rows)
-
-
 @dataclass(frozen=True)
 class Folds:
-    """A plan for folds, and a scikit-learn splitter.
+    """A scheme of folds, and a scikit-learn splitter.
 
     A class that one fold would take whole stays in training, with the groups that it belongs to.
 
@@ -142,18 +118,18 @@ def tuning_folds(
             folds.append(Fold.of(labels, *sides))
     else:
         if cv is not None:
-            plan = Folds(cv, random_state=seed)
-        elif distinct.X.is_large:
+            scheme = Folds(cv, random_state=seed)
+        elif distinct.route.is_iterative:
             n_splits = max(5, n // _ENOUGH_HELD_OUT) if distinct.groups is None else 5
-            plan = Folds(n_splits, n_used=5, random_state=seed)
+            scheme = Folds(n_splits, n_used=5, random_state=seed)
         elif n > 2 * _ENOUGH_HELD_OUT:
-            plan = Folds(max(5, n // _ENOUGH_HELD_OUT), n_used=1, random_state=seed)
+            scheme = Folds(max(5, n // _ENOUGH_HELD_OUT), n_used=1, random_state=seed)
         else:
             enough = _ENOUGH_WHEN_WIDE[n * n * distinct.X.shape[1] > _COSTLY_GRAM]
             n_used = min(5, -(-5 * enough // n)) if distinct.X.is_wide else 5
-            plan = Folds(5, repeats if n <= _SMALL_STUDY else 1, n_used, random_state=seed)
-        folds = plan.make(labels, distinct.groups, distinct.order)
-        if cv is None and distinct.X.is_large:
+            scheme = Folds(5, repeats if n <= _SMALL_STUDY else 1, n_used, random_state=seed)
+        folds = scheme.make(labels, distinct.groups, distinct.order)
+        if cv is None and distinct.route.is_iterative:
             folds = _first_that_suffice(folds, labels.codes)
         if cv is None and labels.n_classes > _MANY_CLASSES:
             folds = _with_bounded_scores(folds, distinct, seed)

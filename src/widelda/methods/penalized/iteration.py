@@ -8,15 +8,15 @@ from sklearn.exceptions import ConvergenceWarning
 
 from widelda.core.blocks import Blocks
 from widelda.core.calibration import calibrate, held_out_labels
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
-from widelda.core.memory import fits_in_memory
 from widelda.core.moments import ClassMoments, class_moments, reciprocal
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import decomposition_bytes
-from widelda.core.shrinkage import ShrinkageChoice
 from widelda.core.spectrum import Blend, unbiased_trace
-from widelda.core.study import Study
+from widelda.machine.memory import fits_in_memory
+from widelda.methods.penalized.shrinkage import ShrinkageChoice
+from widelda.study.study import Study
 
 _LARGEST_DECOMPOSITION = 10_000  # minutes, and several gigabytes
 _LARGEST_SPARSE_SOLVE = 1000  # beyond it, one sparse solve is quicker by iteration

@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
-from widelda.evaluation.peers.peer import Peer, indicators
+from widelda.methods.peers.peer import Peer, indicators
 
 _SPARE_COMPONENTS = 18  # beyond the number of classes; spectra can use about twenty
 _NEGLIGIBLE = 1e-10  # of the largest eigenvalue

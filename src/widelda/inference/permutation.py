@@ -14,10 +14,11 @@ from scipy.stats import rankdata
 
 from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.moments import reciprocal
-from widelda.core.study import Study
-from widelda.evaluation.null_tail import tail_shares
-from widelda.evaluation.shuffled_classes import ShuffledClasses
-from widelda.evaluation.units import Units
+from widelda.inference.null_tail import tail_shares
+from widelda.inference.shuffled_classes import ShuffledClasses
+from widelda.inference.study_units import units_of
+from widelda.inference.units import Units
+from widelda.study.study import Study
 
 N_SHUFFLES = 999
 # Times the mean eigenvalue: from a signal under the scatter of spectra to one in plain noise.
@@ -56,7 +57,7 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
     """Test that the labels are exchangeable. The values must have been prepared without them."""
     if (rows := _affordable_rows(study, rng)) is not None:
         study = study.take(rows)
-    units, X = Units.of(study).for_shuffling().with_means(study.X)
+    units, X = units_of(study).for_shuffling().with_means(study.X)
     classes = ShuffledClasses(units.shuffles(N_SHUFFLES, rng))
     is_wide, precisions = X.shape[1] > len(units.codes), _precisions(X, units)
     # Shuffles that resemble the true labels still see a real effect, so they are no null for it.
@@ -102,7 +103,7 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
 def _affordable_rows(study: Study, rng: np.random.Generator) -> np.ndarray | None:
     """Of very many units only a random part is tested, which keeps the test exact."""
     n, p = study.X.shape
-    most, units = int(np.clip(2**23 // p, 2000, 10_000)), Units.of(study).unit_of
+    most, units = int(np.clip(2**23 // p, 2000, 10_000)), units_of(study).unit_of
     if units.max() < most:
         return None
     groups = np.arange(n) if study.groups is None else study.groups

@@ -10,20 +10,17 @@ from sklearn.utils import assert_all_finite, check_array, check_consistent_lengt
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from widelda.core.alignment import aligned
 from widelda.core.blocks import Blocks, as_blocks, has_missing, is_distributed, row_is_finite
 from widelda.core.labels import Labels
-from widelda.core.phrases import quoted
-from widelda.core.study import Study
+from widelda.messages import quoted
+from widelda.study.alignment import aligned
+from widelda.study.study import Study
 
 
 def check_matrix(
     X: Any, estimator: Any = None, *, reset: bool = False, allow_nan: bool = False
 ) -> Blocks:
     """View X as blocks without copying it, and record or check the estimator's feature names."""
-    if reset and estimator is not None:
-        for name in "positive_", "threshold_":  # `analyze` chose them for an earlier fit
-            vars(estimator).pop(name, None)
     if isinstance(X, np.ma.MaskedArray):
         X = np.where(np.ma.getmaskarray(X), np.nan, X.data)
     if is_distributed(X) and np.isnan(X.shape).any():

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from scipy.special import fdtrc
-from scipy.stats import kruskal
 
 from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.moments import VARIANCE_FLOOR, reciprocal
-from widelda.core.study import Study, recoded
 
 _LARGEST_STRATUM = 16  # smaller ones would follow a covariate more closely, but cost power
 _ROUNDING = 1e-7  # of the longest column: what is shorter after an adjustment was all adjustment
@@ -38,26 +36,6 @@ class Units:
     covariates: np.ndarray
     unit_of: np.ndarray
     averaging: Any
-
-    @classmethod
-    def of(cls, study: Study) -> "Units":
-        codes, groups, confounders = study.labels.codes, study.groups, study.confounders
-        n, batches = len(codes), confounders.batches if confounders else None
-        batches = np.zeros(n, dtype=int) if batches is None else batches
-        spans_batches = groups is not None and bool(_varies_within(groups, batches).any())
-        columns = confounders.columns(spans_batches) if confounders else np.empty((n, 0))
-        if groups is None:
-            return cls(codes, recoded(batches), columns, np.arange(n), None)
-        # Within a mixed group too, samples of one label may be mere replicates.
-        _, first, unit = np.unique(
-            groups * (codes.max() + 1) + codes, return_index=True, return_inverse=True
-        )
-        rows = _comparable_rows(unit, codes[first])
-        shares = 1 / np.bincount(unit[rows])[unit[rows]]
-        averaging = sparse.csr_array((shares, (unit[rows], rows)), shape=(len(first), n))
-        batches = np.where(_varies_within(groups, batches), -1, batches)
-        strata = np.where(_varies_within(groups, codes), -2 - groups, batches)[first]
-        return cls(codes[first], recoded(strata), averaging @ columns, unit, averaging)
 
     def rows(self, block: np.ndarray) -> np.ndarray:
         """From samples × columns to units × columns."""
@@ -250,30 +228,3 @@ def _orthonormal(columns: np.ndarray, before: np.ndarray) -> np.ndarray:
         return columns
     axes, lengths, _ = np.linalg.svd(columns, full_matrices=False)
     return axes[:, lengths > _ROUNDING * np.sqrt(_squares(before).max())]
-
-
-def _varies_within(groups: np.ndarray, codes: np.ndarray) -> np.ndarray:
-    """For each sample, whether its group holds more than one code."""
-    some_code = np.zeros(groups.max() + 1, dtype=int)
-    some_code[groups] = codes
-    return np.bincount(groups, codes != some_code[groups])[groups] > 0
-
-
-def _comparable_rows(unit: np.ndarray, unit_codes: np.ndarray) -> np.ndarray:
-    """The rows to average: all or, where the units' sizes go with their class, sizes that match.
-
-    A larger unit's mean is less noisy, and that alone would tell the classes apart.
-    """
-    sizes = np.bincount(unit)
-    classes = [np.flatnonzero(unit_codes == code) for code in np.unique(unit_codes)]
-    by_class = [sizes[members] for members in classes]
-    if not np.ptp(sizes) or len(classes) < 2 or kruskal(*by_class).pvalue > 0.2:
-        return np.arange(len(unit))
-    kept = sizes.copy()
-    for members in classes:  # each keeps the least size that any class has at its rank
-        ranks = (np.arange(len(members)) + 0.5) / len(members)
-        matched = [np.quantile(own, ranks, method="inverted_cdf") for own in by_class]
-        kept[members[np.argsort(sizes[members], kind="stable")]] = np.min(matched, axis=0)
-    order = np.lexsort((np.random.default_rng(0).random(len(unit)), unit))
-    place = np.arange(len(unit)) - (np.cumsum(sizes) - sizes)[unit[order]]
-    return order[place < kept[unit[order]]]

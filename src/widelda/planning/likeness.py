@@ -8,10 +8,10 @@ from scipy.cluster.hierarchy import linkage
 from scipy.spatial.distance import squareform
 
 from widelda.core.blocks import Blocks, evenly_spaced
-from widelda.core.copies import row_signatures
 from widelda.core.moments import reciprocal
-from widelda.core.study import Study, recoded
-from widelda.evaluation.units import Units
+from widelda.inference.study_units import units_of
+from widelda.study.copies import row_signatures
+from widelda.study.study import Study, recoded
 
 _MOST_SAMPLES = 3000  # every pair is compared; of a larger study, only an even part is looked at
 _MOST_FEATURES = 3000  # they give a correlation to 0.02
@@ -59,7 +59,7 @@ class Likeness:
         varies = (values == np.median(values, axis=0)).mean(axis=0) < _MOSTLY_CONSTANT
         values = values[:, varies] if varies.sum() >= _FEWEST else values
         residuals = (
-            Units.of(replace(part, groups=None)).within_classes().residuals(values - values[0])
+            units_of(replace(part, groups=None)).within_classes().residuals(values - values[0])
         )
         lengths = np.linalg.norm(residuals, axis=0)
         return cls(part, rows, residuals[:, lengths > 0] / lengths[lengths > 0], n_equal)
@@ -78,7 +78,7 @@ class Likeness:
 
         They are untestable where they only restate the class and the design.
         """
-        units = Units.of(self.study).within_classes()
+        units = units_of(self.study).within_classes()
         contrasts = units.contrasts(units.rows(terms[self.rows]))
         components = self._spectrum[0][:, :_N_COMPONENTS]
         if not contrasts.size or not components.size:

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from widelda.core.blocks import Blocks, evenly_spaced, with_values
 from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
-from widelda.core.study import Study
+from widelda.study.study import Study
 
 _SIGNATURE_COLUMNS = 1000  # enough to order the rows, and cheap beside a Gram product
 _PROBE_COLUMNS = 8  # continuous rows that differ at all differ in these

@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.stats import rankdata
 
 from widelda.core.blocks import Blocks, as_blocks, evenly_spaced, row_sums, side_by_side
-from widelda.core.confounders import Confounders
-from widelda.core.phrases import quoted
-from widelda.core.study import Study
-from widelda.evaluation.units import Units
+from widelda.inference.study_units import depths_go_with_class
+from widelda.messages import quoted
 from widelda.preprocessing.counts import FEWEST_PARTS, has_ceiling
 from widelda.preprocessing.read_counts import ReadCounts
-from widelda.preprocessing.sequencing import recognise
+from widelda.preprocessing.sequencing import kind_of, steps_to_amounts
 from widelda.preprocessing.step import Preprocessing
 from widelda.preprocessing.unlog import Unlog
+from widelda.study.confounders import Confounders
+from widelda.study.study import Study
 
 DETECTION_LIMIT = "the detection limit (a sign of sequencing depth)"
 
@@ -51,33 +50,24 @@ def without_depth(study: Study, seed: int) -> tuple[Study, Blocks | None]:
 
 def _without_own_depth(study: Study, seed: int, term: str) -> tuple[Study, Blocks | None]:
     """For one assay. `term` is what its detection limit is called as a covariate."""
-    found, units = recognise(study), Units.of(study)
-    if found is not None and found.has_counts:
-        counts = found.steps.apply(study.X)
+    kind = kind_of(study)
+    if kind.has_counts:
+        steps = steps_to_amounts(kind)
+        counts = steps.apply(study.X)
         depths = row_sums(counts)
-        if not _goes_with_class(np.log1p(depths), units):
+        if not depths_go_with_class(study, np.log1p(depths)):
             return study, None
         kept = _matched(depths, study) / depths.clip(1)
-        thinned = _in_form_of(study.X, found.steps, _thinned(counts, kept, seed), depths)
+        thinned = _in_form_of(study.X, steps, _thinned(counts, kept, seed), depths)
         return replace(study, depth_matters=True), thinned
     limits = _detection_limits(study.X)
-    if limits is None or not _goes_with_class(limits, units):
+    if limits is None or not depths_go_with_class(study, limits):
         return study, None
     extra = Confounders.of(None, {term: limits})
     assert extra is not None
     given = study.confounders or extra
     confounders = replace(given, terms=given.terms | extra.terms)
     return replace(study, confounders=confounders, depth_matters=True), None
-
-
-def _goes_with_class(log_depths: np.ndarray, units: Units) -> bool:
-    """In their level or in their spread, beyond what batches and covariates explain."""
-    if np.ptp(log_depths) <= 1e-3:
-        return False
-    logs = units.rows(log_depths[:, None])
-    level = units.f_test(np.hstack([logs, rankdata(logs, axis=0)]))[1].min()
-    spread = units.f_test(abs(units.within_classes().residuals(logs)))[1][0]
-    return bool(min(level, 2 * spread) <= _SUSPICIOUS)
 
 
 def _matched(depths: np.ndarray, study: Study) -> np.ndarray:

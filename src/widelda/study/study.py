@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from widelda.core.blocks import Blocks
-from widelda.core.confounders import Confounders
 from widelda.core.labels import Labels
+from widelda.study.confounders import Confounders
+from widelda.study.route import Route
+from widelda.study.value_kind import ValueKind
 
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """What every method starts from. `core.validation.check_training` makes one from user input.
+    """What every method starts from. `study.inputs.check_training` makes one from user input.
 
     Attributes
     ----------
@@ -25,13 +27,19 @@ class Study:
         The batches and covariates.
     below_detection : boolean array of shape (n_features,), optional
         The features whose gaps are known to be values below a detection limit.
-    depth_matters : bool
-        Whether sequencing depth is known to go with the class. Shallow samples are noisier, which
-        a rule that is not linear would learn.
     order : array of shape (n_samples,), optional
         The rows sorted by their values, for results that do not depend on the order of the rows.
     assays : dict of str to array of int, optional
         The columns of each assay, where there are several.
+    value_kinds : dict of str to ValueKind, optional
+        By assay, or under "" where there is only one.
+    depth_matters : bool, optional
+        Whether sequencing depth goes with the class. Shallow samples are noisier, which a rule
+        that is not linear would learn.
+    planned_route : Route, optional
+
+    The last three come from a plan, and every part of the study keeps them. Where they are None,
+    as in an estimator's own `fit`, the fit settles them for itself.
     """
 
     X: Blocks
@@ -40,9 +48,11 @@ class Study:
     groups: np.ndarray | None = None
     confounders: Confounders | None = None
     below_detection: np.ndarray | None = None
-    depth_matters: bool = False
     order: np.ndarray | None = None
     assays: dict[str, np.ndarray] | None = None
+    value_kinds: dict[str, ValueKind] | None = None
+    depth_matters: bool | None = None
+    planned_route: Route | None = None
 
     @classmethod
     def unlabelled(cls, X: Blocks) -> "Study":
@@ -57,6 +67,10 @@ class Study:
     def is_plain(self) -> bool:
         """Whether the samples are independent and alike, so each can be left out on its own."""
         return self.groups is None and self.confounders is None
+
+    @property
+    def route(self) -> Route:
+        return self.planned_route or Route.of(self.X)
 
     @property
     def sorted_rows(self) -> np.ndarray:
@@ -76,13 +90,14 @@ class Study:
 
     def by_assay(self) -> dict[str, "Study"]:
         """A study of each assay's features. A single assay has no name."""
-        below = self.below_detection
+        below, kinds = self.below_detection, self.value_kinds
         parts = {
             name: replace(
                 self,
                 X=self.X.select(columns),
                 below_detection=None if below is None else below[columns],
                 assays=None,
+                value_kinds=None if kinds is None else {"": kinds[name]},
             )
             for name, columns in (self.assays or {}).items()
         }

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from widelda.core.blocks import Blocks
-from widelda.core.folds import Fold
+from widelda.core.fold import Fold
 from widelda.core.labels import Labels
-from widelda.evaluation.peers.peer import Peer, indicators
+from widelda.methods.peers.peer import Peer, indicators
 
 _TRIES = 1, 3  # times √p: the usual, and more for a few good features among many
 _TREES_TO_TUNE, _TREES = 60, 200  # the error has all but levelled off by the second

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from widelda.evaluation.null_tail import tail_counts
+from widelda.inference.null_tail import tail_counts
 
 _BATCH_VALUES = 2**20  # class sums at a time, which then stay in the processor's cache
 _NEARLY_EQUAL = 1.2  # up to this ratio of class sizes, unequal spread does not mislead an F test

@@ -7,16 +7,12 @@ from operator import add
 import numpy as np
 from scipy.optimize import brentq
 
-from widelda.core.calibration import (
-    Calibration,
-    best_feature_p_value,
-    calibrate,
-    held_out_labels,
-)
-from widelda.core.folds import Fold
+from widelda.core.calibration import Calibration, calibrate, held_out_labels
+from widelda.core.fold import Fold
 from widelda.core.reduction import Reduction, WideReduction
 from widelda.core.spectrum import Blend, leave_one_out_scores
-from widelda.core.study import Study
+from widelda.inference.best_feature import best_feature_p_value
+from widelda.study.study import Study
 
 _SCORES_AT_ONCE = 2**19  # 4 MB, of which calibration holds a few copies
 

@@ -1,0 +1,1 @@
+"""Tests and intervals, on the independent units of a study."""

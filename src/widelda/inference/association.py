@@ -1,0 +1,30 @@
+"""The one test of whether something goes with the class, or with another column."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from widelda.inference.units import Units
+
+# The p-value from which a nuisance is adjusted for. It is twice the level of a finding, because a
+# needless adjustment costs only a little power, and a missed one gives false findings.
+ADJUSTMENT_LEVEL = 0.1
+
+
+def association(units: Units, values: np.ndarray, terms: np.ndarray | None = None) -> float:
+    """The p-value that the class, or else `terms`, explain none of the columns of `values`.
+
+    Both have a row for each unit. It is the F test, beyond the units' batches and covariates,
+    with Bonferroni's correction for the number of columns.
+    """
+    contrasts = units.class_contrasts if terms is None else units.contrasts(terms)
+    p_values = units.f_test(values, contrasts)[1]
+    return min(float(p_values.min()) * len(p_values), 1.0)
+
+
+def goes_with_class(units: Units, values: np.ndarray) -> bool:
+    """Whether one number for each unit differs among the classes in mean, rank or spread."""
+    column = values.astype(np.float64)[:, None]
+    deviations = abs(units.within_classes().residuals(column))  # as in Levene's test
+    # The mean and the rank ask nearly the same question, so the three count as two.
+    level = min(association(units, column), association(units, rankdata(column, axis=0)))
+    return min(level, 2 * association(units, deviations)) <= ADJUSTMENT_LEVEL

@@ -1,0 +1,1 @@
+"""What the computer can give a job: its memory and its cores."""

@@ -1,0 +1,1 @@
+"""One stated penalty: choosing its weight, and solving by iteration where both sides are long."""
