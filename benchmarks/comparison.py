@@ -16,10 +16,10 @@ from sklearn.metrics import roc_auc_score
 from timing import classes, report
 
 from widelda import compare
-from widelda.evaluation.cross_fitting import evaluation_splits
 from widelda.evaluation.differences import auc_difference, error_difference
-from widelda.evaluation.fitting import fit_copy
 from widelda.evaluation.held_out import HeldOut
+from widelda.evaluation.learners import seeded_copy
+from widelda.planning.folds import decide_folds
 from widelda.study.inputs import check_matrix, check_training
 
 
@@ -35,7 +35,7 @@ def quick_scores(X, y, new):
 
 def quick(X, y, groups, new):
     """Each rule's held-out predictions on `compare`'s folds, and its final scores for `new`."""
-    splits = evaluation_splits(check_training(None, X, y, groups=groups), None, 0)
+    splits = decide_folds(check_training(None, X, y, groups=groups), {}, None, 0, groups)[0]
     rows = np.concatenate([test for _, test in splits])
     folds = np.repeat(np.arange(len(splits)), [len(test) for _, test in splits])
     held_out = []
@@ -49,7 +49,7 @@ def own(X, y, groups, new):
     result = compare(X, y, groups="none" if groups is None else groups)
     training, scores = check_training(None, X, y, groups=groups), []
     for model in result.estimators.values():
-        found = fit_copy(model, training, X, 0).decision_function(check_matrix(new))
+        found = seeded_copy(model, 0).fit_study(training).decision_function(check_matrix(new))
         scores.append(found if found.ndim == 1 else found[:, 1] - found[:, 0])
     return list(result.held_out.values()), scores
 

@@ -43,7 +43,7 @@ def main():
         for seed in range(arguments.pilots):
             result, truth = foretold_and_true(X, y, seed)
             n, error, low, high = result.learning_curve(2 * len(result.evaluation.labels)).iloc[0]
-            measured = " ".join(f"{e:.3f}" for e in result.learning.measured["error"])
+            measured = " ".join(f"{e:.3f}" for e in result.power_law.measured["error"])
             print(
                 f"{path.stem:<22} pilot {measured}; at {n:.0f}: "
                 f"{error:.3f} ({low:.3f} to {high:.3f}), truth {truth:.3f}",

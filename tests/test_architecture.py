@@ -21,10 +21,12 @@ LAYERS = [
     "io",
     "planning",
     "evaluation",
+    "checks",
     "storage",
     "plots",
-    "report",
     "workflows",
+    "report",
+    "api",
     "cli",
     "__main__",
 ]

@@ -2,17 +2,17 @@ import json
 import pickle
 import shlex
 from html import unescape
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import gaussian_classes
 
+from widelda.api.analysis import Analysis
 from widelda.cli.cluster import read_for_workers
 from widelda.cli.main import main
 from widelda.cli.options import DataSource
-from widelda.workflows.analyze import FILES, Analysis
+from widelda.storage.own_files import ANALYSIS_FILES, CHECKSUMS, write_results
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def run(capsys, tmp_path, monkeypatch):
 @pytest.fixture
 def without_report(monkeypatch):
     monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "")
-    monkeypatch.setattr(Analysis, "_report", SimpleNamespace(pictures={}))
+    monkeypatch.setattr(Analysis, "_pictures", {})
 
 
 @pytest.fixture
@@ -56,7 +56,9 @@ def test_analyze_prints_one_screen_and_its_model_predicts(run, table, tmp_path):
     assert any(line.startswith("Preprocessing: ") for line in lines)
     assert "widelda-results/report.html" in lines[-1].replace("\\", "/")
     out = tmp_path / "widelda-results"
-    assert sorted(path.name for path in out.iterdir()) == sorted([*FILES, "figures"])
+    assert sorted(path.name for path in out.iterdir()) == sorted(
+        {CHECKSUMS, *(name.partition("/")[0] for name in ANALYSIS_FILES)}
+    )
     page = unescape((out / "report.html").read_text(encoding="utf-8"))
     assert shlex.join(["widelda", *words, "--seed", "3"]) in page
     features = pd.read_csv(out / "features.csv")
@@ -99,12 +101,12 @@ def test_the_json_holds_what_a_paper_quotes(run):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("demo roses", "needle, iris, digits"),
+        ("demo roses", "needle, iris or digits"),
         ("analyze 'my table.csv' --features-in columns", "--label"),
         ("analyze 'my table.csv' --label state --normalize yes", "auto, none or total"),
         ("analyze 'my table.csv' --label state --max-features 0", "auto or a whole number"),
         ("analyze 'my table.csv' --label state --model deep", "--model takes auto"),
-        ("analyze 'my table.csv' --label state --sensitivity 0.9", "--positive: one of 'ill'"),
+        ("analyze 'my table.csv' --label run --sensitivity 0.9", "--positive: one of 'June'"),
         ("analyze 'my table.csv' --label state --jobs 0", "--jobs"),
         ("analyze 'my table.csv' --label state --out 'my table.csv'", "Choose another --out"),
     ],
@@ -118,12 +120,15 @@ def test_ctrl_c_leaves_earlier_results_whole(run, tmp_path, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    earlier = "<title>An earlier widelda report</title>"
-    (tmp_path / "report.html").write_text(earlier)
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    write_results(tmp_path, {"report.html": b"earlier"}, ANALYSIS_FILES)
+    earlier = contents()
     monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "later")
-    monkeypatch.setattr("widelda.workflows.analyze.write_csv", interrupt)
+    monkeypatch.setattr("widelda.storage.writing._prepare", interrupt)
     run("demo", "iris", "--out", tmp_path, status=130)
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report.html": earlier}
+    assert contents() == earlier
 
 
 @pytest.mark.parametrize("turned", [False, True])
@@ -132,7 +137,7 @@ def test_workers_read_the_chosen_rows_of_a_npy_file_themselves(tmp_path, turned)
     np.save(tmp_path / "X.npy", X.T.copy() if turned else X)
     np.save(tmp_path / "y.npy", y)
     source = DataSource(tmp_path / "X.npy", samples=tmp_path / "y.npy", classes="0,2", drop=["77"])
-    lazy = read_for_workers(source, None).X
+    lazy = read_for_workers(source.options()).dataset.X
     assert len(pickle.dumps(dict(lazy.dask))) < X.nbytes / 10
     np.testing.assert_array_equal(lazy.compute(), np.delete(X[y != 1], 76, axis=1))
 
@@ -168,7 +173,7 @@ def test_for_a_cluster_leaving_out_a_part_copies_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(subsets, "_LOADED_AT_ONCE", 0)
     monkeypatch.setattr(subsets, "tempfile", None)
     source = DataSource(tmp_path / "X.npy", samples=tmp_path / "y.npy", classes="0,2", drop=["4"])
-    found = read_for_workers(source, None).X.compute(scheduler="synchronous")
+    found = read_for_workers(source.options()).dataset.X.compute(scheduler="synchronous")
     np.testing.assert_array_equal(found, np.delete(X[y != 1], 3, axis=1))
 
 

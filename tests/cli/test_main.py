@@ -1,5 +1,4 @@
 import json
-import shlex
 import subprocess
 import sys
 
@@ -7,7 +6,6 @@ import pytest
 
 from widelda import __version__
 from widelda.cli.main import main
-from widelda.cli.options import DataSource
 
 
 def run(capsys, *arguments):
@@ -57,7 +55,7 @@ def test_users_text_is_neither_markup_nor_an_escape(capsys, table):
     [
         ([], "--features-in"),
         (["--label", "[/nothing]"], "[/nothing]"),
-        (["--features-in", "sideways"], "'rows' or 'columns'"),
+        (["--features-in", "sideways"], "rows or columns"),
         (["--format", "sas"], "--format must be one of"),
         (["--samples", "absent.csv"], "absent.csv: No such file"),
     ],
@@ -76,9 +74,3 @@ def test_running_out_of_memory_and_ctrl_c_stop_cleanly(error, status, capsys, ta
 
     monkeypatch.setattr("widelda.io.reading.read", fail)
     assert run(capsys, "inspect", table)[:2] == (status, "")
-
-
-def test_a_source_gives_the_words_that_repeat_it(table):
-    source = DataSource(table, label="my class", drop=["a", "b"], no_header=True)
-    words = "--label 'my class' --drop a --drop b --no-header"
-    assert shlex.join(source.arguments()) == f"'{table}' {words}"

@@ -151,12 +151,12 @@ def test_repeated_names_never_silently_go_by_their_order(model, predict):
 def test_copies_of_a_subject_do_not_narrow_the_interval(model, predict):
     once = NEW.assign(state=LABELS[30:], who=NEW.index)
     thrice = pd.concat([once.rename(index=lambda name, k=k: name + k) for k in "abc"])
-    alone, naive, grouped = (
+    alone, unnamed, grouped = (
         json.loads(predict(model, table, "--json", *options)[1])["interval"]
         for table, *options in [[once], [thrice], [thrice, "--group", "who"]]
     )
     assert grouped == pytest.approx(alone)
-    assert naive[1] < alone[1]
+    assert unnamed == pytest.approx(alone)
 
 
 @pytest.mark.parametrize("target", ["new.csv", "model.widelda", "sheet.csv"])

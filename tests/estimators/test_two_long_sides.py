@@ -104,7 +104,7 @@ def test_an_analysis_of_sparse_input_is_that_of_dense(design, form):
     dense, found = (
         analyze(each, y, model="linear", **options) for each in (X, sparse.csr_array(X))
     )
-    assert found.setting.design.thinned.stays_sparse
+    assert found.plan.thinned.stays_sparse
     assert found.evaluation.error == pytest.approx(dense.evaluation.error)
     tables = (each.features.sort_index().select_dtypes(float) for each in (found, dense))
     pd.testing.assert_frame_equal(*tables, atol=1e-5)

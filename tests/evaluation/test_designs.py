@@ -100,7 +100,7 @@ def test_what_cannot_be_separated_from_the_label_is_named():
     other = np.random.default_rng(0).normal(size=45)
     result = evaluate(QUICK, X, y > 0, covariates={"age": (y > 0) + other / 20, "BMI": other}, cv=2)
     assert (result.verdict, result.confounded_with) == ("confounded", "'age'")
-    assert "%" not in result.findings()[0]
+    assert "%" not in result.summary()
     assert "sets apart '2'" in evaluate(QUICK, X, y, batches=y == 2, cv=2).headline
 
 

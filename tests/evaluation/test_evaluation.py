@@ -176,7 +176,7 @@ def test_guessing_the_majority_does_not_look_good():
     X = gaussian_classes(60, 20, shift=0)[0]
     result = evaluate(DummyClassifier(), X, np.arange(60) < 6)
     assert (result.error, result.chance_error) == pytest.approx((0.1, 0.1))
-    assert result.findings()[0].startswith("Expected balanced error")
+    assert "With every class counted equally it is 50.0%" in result.summary()
     assert result.verdict == "no evidence"
 
 

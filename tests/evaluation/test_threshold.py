@@ -1,14 +1,16 @@
 """Thresholds and suspects, on made-up held-out probabilities whose truth is known."""
 
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.special import expit, logit, ndtr
 
 from widelda.evaluation.held_out import HeldOut
+from widelda.evaluation.performance import Performance
 from widelda.evaluation.suspects import Suspects
-from widelda.evaluation.threshold import OperatingPoint, Target
+from widelda.evaluation.threshold import OperatingPoint, Target, at_threshold
+from widelda.inference.intervals import FOLD_STRETCH
 
 
 def calibrated(n, distance, seed):
@@ -21,8 +23,8 @@ def calibrated(n, distance, seed):
 def operating_point(probabilities, labels, wanted):
     rows, best = np.arange(len(labels)), probabilities.argmax(axis=1)
     held_out = HeldOut(labels, None, rows, rows // 2 % 10, best, best, probabilities, probabilities)
-    evaluation = SimpleNamespace(held_out=held_out, classes=np.arange(2), priors=None)
-    return OperatingPoint.of(evaluation, 1, wanted)
+    called = at_threshold(replace(held_out, stretch=FOLD_STRETCH), 1, wanted)
+    return OperatingPoint.of(Performance(called, np.arange(2), None), 1, wanted)
 
 
 @pytest.mark.parametrize("rate", ["sensitivity", "specificity"])

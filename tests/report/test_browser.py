@@ -123,13 +123,13 @@ def test_principal_components_are_coloured_by_each_cause_and_show_controls(page,
     older = np.searchsorted(
         np.quantile(data.covariates["age"], [0.25, 0.5, 0.75]), data.covariates["age"]
     )
-    classes = np.where(hostile.is_control, "QC", data.y)
+    classes = np.where(hostile.plan.is_control, "QC", data.y)
     for name, levels in [("Batch", data.batches), ("age", older), ("Class", classes)]:
         page.get_by_role("radio", name=name).check()
         colours = column(page, "components", "colour")
         assert len(set(zip(colours, levels, strict=True))) == len(set(colours)) == len(set(levels))
         outlined = column(page, "components", "edge") == "black"
-        np.testing.assert_array_equal(outlined, hostile.is_control)
+        np.testing.assert_array_equal(outlined, hostile.plan.is_control)
     expect(page.locator("#components").get_by_role("button", name="QC")).to_be_visible()
 
 
@@ -155,7 +155,10 @@ def test_the_search_finds_any_feature(page, hostile):
 
 
 def test_a_signatures_table_is_its_features_and_marks_them(read, signature):
-    page, used = read(signature), signature.dataset.feature_names[signature.used_features]
+    page, used = (
+        read(signature),
+        signature.dataset.feature_names[signature.features.query("in_model").index],
+    )
     assert sorted(page.locator(FEATURE_NAMES).all_inner_texts()) == sorted(used)
     page.get_by_text("Show more").click()
     marks = page.locator("#feature-table .live [data-heading='In model']")

@@ -9,9 +9,8 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import scale
 
 import widelda
-from widelda.report.curve import leading_stretches
+from widelda.evaluation.curve import leading_stretches
 from widelda.report.methods import methods_paragraph
-from widelda.report.overview import Overview
 
 POINTS_A_MILLIMETRE = 72 / 25.4
 
@@ -58,8 +57,8 @@ def test_a_file_named_figures_stops_everything(confounded, tmp_path):
 
 
 def test_the_overview_is_the_pca_of_all_samples(hostile):
-    overview, expected = Overview.of(hostile), PCA(2, svd_solver="full")
-    scores = expected.fit_transform(scale(hostile.prepared.dense(np.float64)))
+    overview, expected = hostile.exploration.overview, PCA(2, svd_solver="full")
+    scores = expected.fit_transform(scale(hostile.exploration.prepared.dense(np.float64)))
     np.testing.assert_allclose(overview.shares, expected.explained_variance_ratio_, rtol=1e-5)
     np.testing.assert_allclose(abs(overview.coordinates), abs(scores), rtol=0.02, atol=1e-3)
 

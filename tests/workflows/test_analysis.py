@@ -10,7 +10,7 @@ from widelda import WideLDA, analyze, tours
 from widelda.datasets import make_needle
 from widelda.evaluation.subsample import Subsample
 from widelda.indices import lda_index
-from widelda.workflows import analyze as analysis
+from widelda.workflows import explore
 
 
 def separation(points, y):
@@ -31,7 +31,7 @@ def test_the_needles_view_separates_new_samples():
     assert error(result.model.transform(new)[:, 0], truth) <= 0.03
     assert error(result.view.held_out[:, 0], y) <= 0.05
     assert result.top_features[0] == "x999"
-    assert "single random projection" in result.about_forecast()
+    assert "single random projection" in result.to_html()
     assert "Preprocessing: " in result.summary()
 
 
@@ -122,8 +122,8 @@ def test_one_feature_and_a_class_of_two_give_a_report():
 
 
 def test_a_large_study_is_explored_in_a_stated_part(monkeypatch):
-    monkeypatch.setattr(analysis, "_ROWS_TO_EXPLORE", 40)
-    monkeypatch.setattr(analysis, "_ROWS_TO_FORECAST", 2)
+    monkeypatch.setattr(explore, "_ROWS_TO_EXPLORE", 40)
+    monkeypatch.setattr(explore, "_ROWS_TO_FORECAST", 2)
     result = analyze(*gaussian_classes(500, 3))
     assert result.path.coordinates.shape[1] == 40
     assert result.forecast is None

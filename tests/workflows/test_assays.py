@@ -9,17 +9,16 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from widelda import WideLDA, load, save
+from widelda import WideLDA, load, plan, save
 from widelda.cli.options import DataSource
 from widelda.core.blocks import Blocks, row_sums
 from widelda.io.assay_files import assay_names
 from widelda.io.in_memory import as_dataset
-from widelda.planning.depth import without_depth
 from widelda.preprocessing.by_assay import ByAssay
 from widelda.preprocessing.choice import preprocessed
-from widelda.report.assays import assay_shares
 from widelda.workflows.assays import named_as_in_training
-from widelda.workflows.study import labelled_study
+from widelda.workflows.requests import read_request
+from widelda.workflows.tables import assay_shares
 
 N = 40
 NAMES = [f"s{i}" for i in range(N)]
@@ -40,7 +39,7 @@ def assays():
 
 
 def study_of(X):
-    return labelled_study(as_dataset(X, Y.to_numpy()))[0]
+    return plan(X, Y.to_numpy(), groups="none").study
 
 
 def fitted(X):
@@ -105,7 +104,9 @@ def test_an_assays_unit_does_not_matter_and_the_signal_gets_the_share(assays):
 def test_depth_is_equalised_in_its_own_assay(assays):
     deep = assays["rna"].copy()
     deep.iloc[::2] = np.random.default_rng(1).poisson(6 * deep.iloc[::2])
-    study, thinned = without_depth(study_of({"panel": assays["panel"], "rna": deep}), 0)
+    found = plan({"panel": assays["panel"], "rna": deep}, Y.to_numpy())
+    study, thinned = found.study, found.thinned
+    assert found["depth"].value == {"panel": "none", "rna": "thinning"}
     assert study.depth_matters
     assert_array_equal(thinned.dense()[:, :12], assays["panel"])
     depths = row_sums(thinned.select(study.assays["rna"]))
@@ -144,14 +145,13 @@ def test_files_share_the_options_that_only_one_of_them_can_answer(assays, tmp_pa
     assays["rna"].T.to_csv(rna, index_label="gene")
     assays["panel"].assign(state=Y, age=np.arange(N)).iloc[::-1].to_csv(panel, index_label="sample")
     source = DataSource(rna, [panel], label="state", drop=["g7", "p3"])
-    data = source.read(covariates=["age"], quiet=True)
+    data = read_request(source.options() | {"covariates": ["age"]}).dataset
     assert {name: len(at) for name, at in data.assay_columns.items()} == {"rna": 299, "panel": 11}
     assert data.y.tolist() == Y.tolist()
     assert_array_equal(data.covariates["age"], np.arange(N))
-    assert source.arguments()[:3] == [str(rna), str(panel), "--label"]
     for wrong in {"label": "stat"}, {"drop": ["stat"]}:
         with pytest.raises(ValueError, match="named 'stat'"):
-            replace(source, **wrong).read(quiet=True)
+            read_request(source.options() | wrong)
     assert assay_names([Path("rna/x.csv"), Path("atac/x.csv.gz")]) == ["rna", "atac"]
 
 

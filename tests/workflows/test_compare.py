@@ -152,7 +152,7 @@ def test_the_command_gives_the_functions_table_and_a_report(capsys, tmp_path):
     assert page.count("<img") == 2
     assert run(capsys, *words)[0] == 0
     (out / "comparison.csv").write_text("my,own\n")
-    assert "widelda did not write" in run(capsys, *words)[2]
+    assert "someone has edited" in run(capsys, *words)[2]
     code, _, message = run(capsys, path, "--label", "dose")
     assert code == 2
     assert "'dose' is continuous" in message

@@ -8,10 +8,9 @@ import pandas as pd
 import pytest
 from support import gaussian_classes
 
-from widelda import analyze, read
+from widelda import analyze, plan, read
+from widelda.checks.other_causes import about_other_causes
 from widelda.cli.main import main
-from widelda.io.in_memory import as_dataset
-from widelda.workflows.study import Setting
 
 
 def table(X, y, **columns):
@@ -19,25 +18,25 @@ def table(X, y, **columns):
     return pd.concat([pd.DataFrame({"kind": y, **columns}), features], axis=1).rename("s{}".format)
 
 
-def setting(frame, **options):
-    return Setting.of(as_dataset(frame, "kind"), **options)
+def study(frame, **options):
+    return plan(frame, "kind", **options).study
 
 
 def notes(frame):
-    return " ".join(note.worded(True) for note in setting(frame).design.notes)
+    return " ".join(note.worded(True) for note in about_other_causes(plan(frame, "kind")))
 
 
 @pytest.mark.parametrize("name", ["Batch", "plate_id", "Sequencing run", "lane"])
 def test_a_column_named_as_a_batch_is_used(name):
     X, y, options = designs.batches(np.random.default_rng(0), 0)
     frame = table(X, y, **{name: options["batches"] + 1})
-    assert setting(frame).design.study.confounders.batch_names.tolist() == ["1", "2", "3"]
-    assert setting(frame, batches="none").design.study.confounders is None
+    assert study(frame).confounders.batch_names.tolist() == ["1", "2", "3"]
+    assert study(frame, batches="none").confounders is None
 
 
 def test_a_run_for_each_sample_is_no_batch():
     frame = table(*gaussian_classes(30, 40), Run=[f"SRR{i}" for i in range(30)])
-    assert setting(frame).design.study.confounders is None
+    assert study(frame).confounders is None
 
 
 def test_only_a_column_that_goes_with_label_and_data_is_named():
@@ -60,32 +59,32 @@ def test_repeated_identifiers_group_samples_that_have_few_features(name, is_pair
     subject = np.arange(48) // 2
     y = np.arange(48) % 2 if is_paired else subject % 2
     frame = table(gaussian_classes(48, 3)[0], y, **{name: [f"id{i}" for i in subject]})
-    assert setting(frame).design.study.groups.max() + 1 == 24
-    assert setting(frame, groups="none").design.study.groups is None
+    assert study(frame).groups.max() + 1 == 24
+    assert study(frame, groups="none").groups is None
 
 
 def test_a_few_subtypes_are_no_subjects():
     X, y = gaussian_classes(48, 3)
     frame = table(X, y, stage=np.array(list("abcd"))[np.arange(48) % 4])
-    assert setting(frame).design.study.groups is None
+    assert study(frame).groups is None
 
 
 def test_controls_are_set_aside_unless_they_are_asked_for(tmp_path):
     X, y = gaussian_classes(24, 10, 4)
     table(X, np.array(["ill", "well", "QC", "Blank"])[y]).to_csv(tmp_path / "table.csv")
     usual, named = (
-        Setting.of(read(tmp_path / "table.csv", label="kind", classes=classes))
+        plan(read(tmp_path / "table.csv", label="kind", classes=classes))
         for classes in (None, "ill,well,QC")
     )
-    assert usual.design.study.classes.tolist() == ["ill", "well"]
-    assert named.design.study.classes.tolist() == ["QC", "ill", "well"]
+    assert usual.study.classes.tolist() == ["ill", "well"]
+    assert named.study.classes.tolist() == ["QC", "ill", "well"]
 
 
 def test_values_marked_as_undetected_are_filled_low(tmp_path):
     frame = table(*gaussian_classes(24, 10)).astype({"gene7": object})
     frame.loc["s3", "gene7"] = "<LOD"
     frame.to_csv(tmp_path / "table.csv")
-    values = Setting.of(read(tmp_path / "table.csv", label="kind")).design.prepared.X.dense()
+    values = plan(read(tmp_path / "table.csv", label="kind")).prepared.X.dense()
     assert values[:, 7].argmin() == 3
 
 

@@ -1,7 +1,6 @@
 """What a paper needs: the kind of rule, a threshold, coefficients, a size and a learning curve."""
 
 import json
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,15 +11,15 @@ from support import gaussian_classes
 
 import widelda
 from widelda import FlexibleLDA, WideLDA, analyze
+from widelda.api.analysis import Analysis
 from widelda.datasets import make_needle
-from widelda.evaluation.learning_curve import LearningCurve
-from widelda.workflows.analyze import Analysis
+from widelda.evaluation.power_law import PowerLaw
 
 
 @pytest.fixture
 def saved(tmp_path, monkeypatch):
     monkeypatch.setattr(Analysis, "to_html", lambda *_, **__: "")
-    monkeypatch.setattr(Analysis, "_report", SimpleNamespace(pictures={}))
+    monkeypatch.setattr(Analysis, "_pictures", {})
 
     def saved(result):
         result.save(tmp_path)
@@ -204,9 +203,10 @@ def test_a_threshold_holds_on_new_samples_and_is_saved(saved, rate):
 def test_the_size_is_chosen_and_the_signatures_own_features_lead():
     X, y = four_informative(120, 500, 1.2, seed=0)
     result = analyze(X, y, max_features="auto")
-    assert {0, 1, 2, 3} <= set(result.used_features)
-    assert len(result.used_features) <= result.size_curve.query("chosen")["n_features"].item() <= 15
-    assert sorted(result.leading_features(20).index) == result.used_features.tolist()
+    used = np.flatnonzero(result.model.coef_[0]).tolist()
+    assert {0, 1, 2, 3} <= set(used)
+    assert len(used) <= result.size_curve.query("chosen")["n_features"].item() <= 15
+    assert sorted(result.leading_features(20).index) == used
     errors = result.size_curve.set_index("n_features")["error"]
     assert errors[4] < min(errors[1], errors[500]) - 0.05
 
@@ -219,7 +219,7 @@ def test_a_signal_that_is_spread_thin_keeps_many_features():
 def test_the_learning_curve_foretells_twice_the_size():
     X, y = gaussian_classes(3204, 300, shift=0.11, informative=300)
     result = analyze(X[:102], y[:102], model="linear")
-    assert not {"learning", "view", "path_run", "forecast_run"} & set(vars(result))
+    assert not {"power_law", "view", "exploration"} & set(vars(result))
     truth = 1 - WideLDA().fit(X[:204], y[:204]).score(X[204:], y[204:])
     now, twice = (row for _, row in result.learning_curve([102, 204]).iterrows())
     assert twice["low"] < truth < twice["high"]
@@ -261,7 +261,7 @@ def test_controls_are_no_predictions():
     [
         ({"model": "deep"}, "auto, linear or flexible"),
         ({"model": "flexible", "max_features": 3}, "Leave one of them out"),
-        ({"max_features": "few"}, 'whole number or "auto"'),
+        ({"max_features": "few"}, "auto or a whole number"),
         ({"positive": "c"}, "classes, 'a', 'b'"),
         ({"sensitivity": 0.9}, "Name it with positive="),
         ({"positive": "a", "sensitivity": 90}, "between 0 and 1"),
@@ -275,5 +275,5 @@ def test_bad_options_are_named(options, message):
 
 def test_a_large_study_whose_error_is_flat_promises_little():
     measured = pd.DataFrame({"n_samples": [30_000, 50_000, 80_000], "error": 0.1})
-    curve = LearningCurve(measured, (0.098, 0.102), 0.5, has_evidence=True)
-    assert curve.at(np.array([160_000]))["error"].item() > 0.095
+    curve = PowerLaw(measured, (0.098, 0.102), 0.5, has_evidence=True, n_samples=100_000)
+    assert curve.at(160_000).error.item() > 0.095

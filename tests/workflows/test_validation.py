@@ -94,7 +94,7 @@ def test_bad_input_names_its_cure(model):
         validate(model, NEW)
     with pytest.raises(ValueError, match="Spell them as in training"):
         validate(model, NEW, CODES[60:])
-    with pytest.raises(ValueError, match="none of the model's classes"):
+    with pytest.raises(ValueError, match="none of the classes"):
         validate(model, NEW, TRUTH, positive="sick")
     with pytest.raises(ValueError, match="fitted classifier"):
         predict(NEW, model)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from widelda.cli.options import DataSource
+from widelda.cli.planning import read
 from widelda.cli.terminal import tell
 
 if TYPE_CHECKING:
-    from widelda.io.dataset import Dataset
+    from widelda.planning.plan import Request
 
 
 @contextmanager
@@ -38,20 +38,18 @@ def connected(address: str | None) -> Iterator[None]:
         yield
 
 
-def read_for_workers(
-    source: DataSource, batch: str | None, covariates: list[str] | None = None
-) -> "Dataset":
-    """The dataset with a Dask array for X, whose chunks the workers read from the file."""
+def read_for_workers(options: dict[str, Any]) -> "Request":
+    """The data with a Dask array for X, whose chunks the workers read from the file."""
     from widelda.core.blocks import is_distributed
     from widelda.io.formats.npy import mapped_by_workers
 
-    if source.more:
+    if len(options.get("data", ())) != 1:
         raise ValueError("--scheduler takes one matrix. Leave it out to join several assays.")
     with mapped_by_workers():
-        dataset = source.read(batch=batch, covariates=covariates, quiet=True)
-    if not is_distributed(dataset.X):
+        request = read(options)
+    if not is_distributed(request.dataset.X):
         raise ValueError(
             f"--scheduler needs a Zarr or .npy matrix, which workers can read in parts, and "
-            f"{source.path} is neither. Save it as one, or leave out --scheduler."
+            f"{options['data'][0]} is neither. Save it as one, or leave out --scheduler."
         )
-    return dataset
+    return request

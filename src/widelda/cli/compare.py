@@ -1,18 +1,18 @@
 """`widelda compare`."""
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from widelda.cli.analyze import Jobs, Normalize, Seed, check_settings, folds_in_progress
-from widelda.cli.options import AsJson, DataSource, reads_data
-from widelda.cli.terminal import say, say_json, say_table, tell
-from widelda.storage.own_files import check_results
+from widelda.cli import options as shared
+from widelda.cli.options import DataSource, check_jobs, kinds_of_values, reads_data, stated
+from widelda.cli.planning import read
+from widelda.cli.terminal import folds_in_progress, say, say_json, say_table, tell
+from widelda.storage.own_files import COMPARISON_FILES, check_results
 
 if TYPE_CHECKING:
-    from widelda.workflows.compare import Comparison
+    from widelda.api.comparison import Comparison
 
 
 @reads_data
@@ -25,22 +25,20 @@ def compare(
             help="widelda, pls-da, elastic-net or random-forest; by default all. Repeatable.",
         ),
     ] = None,
-    batch: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The column of batches to adjust for, or none."),
-    ] = None,
+    batch: shared.Batch = None,
     covariate: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="A column, such as age, to compare with. Repeatable."),
     ] = None,
-    normalize: Normalize = "auto",
+    values: shared.Values = None,
+    normalize: shared.Normalize = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write comparison.html and comparison.csv here."),
     ] = None,
-    jobs: Jobs = None,
-    seed: Seed = 0,
-    as_json: AsJson = False,
+    jobs: shared.Jobs = None,
+    seed: shared.Seed = None,
+    as_json: shared.AsJson = False,
 ) -> None:
     """Compare widelda with PLS-DA, an elastic net and a random forest, on the same folds.
 
@@ -53,60 +51,46 @@ def compare(
       widelda compare table.csv --label diagnosis --covariate age --covariate sex
       widelda compare rna.csv protein.csv --samples sheet.csv --label subtype --model widelda
     """
-    from widelda.workflows import compare as comparison
+    from widelda.api.comparison import Comparison
+    from widelda.api.reported import as_public
+    from widelda.report.records import of_comparison
+    from widelda.report.repeat import command
+    from widelda.workflows.compare import compare_plan, plan_comparison
+    from widelda.workflows.working import working
 
-    check_settings(normalize, jobs)
+    check_jobs(jobs)
     if out is not None:
-        check_results(out, comparison.FILES, source.paths)
-    dataset = source.read(batch=batch, covariates=covariate)
-    given = [("--model", name) for name in model or ()]
-    given += [("--covariate", name) for name in covariate or ()]
-    given += [("--batch", batch)] if batch else []
-    given += [("--normalize", normalize)] * (normalize != "auto") + [("--seed", str(seed))]
-    words = ["widelda", "compare", *source.arguments(), *(word for pair in given for word in pair)]
-    with folds_in_progress("Comparing") as stage:
-        result = comparison.compare(
-            dataset,
-            models=model or None,
-            groups="none" if source.group and dataset.groups is None else None,
-            batches="none" if batch and dataset.batches is None else None,
-            normalize=normalize,
-            n_jobs=jobs,
-            random_state=seed,
-            progress=stage,
-        )
-        files = [] if out is None else result.save(out, command=shlex.join(words))
+        check_results(out, COMPARISON_FILES, source.paths)
+    options = stated(
+        batches=batch,
+        covariates=covariate,
+        values=kinds_of_values(values),
+        normalize=normalize,
+        seed=seed,
+    )
+    request, files = read(source.options() | options), []
+    with folds_in_progress("Comparing") as stage, working(jobs):
+        plan = plan_comparison(request, None)
+        result = as_public(Comparison, compare_plan(plan, model or None, jobs, stage))
+        if out is not None:
+            models = [word for name in model or () for word in ("--model", name)]
+            files = result.save(out, command=command(plan, ["compare"], models))
     if as_json:
-        say_json(_as_dict(result, files))
+        say_json(of_comparison(result, files))
     else:
         _say(result, files)
 
 
 def _say(result: "Comparison", files: list[Path]) -> None:
+    from widelda.report import comparison as words
+
     tell("")
     say(result.headline + "\n", style="bold")
-    say_table(*result.cells())
-    say("\n".join(["", *result.details()]))
-    for caution in result.cautions():
+    if (cells := words.table_cells(result)) is not None:
+        say_table(*cells)
+        say()
+    say("\n".join([*words.details(result), *words.adjustments(result)]))
+    for caution in words.cautions(result):
         say(caution, style="yellow")
     if files:
         say(f"Open {files[0]}. Beside it: {files[1].name}.", style="bold")
-
-
-def _as_dict(result: "Comparison", files: list[Path]) -> dict[str, Any]:
-    added = result.added
-    return {
-        "n_samples": len(result.labels),
-        "n_features": result.dataset.X.shape[1],
-        "classes": result.dataset.class_counts,
-        "headline": result.headline,
-        "table": result.table.reset_index().to_dict("records"),
-        "chance_error": result.chance_error,
-        "added": added
-        and {"error": added.error._asdict(), "auc": added.auc._asdict(), "verdict": added.verdict},
-        "confounded_with": result.confounded_with,
-        "cautions": result.cautions(),
-        "adjustments": result.adjustments(),
-        "summary": result.summary(),
-        "files": files,
-    }

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from widelda.cli.options import AsJson, DataSource, reads_data
+from widelda.cli.options import AsJson, DataSource, Values, kinds_of_values, reads_data, stated
+from widelda.cli.planning import read
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def forecast(
         str,
         typer.Option(metavar="lda|qda", help="qda also sees classes that differ in spread."),
     ] = "lda",
+    values: Values = None,
     as_json: AsJson = False,
 ) -> None:
     """Forecast how far the features can be compressed, and whether more samples would help.
@@ -38,18 +40,22 @@ def forecast(
       widelda forecast table.csv --label diagnosis --dimensions 10,50,500 --json
       widelda forecast table.csv --label diagnosis --rule qda
     """
+    from widelda.planning.making import plan_study
     from widelda.theory.known_statistics import check_target
-    from widelda.workflows.forecast import forecast_dataset
+    from widelda.workflows.forecast import forecast_plan
 
     if target_error is not None:
         check_target(target_error)
     sizes = None if dimensions is None else _sizes(dimensions)
-    dataset = source.read()
+    request = read(source.options() | stated(values=kinds_of_values(values)))
     with progress("Forecasting"):
-        result, preprocessing = forecast_dataset(dataset, sizes, rule, groups=source.group)
-    tell(f"Preprocessing: {preprocessing or 'none'}.")
+        plan = plan_study(request)
+        result = forecast_plan(plan, sizes, rule)
+    tell(f"Preprocessing: {plan.prepared.steps.describe() or 'none'}.")
     if as_json:
-        say_json(_as_dict(result, target_error))
+        from widelda.report.records import of_forecast
+
+        say_json(of_forecast(result, plan, target_error))
     else:
         _say(result, target_error)
 
@@ -63,41 +69,21 @@ def _sizes(text: str) -> list[int]:
 
 def _say(result: "Forecast", target: float | None) -> None:
     smallest = None if target is None else result.minimum_dimension(target)
-    rows = []
+    marked, rows = {"best": result.best_dimension, "target": smallest}, []
     for size, *errors in zip(result.dimensions, result.error, result.low, result.high, strict=True):
-        marks = ["best"] * int(size == result.best_dimension) + ["target"] * int(size == smallest)
+        marks = [word for word, at in marked.items() if size == at]
         rows.append([f"{size:,}", *_error_and_band(*errors), ", ".join(marks)])
     say_table(["size", "error", "95% band", ""], rows)
     if result.classes_differ and result.separation:
         curve = result.learning_curve([times * result.n_samples for times in (1, 2, 4, 8)])
         say(f"\nWith more samples. {curve.label}:")
-        points = zip(
-            curve.n_samples, curve.dimensions, curve.error, curve.low, curve.high, strict=True
-        )
+        points = curve.to_frame().itertuples(index=False)
         say_table(
             ["samples", "best error", "band", "at size"],
-            [[f"{n:,}", *_error_and_band(*errors), f"{size:,}"] for n, size, *errors in points],
+            [[f"{n:,}", *_error_and_band(*errors), f"{size:,}"] for n, *errors, size in points],
         )
     say("\n" + result.summary(target))
 
 
 def _error_and_band(error: float, low: float, high: float) -> list[str]:
     return [f"{error:.1%}", f"{low:.1%} to {high:.1%}"]
-
-
-def _as_dict(result: "Forecast", target: float | None) -> dict:
-    names = (
-        "n_samples n_features rule dimensions error low high best_dimension best_error "
-        "chance_error method formula measured"
-    )
-    curve = result.learning_curve() if result.separation else None
-    goal = target if curve else None
-    return {
-        **{name: getattr(result, name) for name in names.split()},
-        "target_error": target,
-        "minimum_dimension": None if target is None else result.minimum_dimension(target),
-        "samples_needed": None if goal is None else result.samples_needed(goal),
-        "samples_needed_interval": None if goal is None else result.samples_needed_interval(goal),
-        "learning_curve": curve and {"label": curve.label, **vars(curve)},
-        "summary": result.summary(target),
-    }

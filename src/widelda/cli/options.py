@@ -2,23 +2,47 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-from widelda.cli.terminal import progress, tell
-
-if TYPE_CHECKING:
-    from widelda.io.dataset import Dataset
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
 def _option(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
+Batch = Annotated[
+    str | None,
+    _option("--batch", "NAME", "The column of batches to adjust for; none: do not look for one."),
+]
+Covariates = Annotated[
+    list[str] | None,
+    _option("--covariate", "NAME", "A column, such as age, to adjust for. Repeatable."),
+]
+Values = Annotated[
+    str | None,
+    _option("--values", "KIND", "counts, shares, amounts, log2, log10, ln or other, if in doubt."),
+]
+Normalize = Annotated[
+    str | None,
+    _option(
+        "--normalize", "auto|none|total", "auto, the default: sequencing data; total: any amounts."
+    ),
+]
+Positive = Annotated[
+    str | None, _option("--positive", "CLASS", "The class that signs and sensitivity refer to.")
+]
+Jobs = Annotated[
+    int | None, _option("--jobs", "N", "Processes that share the folds; -1 for every core.")
+]
+Seed = Annotated[
+    int | None, _option("--seed", "N", "Seeds the folds and the shuffles; by default 0.")
+]
 
 
 @dataclass(frozen=True)
@@ -92,47 +116,34 @@ class DataSource:
     def paths(self) -> list[Path]:
         return [self.path, *(self.more or ())]
 
-    def keywords(self) -> dict[str, Any]:
-        """The keyword arguments for `widelda.read`."""
-        keywords = asdict(self)
-        del keywords["path"], keywords["more"]
-        keywords["header"] = not keywords.pop("no_header")
-        return keywords
+    def options(self) -> dict[str, Any]:
+        """What was stated about the files, by topic."""
+        given = asdict(self)
+        del given["path"], given["more"]
+        given["groups"] = given.pop("group")
+        given["header"] = False if given.pop("no_header") else None
+        given["exact_labels"] = True if self.exact_labels else None
+        given["samples"] = None if self.samples is None else str(self.samples)
+        given["classes"] = None if self.classes is None else self.classes.split(",")
+        return {"data": list(map(str, self.paths))} | stated(**given)
 
-    def arguments(self) -> list[str]:
-        """The command-line words that repeat this reading; join them with `shlex.join`."""
-        words = [str(path) for path in self.paths]
-        for name, value in list(asdict(self).items())[2:]:
-            flag = "--" + name.replace("_", "-")
-            if value is True:
-                words.append(flag)
-            elif value is not None and value is not False:
-                for item in value if isinstance(value, list) else [value]:
-                    words += [flag, str(item)]
-        return words
 
-    def read(
-        self,
-        *,
-        batch: str | None = None,
-        covariates: Sequence[str] | None = None,
-        model: Any = None,
-        quiet: bool = False,
-    ) -> "Dataset":
-        """Read the data and, unless `quiet`, say on standard error how it was read."""
-        with progress(f"Reading {', '.join(map(str, self.paths))}"):
-            from widelda.io.assay_files import read_assays
-            from widelda.io.reading import read
-            from widelda.workflows.assays import as_files_name_it
+def stated(**options: Any) -> dict[str, Any]:
+    """Those that the user passed."""
+    return {name: value for name, value in options.items() if value is not None}
 
-            options: dict[str, Any] = self.keywords() | {"batch": batch, "covariates": covariates}
-            options["model"] = as_files_name_it(model)
-            dataset = (
-                read_assays(self.paths, **options) if self.more else read(self.path, **options)
-            )
-        if not quiet:
-            tell(dataset.summary())
-        return dataset
+
+def kinds_of_values(text: str | None) -> str | dict[str, str] | None:
+    """The argument of --values: one kind, or one for each assay as in rna=counts,protein=log2."""
+    if text is None or "=" not in text:
+        return None if text is None else text.lower()
+    pairs = (entry.rpartition("=") for entry in text.split(","))
+    return {assay.strip(): kind.strip().lower() for assay, _, kind in pairs}
+
+
+def check_jobs(jobs: int | None) -> None:
+    if jobs == 0:
+        raise ValueError("--jobs takes a number of processes, or -1 for every core; not 0.")
 
 
 def reads_data(command: Callable[..., None]) -> Callable[..., None]:

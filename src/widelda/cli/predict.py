@@ -1,20 +1,16 @@
 """`widelda predict`."""
 
 import sys
-from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 import typer
 
 from widelda.cli.options import AsJson, DataSource, reads_data
+from widelda.cli.planning import read
 from widelda.cli.terminal import say, say_json, tell
-from widelda.messages import counted
 from widelda.storage.own_files import check_predictions
 from widelda.storage.writing import csv_text, write_csv
-
-if TYPE_CHECKING:
-    from widelda.workflows.predict import Predictions
 
 _OTHER_FORMATS = {".xlsx", ".xls", ".xlsb", ".ods", ".parquet", ".json", ".h5ad", ".gz", ".zip"}
 
@@ -57,8 +53,10 @@ def predict(
       widelda predict results/model.widelda new.csv
       widelda predict results/model.widelda new.gct --samples new.cls --out predictions.csv
     """
-    from widelda.io.cells.numbers import as_texts
+    from widelda.planning.making import plan_cohort
+    from widelda.report import predictions as words
     from widelda.workflows.predict import as_classifier, predict_dataset
+    from widelda.workflows.validate import tested_predictions
 
     if out is not None:
         check_predictions(out, [model_path, *source.paths, *filter(None, [source.samples])])
@@ -68,61 +66,24 @@ def predict(
                 f"Pass --out {out.with_suffix('.csv')}"
             )
     model = as_classifier(model_path)
-    result = predict_dataset(model, source.read(model=model, quiet=True), absent, force)
-    dataset, warnings = result.dataset, result.warnings()
+    request = read(source.options(), model, quiet=True)
+    result = predict_dataset(model, request.dataset, absent, force)
+    dataset, warnings = result.dataset, words.warnings(result)
     remark = tell if as_json or out is None else say
     for warning in warnings:
         remark(f"WARNING: {warning}\n", style="bold red")
-    remark(" ".join([dataset.summary(), *result.remarks()]))
+    remark(" ".join([dataset.summary(), *words.remarks(result)]))
     if out is not None:
         write_csv(result.to_frame(), out, [model_path, *dataset.files])
     elif not as_json:
         sys.stdout.flush()
         sys.stdout.buffer.write(csv_text(result.to_frame()).encode())
         sys.stdout.flush()
-    errors = _errors(result)
-    remark(_outcome(result, errors) + ("" if out is None else f" Wrote {out}."))
+    tested = None
+    if result.is_tested.any():
+        tested = tested_predictions(model, result, plan_cohort(request, model))
+    remark(words.outcome(result, tested) + ("" if out is None else f" Wrote {out}."))
     if as_json:
-        say_json(
-            {
-                "warning": " ".join(warnings) or None,
-                "n_samples": len(result.predicted),
-                "n_withheld": (result.predicted < 0).sum(),
-                **errors,
-                "classes": as_texts(result.classes),
-                "samples": dataset.sample_names,
-                "predicted": [text or None for text in as_texts(result.predicted_names)],
-                "probabilities": result.probabilities,
-                "typicality": result.shift.typicality,
-                "reasons": result.reasons,
-                "shift": result.shift.as_dict(),
-                "notes": [*dataset.notes, *result.remarks()],
-            }
-        )
+        from widelda.report.records import of_predictions
 
-
-def _errors(result: "Predictions") -> dict[str, Any]:
-    from widelda.evaluation.roc import weighted_rate
-
-    if not (n := int(result.is_tested.sum())):
-        return {"n_labelled": 0, "error": None, "interval": None}
-    held_out = result.held_out()
-    error, interval = weighted_rate(held_out, held_out.predicted != held_out.labels)
-    return {"n_labelled": n, "error": error, "interval": interval}
-
-
-def _outcome(result: "Predictions", errors: dict[str, Any]) -> str:
-    counts = Counter(result.predicted_names[result.predicted >= 0]).most_common()
-    shown = ", ".join(f"{name} ({count:,})" for name, count in counts[:12]) or "none"
-    outcome = f"Predicted: {shown}{', ...' if len(counts) > 12 else ''}."
-    if n_withheld := int((result.predicted < 0).sum()):
-        outcome += f" Withheld: {n_withheld:,}."
-    if (error := errors["error"]) is None:
-        return outcome
-    (low, high), n = errors["interval"], errors["n_labelled"]
-    grouped = "" if result.dataset.groups is None else ", allowing for repeated samples"
-    return (
-        f"{outcome} The error is {error:.1%}: {round(error * n):,} of "
-        f"{counted(n, 'labelled sample')} (95% interval {low:.1%} to {high:.1%}{grouped}), "
-        "which is a fair test only if they had no part in training."
-    )
+        say_json(of_predictions(result, tested))

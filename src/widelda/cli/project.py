@@ -1,21 +1,25 @@
 """`widelda project`."""
 
+import io
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from widelda.cli.options import AsJson, DataSource, reads_data
+from widelda.cli.options import AsJson, DataSource, Values, kinds_of_values, reads_data, stated
+from widelda.cli.planning import read
 from widelda.cli.terminal import progress, say, say_json, say_table, tell
+from widelda.storage.own_files import VIEW_FILES, check_results, write_results
+from widelda.storage.writing import csv_text
 
 if TYPE_CHECKING:
     import numpy as np
 
     from widelda.estimators.projection_pursuit import ProjectionPursuit
     from widelda.io.dataset import Dataset
+    from widelda.planning.plan import Request, StudyPlan
     from widelda.workflows.project import ProjectedSamples
 
-_FILES = ("coordinates.csv", "loadings.csv", "view.png")
 _NAMES = {"pda": "PDA", "lda": "LDA", "lr": "Lr", "holes": "holes", "central_mass": "central mass"}
 
 
@@ -38,8 +42,9 @@ def project(
         int | None, typer.Option(metavar="N", min=1, help="Use at most this many features.")
     ] = None,
     power: Annotated[float, typer.Option(metavar="R", min=1, help="The Lr index's power.")] = 1,
+    values: Values = None,
     out: Annotated[
-        Path, typer.Option(metavar="DIR", help=f"The folder for {', '.join(_FILES)}.")
+        Path, typer.Option(metavar="DIR", help=f"The folder for {', '.join(VIEW_FILES)}.")
     ] = Path("widelda-view"),
     as_json: AsJson = False,
 ) -> None:
@@ -54,8 +59,6 @@ def project(
       widelda project table.csv --index holes --dimensions 1 --features-in columns
     """
     from widelda.estimators.projection_pursuit import ProjectionPursuit
-    from widelda.storage.own_files import check_results
-    from widelda.storage.writing import publishing
     from widelda.study.inputs import check_shrinkage
 
     index = index.lower().replace("-", "_")
@@ -67,15 +70,17 @@ def project(
     view = ProjectionPursuit(
         index, n_components=dimensions, shrinkage=weight, r=power, max_features=max_features
     )
-    dataset = source.read()
-    check_results(out, _FILES, dataset.files)
+    request = read(source.options() | stated(values=kinds_of_values(values)))
+    dataset = request.dataset
+    check_results(out, VIEW_FILES, dataset.files)
     with progress("Finding the view") as stage:
-        found = _projected(view, dataset, source.group)
+        found, plan = _projected(view, request)
         stage("Writing")
-        with publishing(out, dataset.files) as staged:
-            _write(found, dataset, staged)
+        files = write_results(out, _contents(found, dataset), VIEW_FILES, dataset.files)
     if as_json:
-        say_json(_as_dict(found, dataset, out))
+        from widelda.report.records import of_projection
+
+        say_json(of_projection(found, dataset, plan, files))
     else:
         _say(found, dataset, out)
 
@@ -88,31 +93,32 @@ def _number_or_text(text: str) -> float | str:
 
 
 def _projected(
-    view: "ProjectionPursuit", dataset: "Dataset", group: str | None
-) -> "ProjectedSamples":
+    view: "ProjectionPursuit", request: "Request"
+) -> tuple["ProjectedSamples", "StudyPlan | None"]:
     from widelda.estimators.view_inputs import check_dimensions
     from widelda.methods.pursuit.search import LABELLED_INDICES
-    from widelda.workflows.project import project_dataset
+    from widelda.planning.making import plan_study
+    from widelda.workflows.project import project_plan, project_unlabelled
 
+    dataset, needs_labels = request.dataset, view.index in LABELLED_INDICES
     n, p = dataset.X.shape
-    if view.index in LABELLED_INDICES and not (n := int(dataset.is_labelled.sum())):
+    if needs_labels and not (n := int(dataset.is_labelled.sum())):
         tell("--index holes and --index central_mass need no labels.")
         dataset.labelled()  # raises, and says how to name the labels
     check_dimensions(
         view.n_components, (n, p), view.max_features, ("--dimensions", "--max-features")
     )
-    found = project_dataset(view, dataset, group)
+    plan = plan_study(request) if needs_labels else None
+    found = project_unlabelled(view, request) if plan is None else project_plan(view, plan)
     tell(f"Preprocessing: {found.preprocessing or 'none'}.")
-    return found
+    return found, plan
 
 
-def _write(found: "ProjectedSamples", dataset: "Dataset", folder: Path) -> None:
+def _contents(found: "ProjectedSamples", dataset: "Dataset") -> dict[str, bytes]:
     import pandas as pd
     from matplotlib.figure import Figure
 
     from widelda import plots
-    from widelda.storage.own_files import PICTURE_METADATA
-    from widelda.storage.writing import write_csv
 
     view = found.view
     samples: dict[str, Any] = {"sample": dataset.sample_names}
@@ -122,10 +128,7 @@ def _write(found: "ProjectedSamples", dataset: "Dataset", folder: Path) -> None:
     if found.held_out is not None:
         samples |= _axes("held_out", found.held_out.T)
     features = {"feature": dataset.feature_names, **_axes("axis", view.components_ + 0.0)}
-    write_csv(pd.DataFrame(samples), folder / _FILES[0])
-    write_csv(
-        pd.DataFrame({**features, "mean": view.mean_, "scale": view.scale_}), folder / _FILES[1]
-    )
+    features |= {"mean": view.mean_, "scale": view.scale_}
     figure = Figure((6 if found.held_out is None else 9.5, 5.2), layout="constrained")
     plots.projection(
         found.coordinates,
@@ -136,7 +139,10 @@ def _write(found: "ProjectedSamples", dataset: "Dataset", folder: Path) -> None:
         title=_title(view),
         ax=figure.add_subplot(),
     )
-    figure.savefig(folder / _FILES[2], dpi=150, metadata=PICTURE_METADATA)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=150)
+    tables = (csv_text(pd.DataFrame(columns)).encode() for columns in (samples, features))
+    return dict(zip(VIEW_FILES, [*tables, picture.getvalue()], strict=True))
 
 
 def _axes(prefix: str, rows: "np.ndarray") -> dict[str, Any]:
@@ -146,14 +152,6 @@ def _axes(prefix: str, rows: "np.ndarray") -> dict[str, Any]:
 def _title(view: "ProjectionPursuit") -> str:
     penalty = f" at λ = {view.shrinkage_:.6g}" if view.index == "pda" else ""
     return f"Best view by the {_NAMES[view.index]} index: {view.index_:.3g}{penalty}"
-
-
-def _top_features(found: "ProjectedSamples") -> "np.ndarray":
-    """The ten with the largest loadings on the axes that the index chose."""
-    import numpy as np
-
-    sizes = np.linalg.norm(found.view.components_[: found.n_chosen_axes], axis=0)
-    return np.argsort(-sizes, kind="stable")[: min(10, np.count_nonzero(sizes))]
 
 
 def _say(found: "ProjectedSamples", dataset: "Dataset", out: Path) -> None:
@@ -186,24 +184,7 @@ def _say(found: "ProjectedSamples", dataset: "Dataset", out: Path) -> None:
         ["feature", *(f"axis {number + 1}" for number in range(loadings.shape[1]))],
         [
             [dataset.feature_names[j], *(f"{value:z.3f}" for value in loadings[j])]
-            for j in _top_features(found)
+            for j in found.top_features
         ],
     )
-    say(f"\nWrote {', '.join(_FILES)} to {out}.")
-
-
-def _as_dict(found: "ProjectedSamples", dataset: "Dataset", out: Path) -> dict[str, Any]:
-    view = found.view
-    return {
-        "n_samples": dataset.X.shape[0],
-        "n_features": dataset.X.shape[1],
-        "classes": dataset.class_counts,
-        "index": view.index,
-        "index_value": view.index_,
-        "shrinkage": view.shrinkage_,
-        "dimensions": view.n_components_,
-        "training_separation": found.training_separation,
-        "held_out_separation": found.held_out_separation,
-        "top_features": dataset.feature_names[_top_features(found)],
-        "files": [out / name for name in _FILES],
-    }
+    say(f"\nWrote {', '.join(VIEW_FILES)} to {out}.")

@@ -1,10 +1,10 @@
 """Results on standard output, progress on standard error. Users' text is only ever text."""
 
-import json
-import math
 import shutil
+import signal
 import sys
 import textwrap
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TextIO
@@ -38,9 +38,10 @@ def say_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None
     _console(sys.stdout).print(table)
 
 
-def say_json(result: dict[str, Any]) -> None:
-    """Print one strict JSON object. NumPy values become plain, and NaN and infinity null."""
-    print(json.dumps(_plain(result), indent=2, allow_nan=False))
+def say_json(record: dict[str, Any]) -> None:
+    from widelda.report.records import as_json
+
+    print(as_json(record))
 
 
 @contextmanager
@@ -58,6 +59,30 @@ def progress(stage: str) -> Iterator[Callable[[str], None]]:
         yield lambda text: status.update(Text(printable(text)))
 
 
+@contextmanager
+def folds_in_progress(title: str) -> Iterator[Callable[[str], None]]:
+    """As `progress`, for work with many small stages that processes may share."""
+    from joblib import parallel_config
+
+    # Ctrl-C reaches the worker processes too. They ignore it, and this process stops them.
+    deaf = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
+    with progress(title) as stage, parallel_config("loky", **deaf):
+        yield _paced(stage)
+
+
+def _paced(stage: Callable[[str], None]) -> Callable[[str], None]:
+    """A terminal shows every step in one place; a log gets a line every few seconds."""
+    shown = time.monotonic()
+
+    def show(text: str) -> None:
+        nonlocal shown
+        if sys.stderr.isatty() or time.monotonic() - shown > 3:
+            shown = time.monotonic()
+            stage(text)
+
+    return show
+
+
 def _console(stream: TextIO) -> Console:
     return Console(file=stream, markup=False, emoji=False, highlight=False)
 
@@ -71,15 +96,3 @@ def _print(stream: TextIO, text: str, style: str) -> None:
             for line in lines
         ]
     _console(stream).print(Text("\n".join(lines), style=style), soft_wrap=True)
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None
-    return value if value is None or isinstance(value, int | str) else str(value)

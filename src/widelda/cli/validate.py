@@ -1,25 +1,21 @@
 """`widelda validate`."""
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from widelda.cli.analyze import Out
-from widelda.cli.options import AsJson, DataSource, reads_data
+from widelda.cli.options import AsJson, DataSource, Out, Positive, reads_data, stated
+from widelda.cli.planning import read
 from widelda.cli.predict import Absent, ModelPath
 from widelda.cli.terminal import say, say_json, say_table, tell
+from widelda.storage.own_files import VALIDATION_FILES
 from widelda.storage.writing import check_folder
 
 if TYPE_CHECKING:
-    from widelda.workflows.validate import Validation
+    from widelda.api.validation import Validation
 
 _MOST_COLUMNS = 5
-_IN_JSON = (
-    "error interval chance_error classes positive auc auc_interval calibration_slope "
-    "calibration_slope_interval confusion notes warnings"
-)
 
 
 @reads_data
@@ -30,10 +26,7 @@ def validate(
         str | None,
         typer.Option(metavar="NAME", help="The column of batches or sites, for results by batch."),
     ] = None,
-    positive: Annotated[
-        str | None,
-        typer.Option(metavar="CLASS", help="The class that sensitivity and specificity refer to."),
-    ] = None,
+    positive: Positive = None,
     absent: Absent = None,
     out: Out = Path("widelda-validation"),
     as_json: AsJson = False,
@@ -48,51 +41,37 @@ def validate(
       widelda validate results/model.widelda cohort2.csv --positive cancer
       widelda validate results/model.widelda counts.tsv --samples sheet.csv --batch site
     """
-    from widelda.workflows import validate as workflow
+    from widelda.api.reported import as_public
+    from widelda.api.validation import Validation
+    from widelda.planning.making import plan_cohort
+    from widelda.report.records import of_validation
+    from widelda.report.repeat import command
     from widelda.workflows.predict import as_classifier
+    from widelda.workflows.validate import validate_plan
 
-    check_folder(out, workflow.FILES, [model_path, *source.paths])
+    check_folder(out, VALIDATION_FILES, [model_path, *source.paths])
     model = as_classifier(model_path)
-    dataset = source.read(batch=batch, model=model)
-    result = workflow.validate(
-        model,
-        dataset,
-        groups="none" if source.group and dataset.groups is None else None,
-        batches="none" if batch and dataset.batches is None else None,
-        positive=positive,
-        absent=absent,
-    )
-    words = ["widelda", "validate", str(model_path), *source.arguments()]
-    for flag, value in {"--batch": batch, "--positive": positive, "--absent": absent}.items():
-        words += [] if value is None else [flag, value]
-    files = result.save(out, command=shlex.join(words))
+    request = read(source.options() | stated(batches=batch, positive=positive), model)
+    plan = plan_cohort(request, model)
+    result = as_public(Validation, validate_plan(model, plan, absent))
+    others = [] if absent is None else ["--absent", absent]
+    files = result.save(out, command=command(plan, ["validate", str(model_path)], others))
     if as_json:
-        say_json(_as_dict(result) | {"files": files})
+        say_json(of_validation(result, files))
     else:
         _say(result, files)
 
 
 def _say(result: "Validation", files: list[Path]) -> None:
+    from widelda.report import validation as words
+
     tell("")
-    say(result.headline, style="bold green" if result.beats_chance else "bold")
-    say("\n".join(result.findings()))
-    for headings, rows in filter(None, [result.class_table(), result.batch_table()]):
+    say(result.headline, style="bold green" if words.tone(result) == "good" else "bold")
+    say("\n".join(words.findings(result)))
+    for headings, rows in filter(None, [words.class_table(result), words.batch_table(result)]):
         say()  # wider tables wrap in a terminal, and the report has the rest
         say_table(headings[:_MOST_COLUMNS], [row[:_MOST_COLUMNS] for row in rows])
     say()
     for warning in result.warnings:
         say(f"WARNING: {warning}", style="bold red")
     say("\n".join([*result.notes, f"Wrote {' and '.join(map(str, files))}."]))
-
-
-def _as_dict(result: "Validation") -> dict[str, Any]:
-    from widelda.evaluation.roc import ClassRates
-
-    found = {name: getattr(result, name) for name in _IN_JSON.split()}
-    for name in *ClassRates._fields, "calibration_intercept":
-        intervals = result.by_class[[f"{name}_low", f"{name}_high"]].to_numpy()
-        found[name] = getattr(result, name)
-        found[f"{name}_interval"] = intervals[result.shown_codes].squeeze()
-    for name, table in {"by_class": result.by_class, "by_batch": result.by_batch}.items():
-        found[name] = None if table is None else table.reset_index().to_dict("records")
-    return {"n_samples": len(result.labels), **found, "shift": result.shift.as_dict()}

@@ -7,7 +7,7 @@ from typing import Any
 
 from widelda.methods.projection.draws import Projections
 from widelda.methods.projection.forecast_result import Forecast
-from widelda.methods.projection.learning_curve import Separation
+from widelda.methods.projection.separation import Separation
 
 # Each lists the keys in the order of the class's fields.
 _PROJECTIONS = "seed", "distribution", "size", "n_features"

@@ -19,11 +19,11 @@ _ERROR_STRETCH, _AUC_STRETCH = 1.3, 1.5
 def error_difference(ours: HeldOut, theirs: HeldOut) -> Estimate:
     """Our error less theirs. A sample that was predicted several times counts once."""
     truth, weights = ours.labels[ours.rows], ours.sample_weights()
-    gaps = (ours.predicted != truth).astype(float) - (theirs.predicted != truth)
+    excess = (ours.predicted != truth).astype(float) - (theirs.predicted != truth)
     used = np.flatnonzero(weights)
     means, squares, weights = (
-        ours.by_sample(gaps)[used],
-        ours.by_sample(gaps**2)[used],
+        ours.by_sample(excess)[used],
+        ours.by_sample(excess**2)[used],
         weights[used],
     )
     groups = None if ours.groups is None else ours.groups[used]

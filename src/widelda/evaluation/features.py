@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from widelda.core.blocks import Blocks, with_values
+from widelda.core.blocks import with_values
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments, reciprocal
+from widelda.evaluation.cross_fitting import FoldResult
 from widelda.inference.study_units import units_of
 from widelda.preprocessing.by_assay import ByAssay
 from widelda.preprocessing.detections import ExpectedDetections
@@ -108,27 +109,21 @@ def _to_amounts(steps: Preprocessing) -> Preprocessing:
     return kept
 
 
+def importance_and_stability(
+    study: Study, results: list[FoldResult]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The folds' mean importances, from their F statistics where the model has none."""
+    importance, stability = np.zeros((2, study.X.shape[1]))
+    for result in results:
+        values = result.importances
+        if values is None or len(values) != len(importance):
+            train = study.take(result.split.train)
+            values = class_moments(train.X, train.labels).f_statistics
+        importance += values / (values.sum() or 1)
+        stability[leading(values)] += 1
+    return importance / len(results), stability / len(results)
+
+
 def _balanced(study: Study) -> Labels:
     """The labels, weighted so that batches and covariates do not tell them."""
     return study.confounders.overlap(study.labels).balanced() if study.confounders else study.labels
-
-
-def label_copies(raw: Blocks, labels: Labels) -> np.ndarray:
-    """Positions of features that hold one value in each class, gaps apart, and vary."""
-    moments = class_moments(raw, labels)
-    has_gaps = np.isnan(moments.within_squares)
-    candidates = np.flatnonzero(has_gaps | (moments.within_squares < 1e-10 * moments.total_squares))
-    if not len(candidates):
-        return candidates
-    members = [labels.codes == code for code in range(labels.n_classes)]
-    log_shares, log_tries = np.log(labels.shares), np.log(raw.shape[1] * labels.n_classes)
-
-    def summarise(block: np.ndarray, _: slice) -> tuple:
-        parts = [block[rows] for rows in members]
-        lows, highs = (np.array([end.reduce(part) for part in parts]) for end in (np.fmin, np.fmax))
-        is_copy = (highs - lows).max(axis=0) < 1e-5 * np.ptp(lows, axis=0)
-        # With few samples and many discrete features, some match the label by luck.
-        log_luck = log_shares @ [(~np.isnan(part)).sum(axis=0) for part in parts]
-        return ([is_copy & (log_luck + log_tries < np.log(0.05))],)
-
-    return candidates[np.concatenate(raw.select(candidates).over_columns(summarise)[0])]

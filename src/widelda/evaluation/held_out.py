@@ -43,6 +43,8 @@ class HeldOut:
         The scores rank the samples, also where a model has no probabilities but its votes.
     confounders : Confounders, optional
         Every figure is then under their overlap weights.
+    stretch : float
+        It widens every interval: `FOLD_STRETCH` for cross-validation, and 1 for one fixed model.
     """
 
     labels: np.ndarray
@@ -54,6 +56,7 @@ class HeldOut:
     probabilities: np.ndarray
     scores: np.ndarray
     confounders: Confounders | None = None
+    stretch: float = 1.0
 
     @cached_property
     def times(self) -> np.ndarray:
@@ -95,19 +98,36 @@ class HeldOut:
 
     def error(self, priors: np.ndarray | None = None) -> Estimate:
         """The share of wrong predictions, where the classes are as common as `priors`."""
-        return self._rate(self.predicted != self.labels[self.rows], self.sample_weights(priors))
+        return self.rate(self.predicted != self.labels[self.rows], priors=priors)
 
     def balanced_error(self) -> Estimate:
         """That of the rule with equal priors, with every class counted equally."""
-        weights = self.sample_weights(np.ones(self.scores.shape[1]))
-        return self._rate(self.predicted_evenly != self.labels[self.rows], weights)
+        is_wrong = self.predicted_evenly != self.labels[self.rows]
+        return self.rate(is_wrong, priors=self.equal_priors)
 
-    def _rate(self, is_wrong: np.ndarray, weights: np.ndarray) -> Estimate:
-        used = weights > 0
-        mistakes, weights = self.by_sample(is_wrong)[used], weights[used]
+    @property
+    def equal_priors(self) -> np.ndarray:
+        """Over the classes that were tested."""
+        is_tested = self._tested_labels.counts > 0
+        return is_tested / is_tested.sum()
+
+    def rate(
+        self,
+        is_event: np.ndarray,
+        among: np.ndarray | None = None,
+        priors: np.ndarray | None = None,
+    ) -> Estimate:
+        """The share of the predictions `among` that are events. Both are masks over predictions."""
+        among = np.ones(len(is_event), bool) if among is None else among
+        counted = np.nan_to_num(self.by_sample(among))
+        weights = self.sample_weights(priors) * counted
+        if not (used := weights > 0).any():
+            return Estimate(np.nan, (np.nan, np.nan))
+        events = self.by_sample(is_event & among)[used] / counted[used]
+        weights = weights[used] / weights.sum()
         groups = None if self.groups is None else self.groups[used]
-        rate = float(np.average(mistakes, weights=weights / weights.max()))
-        return Estimate(rate, error_interval(mistakes, weights, groups))
+        rate = float(np.average(events, weights=weights / weights.max()))
+        return Estimate(rate, error_interval(events, weights, groups, self.stretch))
 
     def chance_error(self, priors: np.ndarray | None = None) -> float:
         """The least error of a rule that sees no features, only the batches and covariates."""
@@ -163,13 +183,12 @@ class HeldOut:
         for rows in np.split(tested, np.flatnonzero(np.diff(self.groups[tested])) + 1):
             rows = rows[evenly_spaced(len(rows), _MOST_OF_A_SUBJECT)]
             if (differ := (codes := self.labels[rows])[:, None] != codes).any():
-                leads = (
-                    scores[rows, codes][:, None] - scores[rows][:, codes]
-                )  # over the other's class
+                # By how much each sample favours its own class over the other sample's class.
+                leads = scores[rows, codes][:, None] - scores[rows][:, codes]
                 mistakes.append(np.mean((1 - np.sign(leads + leads.T)[differ]) / 2))
         if len(mistakes) < 2:
             return None
         low, high = error_interval(
-            np.array(mistakes), np.full(len(mistakes), 1 / len(mistakes)), None
+            np.array(mistakes), np.full(len(mistakes), 1 / len(mistakes)), None, self.stretch
         )
         return Estimate(1 - float(np.mean(mistakes)), (1 - high, 1 - low))

@@ -12,7 +12,7 @@ from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from widelda.core.blocks import Blocks
+from widelda.core.blocks import Blocks, side_by_side
 from widelda.study.inputs import check_matrix
 
 
@@ -86,6 +86,14 @@ def _traced_names(seen: Blocks, X: Blocks, names: np.ndarray, own: np.ndarray | 
     )
 
 
+def as_table(X: Blocks, names: np.ndarray | None) -> Any:
+    """The values sparse if they were, and otherwise with their features' names if they have any."""
+    values = side_by_side([X]).data
+    if names is None or not isinstance(values, np.ndarray):
+        return values
+    return pd.DataFrame(values, columns=names)
+
+
 def in_form_of(inputs: Any, X: Blocks) -> Any:
     """Other values for the same samples and features, stored as `inputs` are."""
     if sparse.issparse(inputs):
@@ -114,17 +122,10 @@ def as_numeric(X: Any, names: Sequence[str] | None) -> Any:
         frame = X.infer_objects()
     else:
         return X
-    frame = frame.set_axis(names_of(frame, names, frame.shape[1]), axis=1)
+    if names is not None and len(names) != frame.shape[1]:
+        raise ValueError(f"feature_names has {len(names)} names, but X has {X.shape[1]} features.")
+    frame = frame.set_axis(list(map(str, frame.columns if names is None else names)), axis=1)
     for at in np.flatnonzero([pd.api.types.is_string_dtype(kind) for kind in frame.dtypes]):
         with suppress(ValueError, TypeError):  # numbers stored as text are numbers to a model
             frame.isetitem(at, pd.to_numeric(frame.iloc[:, at]))
     return pd.get_dummies(frame, dtype=float)
-
-
-def names_of(X: Any, given: Sequence[str] | None, p: int) -> np.ndarray:
-    names = getattr(X, "columns", None) if given is None and not isinstance(X, Blocks) else given
-    if names is None:
-        names = [f"x{j}" for j in range(p)]
-    if len(names) != p:
-        raise ValueError(f"feature_names has {len(names)} names, but X has {p} features.")
-    return np.array([str(name) for name in names], dtype=object)

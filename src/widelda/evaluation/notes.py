@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from widelda.messages import option
-
 
 @dataclass(frozen=True)
 class Note:
@@ -20,7 +18,3 @@ class Note:
 
     def worded(self, with_advice: bool) -> str:
         return f"{self.text} {self.advice}" if with_advice and self.advice else self.text
-
-
-def how_to_turn_off(name: str) -> str:
-    return f"To turn that off, pass {option(name, 'none')}."

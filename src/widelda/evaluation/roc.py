@@ -1,15 +1,11 @@
-"""95% intervals for the AUC, and for sensitivity, specificity and predictive values.
-
-Every function takes `stretch`, which widens the interval about its estimate. It is 1 for one
-fixed model on new samples. For cross-validated predictions pass `inference.intervals.FOLD_STRETCH`.
-"""
+"""95% intervals for the AUC, and for sensitivity, specificity and predictive values."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from widelda.evaluation.held_out import Estimate, HeldOut
-from widelda.inference.intervals import Z_95, error_interval, wilson
+from widelda.inference.intervals import Z_95, wilson
 
 
 class ClassRates(NamedTuple):
@@ -21,46 +17,14 @@ class ClassRates(NamedTuple):
     negative_predictive_value: Estimate
 
 
-def class_rates(
-    held_out: HeldOut,
-    code: int,
-    is_called: np.ndarray | None = None,
-    priors: np.ndarray | None = None,
-    stretch: float = 1.0,
-) -> ClassRates:
-    """The rates of class `code`, where the classes are as common as `priors`.
-
-    `is_called` marks the predictions that call the class, by default as `held_out.predicted` does.
-    """
-    is_member = held_out.labels[held_out.rows] == code
-    is_called = held_out.predicted == code if is_called is None else is_called
+def class_rates(held_out: HeldOut, code: int, priors: np.ndarray | None = None) -> ClassRates:
+    """The rates of class `code`, where the classes are as common as `priors`."""
+    is_member, is_called = held_out.labels[held_out.rows] == code, held_out.predicted == code
     sides = is_member, ~is_member, is_called, ~is_called
-    return ClassRates(
-        *(weighted_rate(held_out, is_called == is_member, side, priors, stretch) for side in sides)
-    )
+    return ClassRates(*(held_out.rate(is_called == is_member, side, priors) for side in sides))
 
 
-def weighted_rate(
-    held_out: HeldOut,
-    is_event: np.ndarray,
-    among: np.ndarray | None = None,
-    priors: np.ndarray | None = None,
-    stretch: float = 1.0,
-) -> Estimate:
-    """The share of the predictions `among` that are events. Both are masks over the predictions."""
-    among = np.ones(len(is_event), bool) if among is None else among
-    counted = np.nan_to_num(held_out.by_sample(among))
-    weights = held_out.sample_weights(priors) * counted
-    if not (used := weights > 0).any():
-        return Estimate(np.nan, (np.nan, np.nan))
-    events = held_out.by_sample(is_event & among)[used] / counted[used]
-    weights = weights[used] / weights.sum()
-    groups = None if held_out.groups is None else held_out.groups[used]
-    rate = float(np.average(events, weights=weights / weights.max()))
-    return Estimate(rate, error_interval(events, weights, groups, stretch))
-
-
-def auc_intervals(held_out: HeldOut, stretch: float = 1.0) -> np.ndarray:
+def auc_intervals(held_out: HeldOut) -> np.ndarray:
     """The interval around each of `held_out.auc()`, of shape (n_classes, 2); NaN where that is.
 
     The variance is that of DeLong, DeLong and Clarke-Pearson (1988), summed by subject as in
@@ -69,7 +33,7 @@ def auc_intervals(held_out: HeldOut, stretch: float = 1.0) -> np.ndarray:
     intervals = np.full((held_out.scores.shape[1], 2), np.nan)
     for code, auc in enumerate(held_out.auc()):
         if not np.isnan(auc):
-            half = stretch * _half_width(held_out, code, auc)
+            half = held_out.stretch * _half_width(held_out, code, auc)
             intervals[code] = max(0.0, auc - half), min(1.0, auc + half)
     return intervals
 

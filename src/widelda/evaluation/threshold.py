@@ -4,18 +4,17 @@ Of n held-out members of a class, a new member scores below the k-th lowest with
 k / (n + 1). So the threshold gives up the most members for which that stays within what is allowed.
 """
 
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
+from widelda.estimators.analysed import called_at
 from widelda.evaluation.held_out import HeldOut
-from widelda.evaluation.result import Evaluation
+from widelda.evaluation.performance import Performance
 from widelda.evaluation.roc import ClassRates, class_rates
-from widelda.inference.intervals import FOLD_STRETCH
-from widelda.messages import option, quoted
+from widelda.messages import quoted
 
 _SUREST = 1e-12  # keeps the log odds of a probability of 0 or 1 finite
 
@@ -25,25 +24,6 @@ class Target(NamedTuple):
 
     rate: str
     value: float
-
-    @classmethod
-    def of(cls, sensitivity: Any, specificity: Any) -> "Target | None":
-        """From the user's options, of which at most one is given."""
-        given = {"sensitivity": sensitivity, "specificity": specificity}
-        given = {rate: value for rate, value in given.items() if value is not None}
-        if not given:
-            return None
-        if len(given) > 1:
-            raise ValueError(
-                f"One threshold cannot set both rates. Pass {option('sensitivity')} or "
-                f"{option('specificity')}, and the other will be reported."
-            )
-        ((rate, value),) = given.items()
-        if not isinstance(value, Real) or not 0 < float(value) < 1:
-            raise ValueError(
-                f"The {rate} is a share between 0 and 1, as in {option(rate, 0.9)}; not {value!r}."
-            )
-        return cls(rate, float(value))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,19 +50,13 @@ class OperatingPoint:
     is_resolved: bool = True
 
     @classmethod
-    def of(cls, evaluation: Evaluation, positive: Any, wanted: Target | None) -> "OperatingPoint":
-        """Each fold is assessed at a threshold that its own samples' scores had no part in."""
-        held_out, code = evaluation.held_out, evaluation.classes.tolist().index(positive)
-        threshold, is_called, is_resolved = None, None, True
-        if wanted is not None:
-            threshold, is_resolved = chosen_threshold(held_out, code, wanted)
-            is_called = np.zeros(len(held_out.rows), dtype=bool)
-            for fold in np.unique(held_out.folds):
-                own = held_out.folds == fold
-                is_other = ~np.isin(held_out.rows, held_out.rows[own])
-                cut, _ = chosen_threshold(held_out, code, wanted, is_other)
-                is_called[own] = held_out.probabilities[own, code] >= cut
-        rates = class_rates(held_out, code, is_called, evaluation.priors, FOLD_STRETCH)
+    def of(cls, performance: Performance, positive: Any, wanted: Target | None) -> "OperatingPoint":
+        """For a `wanted` rate, the performance must be that of `at_threshold`."""
+        held_out, code = performance.held_out, performance.classes.tolist().index(positive)
+        rates = class_rates(held_out, code, performance.priors)
+        if wanted is None:
+            return cls(positive, None, None, rates)
+        threshold, is_resolved = chosen_threshold(held_out, code, wanted)
         return cls(positive, threshold, wanted, rates, is_resolved)
 
     def describe(self) -> str:
@@ -92,11 +66,23 @@ class OperatingPoint:
         if self.wanted is None:
             return f"{start}: {rates}"
         rate, value = self.wanted
-        doubt = f" There are too few samples to be sure of so high a {rate}."
-        return (
+        sentence = (
             f"{start}, called from a probability of {self.threshold:.4g} to aim at a {rate} of "
-            f"{100 * value:g}%: {rates}{doubt * (not self.is_resolved)}"
+            f"{100 * value:g}%: {rates}"
         )
+        if not self.is_resolved:
+            sentence += f" There are too few samples to be sure of so high a {rate}."
+        return sentence
+
+
+def at_threshold(held_out: HeldOut, code: int, wanted: Target) -> HeldOut:
+    """The predictions of each fold at a threshold that its own samples' scores had no part in."""
+    thresholds = np.empty(len(held_out.rows))
+    for fold in np.unique(held_out.folds):
+        is_own = held_out.folds == fold
+        is_other = ~np.isin(held_out.rows, held_out.rows[is_own])
+        thresholds[is_own] = chosen_threshold(held_out, code, wanted, is_other)[0]
+    return replace(held_out, predicted=called_at(held_out.probabilities, code, thresholds))
 
 
 def chosen_threshold(

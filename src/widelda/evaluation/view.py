@@ -7,7 +7,7 @@ import numpy as np
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.views import held_out_view
-from widelda.evaluation.result import Evaluation
+from widelda.evaluation.result import EvaluationResult
 from widelda.evaluation.subsample import Subsample
 from widelda.methods.pursuit.frames import oriented
 from widelda.methods.pursuit.span import Decomposition, centred_product, scaling_penalty
@@ -46,7 +46,7 @@ class View:
 
 def classifier_view(
     discriminant: np.ndarray,
-    evaluation: Evaluation,
+    evaluation: EvaluationResult,
     prepared: Blocks,
     rows: np.ndarray,
     part: Subsample,
@@ -64,7 +64,7 @@ def classifier_view(
     return View(coordinates, held_out, n_axes)
 
 
-def _held_out(full: np.ndarray, evaluation: Evaluation) -> np.ndarray:
+def _held_out(full: np.ndarray, evaluation: EvaluationResult) -> np.ndarray:
     folds = []
     for split, fold in zip(evaluation.splits, evaluation.fold_coordinates, strict=False):
         own = np.zeros_like(full)

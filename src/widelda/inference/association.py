@@ -3,11 +3,8 @@
 import numpy as np
 from scipy.stats import rankdata
 
+from widelda.inference.levels import ADJUSTMENT_LEVEL
 from widelda.inference.units import Units
-
-# The p-value from which a nuisance is adjusted for. It is twice the level of a finding, because a
-# needless adjustment costs only a little power, and a missed one gives false findings.
-ADJUSTMENT_LEVEL = 0.1
 
 
 def association(units: Units, values: np.ndarray, terms: np.ndarray | None = None) -> float:

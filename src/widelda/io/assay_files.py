@@ -11,6 +11,7 @@ from widelda.io.assays import join_assays
 from widelda.io.assembly import only_classes
 from widelda.io.dataset import Dataset
 from widelda.io.name_lists import distinct
+from widelda.io.origin import Origin
 from widelda.io.reading import read
 from widelda.io.samples.joins import loose_key
 from widelda.io.samples.labels import NameNotFound
@@ -19,7 +20,7 @@ from widelda.io.table import Request
 Lacking = dict[tuple[str, str], ValueError]  # by the argument, and the name that it gave
 
 
-def read_assays(paths: Sequence[Path], classes: str | None = None, **options: Any) -> Dataset:
+def read_assays(paths: Sequence[Path], classes: list[str] | None = None, **options: Any) -> Dataset:
     """The options are those of `read`. A name that they give must be in at least one file."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise ValueError("The same file is given twice. Each DATA is another assay.")
@@ -38,7 +39,10 @@ def read_assays(paths: Sequence[Path], classes: str | None = None, **options: An
             raise failure
     dataset = join_assays(dict(zip(assay_names(paths), datasets, strict=True)))
     dataset = replace(dataset, files=tuple(dict.fromkeys([*paths, *dataset.files])))
-    return only_classes(dataset, Request(classes=tuple(classes.split(",")) if classes else None))
+    dataset = only_classes(dataset, Request(classes=tuple(classes) if classes else None))
+    keywords = options | {"classes": classes, "model": None}
+    keywords = {name: value for name, value in keywords.items() if value is not None}
+    return dataset.read_from(Origin.of(paths, keywords, dataset.files))
 
 
 def assay_names(paths: Sequence[Path]) -> list[str]:
@@ -77,7 +81,7 @@ def _turned_to_match(
 ) -> tuple[Dataset, Lacking]:
     """Without labels of its own, a table's samples are the side that the other files name."""
     known = {loose_key(name) for each in others for name in each.sample_names}
-    for side in ("columns", "rows") if known and options["features_in"] is None else ():
+    for side in ("columns", "rows") if known and options.get("features_in") is None else ():
         with suppress(ValueError):
             dataset, lacking = _read_what_applies(path, options | {"features_in": side})
             shared = known.intersection(map(loose_key, dataset.sample_names))

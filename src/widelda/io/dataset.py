@@ -11,6 +11,7 @@ from scipy import sparse
 
 from widelda.core.blocks import as_blocks
 from widelda.io.layout.clinical import CLINICAL
+from widelda.io.origin import Origin
 from widelda.io.subsets import features_at, subset
 from widelda.messages import counted, listed, option
 
@@ -99,6 +100,19 @@ class Dataset:
     feature_annotations: dict[str, np.ndarray] = field(default_factory=dict)
     has_chosen_classes: bool = False
     assays: np.ndarray | None = None
+    # Not an argument, so that a changed copy of a dataset does not pass for what the files hold.
+    _origin: Origin | None = field(default=None, init=False)
+
+    @property
+    def origin(self) -> Origin | None:
+        """How to read just this dataset again; None if it was made or changed in memory."""
+        return self._origin
+
+    def read_from(self, origin: Origin) -> Self:
+        """A copy that remembers its files."""
+        dataset = replace(self)
+        object.__setattr__(dataset, "_origin", origin)
+        return dataset
 
     @property
     def assay_columns(self) -> dict[str, np.ndarray] | None:
@@ -229,13 +243,18 @@ class Dataset:
             sentences.append(f"{counted(unlabelled, 'sample')} unlabelled.")
         return sentences
 
-    def _about_ignored(self) -> list[str]:
+    def why_ignored(self) -> str:
+        """The columns and rows that hold no measurements, by reason."""
         by_reason = defaultdict(list)
         for name, reason in self.ignored.items():
             by_reason[reason].append(name)
-        parts = [f"{listed(names)} ({reason})" for reason, names in by_reason.items()]
-        cure = f" {option('keep', 'NAME')} makes one a feature." if CLINICAL in by_reason else ""
-        return [f"Ignored: {'; '.join(parts)}.{cure}"] if parts else []
+        return "; ".join(f"{listed(names)} ({reason})" for reason, names in by_reason.items())
+
+    def _about_ignored(self) -> list[str]:
+        sentences = [f"Ignored: {self.why_ignored()}."] if self.ignored else []
+        if CLINICAL in self.ignored.values():
+            sentences.append(f"{option('keep', 'NAME')} makes one a feature.")
+        return sentences
 
     def __repr__(self) -> str:
         return f"<Dataset of {self.X.shape[0]:,} samples × {self.X.shape[1]:,} features>"

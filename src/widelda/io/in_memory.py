@@ -40,10 +40,12 @@ def as_dataset(
     feature_names: Any = None,
     sample_names: Any = None,
     model: Any = None,
+    keeps_columns: bool = False,
 ) -> Dataset:
     """Each argument replaces X's own. A str names a column, and a Series joins by its index.
 
-    With a fitted `model`, X holds new samples for it, which need no `y`.
+    With a fitted `model`, X holds new samples for it, which need no `y`. With `keeps_columns`,
+    every column of X stays a feature, as a pipeline needs them.
     """
     if isinstance(X, Mapping) and not sparse.issparse(X):
         X, (y, groups, batches, covariates) = _joined(X, [y, groups, batches, covariates])
@@ -56,8 +58,11 @@ def as_dataset(
         if feature_names is not None:
             names = _names(_entries("feature_names", feature_names, X.X.shape[1]))
             dataset = replace(dataset, feature_names=names, names_features=True)
+    elif keeps_columns:
+        dataset = _whole_dataset(X, feature_names)
     else:
         dataset = _bare_dataset(X, feature_names, model)
+    features = dataset
     if sample_names is not None:
         names = _names(_entries("sample_names", sample_names, dataset.X.shape[0]))
         dataset = replace(dataset, sample_names=names)
@@ -72,6 +77,9 @@ def as_dataset(
             dataset = replace(dataset, **{what: values, role: name})
     if covariates is not None:
         dataset = _with_covariates(dataset, covariates, joined)
+    if keeps_columns:
+        dataset = replace(dataset, X=features.X, feature_names=features.feature_names)
+        dataset = replace(dataset, annotations={}, has_chosen_classes=True)
     if dataset is X:
         return dataset
     used = {dataset.label, dataset.group_name, dataset.batch_name, *dataset.covariates}
@@ -130,7 +138,7 @@ def _assay(name: str, X: Any, columns: list[Any]) -> Dataset:
     except ValueError as error:
         raise ValueError(f"The assay {quoted(name)}: {error}") from error
     for column in {c for c in columns if isinstance(c, str)}.intersection(dataset.feature_names):
-        dataset = _with_annotation(dataset, "y", column)[0]
+        dataset = with_annotation(dataset, "y", column)[0]
     for column, values in dataset.annotations.items():
         is_key = is_identifier(column) and pd.Series(values).nunique() == len(values)
         if is_key and not has_sample_names(dataset):
@@ -161,7 +169,7 @@ def _per_sample(dataset: Dataset, what: str, given: Any) -> tuple[Dataset, str |
         return dataset, None, None
     if what == "y" and given == dataset.label:
         return dataset, given, dataset.y
-    dataset, name = _with_annotation(dataset, what, given)
+    dataset, name = with_annotation(dataset, what, given)
     absent = "(none)" if what == "batches" else None
     return dataset, name, as_array(text or absent for text in as_texts(dataset.annotations[name]))
 
@@ -173,7 +181,7 @@ def _with_covariates(dataset: Dataset, given: Any, joined: Any) -> Dataset:
     is_list = isinstance(given, list | tuple) and all(isinstance(name, str) for name in given)
     if is_list and (len(given) != n or known.issuperset(given)):
         for name in given:
-            dataset, name = _with_annotation(dataset, "covariates", name)
+            dataset, name = with_annotation(dataset, "covariates", name)
             columns[name] = dataset.annotations[name]
         return replace(dataset, covariates=columns)
     if isinstance(given, Mapping):
@@ -189,10 +197,12 @@ def _with_covariates(dataset: Dataset, given: Any, joined: Any) -> Dataset:
         values = _entries("covariates", joined("covariates", column), n)
         dataset = _without_copy(dataset, name, values)
         columns[name] = _annotation(values, _is_categorical(column))
+        if columns[name].dtype.kind == "f" and np.isinf(columns[name]).any():
+            raise ValueError(f"The covariate {quoted(name)} contains infinity.")
     return replace(dataset, covariates=columns)
 
 
-def _with_annotation(dataset: Dataset, what: str, name: str) -> tuple[Dataset, str]:
+def with_annotation(dataset: Dataset, what: str, name: str) -> tuple[Dataset, str]:
     """The dataset with this column among its annotations, and the name as it has it."""
     annotations, features = list(dataset.annotations), dataset.feature_names.tolist()
     if (at := find_name(name, annotations, exact=name in features)) is not None:
@@ -208,7 +218,7 @@ def _without_copy(dataset: Dataset, name: str | None, values: np.ndarray) -> Dat
     """In analyze(frame, frame["class"]), the column "class" is no feature."""
     if name is None or dataset.X.shape[1] < 2 or name not in dataset.feature_names:
         return dataset
-    without, name = _with_annotation(dataset, "y", name)
+    without, name = with_annotation(dataset, "y", name)
     numbers = pd.to_numeric(pd.Series(values), errors="coerce").astype(float)
     return without if np.allclose(numbers, without.annotations[name], equal_nan=True) else dataset
 
@@ -235,6 +245,21 @@ def _annotation(values: np.ndarray, is_categorical: bool) -> np.ndarray:
     if is_categorical:  # its numbers are codes
         return as_array(text or None for text in as_texts(values))
     return typed(as_texts(values))
+
+
+def _whole_dataset(X: Any, feature_names: Any) -> Dataset:
+    view = check_matrix(X, allow_nan=True)
+    n, p = view.shape
+    names = getattr(X, "columns", None) if feature_names is None else feature_names
+    if names is not None and len(names) != p:
+        raise ValueError(f"feature_names has {len(names)} names, but X has {p} features.")
+    return Dataset(
+        X if isinstance(X, Blocks) else view.data,
+        None,
+        _names((f"x{j}" for j in range(p)) if names is None else names),
+        _names(X.index if isinstance(X, pd.DataFrame) else range(n)),
+        names_features=names is not None,
+    )
 
 
 def _bare_dataset(X: Any, feature_names: Any, model: Any = None) -> Dataset:

@@ -14,6 +14,7 @@ from polars.exceptions import PanicException
 from widelda.io.assembly import assemble
 from widelda.io.dataset import Dataset
 from widelda.io.formats.recognition import reader_for
+from widelda.io.origin import Origin
 from widelda.io.table import Request, Sheet
 from widelda.messages import option
 
@@ -154,7 +155,26 @@ def read(
     )
     path = Path(path).expanduser()
     with _blaming(path):
-        return assemble(reader_for(path, format, encoding).read_table(path, request), request, path)
+        table = reader_for(path, format, encoding).read_table(path, request)
+        dataset = assemble(table, request, path)
+    keywords = _stated(request) | {
+        "samples": None if sheet is None else str(sheet.path),
+        "format": format,
+    }
+    keywords = {name: value for name, value in keywords.items() if value is not None}
+    return dataset.read_from(Origin.of([path], keywords, dataset.files))
+
+
+def _stated(request: Request) -> dict[str, Any]:
+    """The keywords of `read` behind a request, as plain values; None for any at its default."""
+    texts = "label", "group", "batch", "features_in", "worksheet", "encoding", "separator"
+    stated = {name: getattr(request, name) for name in texts}
+    stated |= {name: list(getattr(request, name)) or None for name in ("covariates", "drop")}
+    stated["keep"] = sorted(request.keep) or None
+    stated["classes"] = None if request.classes is None else list(request.classes)
+    stated["header"] = None if request.header else False
+    stated["exact_labels"] = True if request.exact_labels else None
+    return stated
 
 
 def _read_sheet(path: Path, request: Request) -> Sheet:

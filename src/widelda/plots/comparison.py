@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from widelda.evaluation.contrasts import Contrasts
+from widelda.evaluation.comparison import ComparisonResult
 from widelda.plots import style
 from widelda.plots.names import shortened
 
 
 def differences(
-    comparison: Contrasts, figure: str = "error", *, ax: Axes | None = None
+    comparison: ComparisonResult, figure: str = "error", *, ax: Axes | None = None
 ) -> pd.DataFrame:
     """Draw each model's difference from the first, with its paired 95% interval.
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from widelda.evaluation.power_law import PowerLaw
+from widelda.inference.learning_curve import LearningCurve
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.pursuit.path import PenaltyPath
 from widelda.plots import style
@@ -78,16 +80,26 @@ def learning_curve(result: Any, n_samples: Any = None, *, ax: Axes | None = None
     >>> learning_curve(result, [100, 200, 400])["error"].is_monotonic_decreasing
     True
     """
-    if isinstance(result, Forecast):
-        curve = result.learning_curve(n_samples)
-        drawn, chance, remark = curve.to_frame(), result.chance_error, f"\n{curve.label}"
-        points, name = ([result.n_samples], [result.best_error]), f"now: {result.n_samples:,}"
-    else:
-        drawn, chance, remark = result.learning_curve(n_samples), result.evaluation.chance_error, ""
-        points, name = result.learning.measured.to_numpy().T, "measured"
+    if not isinstance(result, Forecast):
+        return power_law(result.power_law, n_samples, ax=ax)
+    now = [result.n_samples], [result.best_error]
+    curve = result.learning_curve(n_samples)
+    return _extrapolation(curve, result.chance_error, now, f"now: {result.n_samples:,}", ax)
+
+
+def power_law(law: PowerLaw, n_samples: Any = None, *, ax: Axes | None = None) -> pd.DataFrame:
+    """An analysis's learning curve, with the points that were measured."""
+    measured = law.measured.to_numpy().T
+    return _extrapolation(law.at(n_samples), law.chance_error, measured, "measured", ax)
+
+
+def _extrapolation(
+    curve: LearningCurve, chance: float, points: Any, name: str, ax: Axes | None
+) -> pd.DataFrame:
+    drawn = curve.to_frame()
     ax = _error_curve(ax, drawn["n_samples"], drawn, chance, "--", "extrapolated")
     ax.plot(*points, "D", c=style.VERMILION, label=name)
-    ax.set_xlabel(f"Training samples{remark}")
+    ax.set_xlabel(f"Training samples\n{curve.label}")
     style.legend_above(ax)
     return drawn
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import CenteredNorm
 from sklearn.utils.validation import check_is_fitted
 
-from widelda.evaluation.result import Evaluation
+from widelda.evaluation.result import EvaluationResult
 from widelda.plots import style
 from widelda.plots.outliers import pinned
 from widelda.study.inputs import check_count, check_matrix
@@ -17,7 +17,7 @@ from widelda.study.inputs import check_count, check_matrix
 _MOST_DOTS = 100  # a class and feature; more would bury the median
 
 
-def top_features(evaluation: Evaluation, count: int = 15, *, ax: Any = None) -> pd.DataFrame:
+def top_features(evaluation: EvaluationResult, count: int = 15, *, ax: Any = None) -> pd.DataFrame:
     """Draw the leading features' importance and, beside it, their stability across folds.
 
     Without evidence that the classes differ, the plot says so.

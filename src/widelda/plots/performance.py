@@ -8,7 +8,8 @@ from matplotlib import rcParams
 from matplotlib.axes import Axes
 from sklearn.metrics import roc_curve
 
-from widelda.evaluation.result import Evaluation
+from widelda.evaluation.performance import Performance
+from widelda.evaluation.result import EvaluationResult
 from widelda.inference.intervals import wilson
 from widelda.messages import listed
 from widelda.plots import style
@@ -16,7 +17,7 @@ from widelda.plots.names import fitted
 from widelda.study.inputs import check_count
 
 
-def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
+def confusion(evaluation: Performance, *, ax: Axes | None = None) -> pd.DataFrame:
     """Draw the held-out confusion matrix. Numbers are samples; shades are shares of a row.
 
     Parameters
@@ -63,7 +64,7 @@ def confusion(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame
     return pd.DataFrame(counts, pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
 
 
-def roc(evaluation: Evaluation, *, positive: Any = None, ax: Axes | None = None) -> pd.DataFrame:
+def roc(evaluation: Performance, *, positive: Any = None, ax: Axes | None = None) -> pd.DataFrame:
     """Draw each class's ROC curve against the rest, from the held-out scores, as for its AUC.
 
     Two classes need one curve, by default the second's; `positive` names the one class to draw.
@@ -127,7 +128,7 @@ def roc(evaluation: Evaluation, *, positive: Any = None, ax: Axes | None = None)
     return pd.concat(curves, ignore_index=True)
 
 
-def calibration(evaluation: Evaluation, bins: int = 5, *, ax: Axes | None = None) -> pd.DataFrame:
+def calibration(evaluation: Performance, bins: int = 5, *, ax: Axes | None = None) -> pd.DataFrame:
     """Draw how often held-out predictions were right, against the probability that they had.
 
     Parameters
@@ -168,7 +169,7 @@ def calibration(evaluation: Evaluation, bins: int = 5, *, ax: Axes | None = None
     return drawn
 
 
-def batch_errors(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFrame:
+def batch_errors(evaluation: EvaluationResult, *, ax: Axes | None = None) -> pd.DataFrame:
     """Draw the error in each batch, of a model that saw none of it, with its 95% interval.
 
     Parameters
@@ -206,7 +207,7 @@ def batch_errors(evaluation: Evaluation, *, ax: Axes | None = None) -> pd.DataFr
     return drawn
 
 
-def permutation(evaluation: Evaluation, *, ax: Any = None) -> pd.DataFrame:
+def permutation(evaluation: EvaluationResult, *, ax: Any = None) -> pd.DataFrame:
     """Draw the permutation test's two statistics for shuffled labels, and for the real ones.
 
     Parameters
@@ -247,7 +248,7 @@ def permutation(evaluation: Evaluation, *, ax: Any = None) -> pd.DataFrame:
     return pd.DataFrame({"dense": test.dense, "sparse": test.sparse, "shuffled": shuffled})
 
 
-def _tested(evaluation: Evaluation) -> tuple[np.ndarray, np.ndarray]:
+def _tested(evaluation: Performance) -> tuple[np.ndarray, np.ndarray]:
     tested = ~np.isnan(evaluation.probabilities[:, 0])
     return evaluation.probabilities[tested], evaluation.labels[tested]
 

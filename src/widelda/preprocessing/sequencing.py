@@ -14,7 +14,7 @@ from widelda.study.value_kind import COUNTS, KINDS, LOG_BASES, OTHER, ValueKind
 
 _USUAL_TOTALS = np.array([1, 1e2, 1e4, 1e6])
 _TOTAL_TOLERANCE = 0.02  # for rounding, and for a few rare features that were left out
-_LARGEST_LOGARITHM = 40  # 2^40 reads would be a thousand sequencing runs
+LARGEST_LOGARITHM = 40  # 2^40 reads would be a thousand sequencing runs
 _N_ROWS, _N_COLUMNS = 12, 5000  # enough to vote on the form, in a millisecond or two
 _MAJORITY = 2 / 3  # of the samples: an odd one may show neither the total nor the lattice
 _LARGEST_PSEUDOCOUNT = 5.5  # reads; people add from a half to five
@@ -54,7 +54,7 @@ def recognise(study: Study, among: Collection[str] = KINDS) -> ValueKind | None:
     zero = float(np.fmin.reduce(least))
     # Each form is a logarithm that may have been taken, and None stands for no logarithm.
     forms: list[Unlog | None] = [None] if zero >= 0 and "shares" in among else []
-    if np.fmax.reduce(abs(sample), axis=None) < _LARGEST_LOGARITHM:
+    if np.fmax.reduce(abs(sample), axis=None) < LARGEST_LOGARITHM:
         log_zero = zero if np.count_nonzero(least == zero) > 1 else None
         forms += [Unlog(base, log_zero) for name, base in LOG_BASES.items() if name in among]
     has_ties = np.count_nonzero(sample == least[:, None]) > 2 * len(sample)

@@ -1,1 +1,1 @@
-"""The HTML report of an analysis."""
+"""Results in words, pages and JSON. Nothing here fits, tests or decides."""

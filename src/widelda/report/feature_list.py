@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from widelda.inference.levels import LEVEL
 from widelda.plots.names import fitted, shortened
-from widelda.report.findings import DISCOVERY_RATE, Findings
+from widelda.workflows.analyze import AnalysisResult
 
 _MOST_ROWS = 60_000
 _MOST_BYTES = 700_000
@@ -33,7 +34,7 @@ class FeatureList:
     n_packed: int
 
 
-def feature_list(analysis: Findings) -> FeatureList:
+def feature_list(analysis: AnalysisResult) -> FeatureList:
     leading = analysis.leading_features(
         _LONGEST_SIGNATURE if analysis.is_signature else _FIRST_ROWS
     )
@@ -52,7 +53,7 @@ def feature_list(analysis: Findings) -> FeatureList:
     }
     if analysis.is_signature or not table["in_model"].all():
         cells = {"In model": np.where(table["in_model"], "yes", "no").tolist()} | cells
-    has_evidence = (table["fdr"] <= DISCOVERY_RATE) | table["feature"].isin(analysis.top_features)
+    has_evidence = (table["fdr"] <= LEVEL) | table["feature"].isin(analysis.top_features)
     columns = [
         [shortened(name, _LONGEST_NAME) for name in table["feature"]],
         *_annotations(analysis, table.index),
@@ -76,7 +77,7 @@ def packed_rows(columns: list[list[str]]) -> tuple[str, int]:
     return base64.b64encode(data).decode(), count
 
 
-def _annotations(analysis: Findings, positions: pd.Index) -> tuple[list[str], list[str]]:
+def _annotations(analysis: AnalysisResult, positions: pd.Index) -> tuple[list[str], list[str]]:
     """What the file says about each feature: a line to show, and the rest to search as well.
 
     Numbers, such as an m/z, are shown only where there are no words. A name that was cut leads.
@@ -84,7 +85,7 @@ def _annotations(analysis: Findings, positions: pd.Index) -> tuple[list[str], li
     data, shown, rest = analysis.dataset, [], []
     columns = [values[positions] for values in data.feature_annotations.values()]
     for name, *texts in zip(data.feature_names[positions], *columns, strict=True):
-        words, numbers = [name] * (len(name) > _LONGEST_NAME), []
+        words, numbers = [name] if len(name) > _LONGEST_NAME else [], []
         for kind, text in zip(data.feature_annotations, texts, strict=True):
             if text and _NUMBER.fullmatch(text):
                 numbers.append(f"{kind} {text}")

@@ -7,14 +7,18 @@ import numpy as np
 import pandas as pd
 from bokeh.util.paths import bokehjs_path
 
+from widelda.evaluation.overview import Overview
+from widelda.evaluation.view import View
+from widelda.methods.pursuit.path import PenaltyPath
 from widelda.plots import style
 from widelda.plots.curves import shrinkage_text
 from widelda.plots.names import shortened
 from widelda.plots.outliers import pinned
+from widelda.report.colourings import Colouring, colourings
 from widelda.report.figures import shown_rows
-from widelda.report.findings import Findings
-from widelda.report.overview import Colouring, Overview
 from widelda.tours import grand_tour
+from widelda.workflows.analyze import AnalysisResult
+from widelda.workflows.explore import OnPart
 
 # For each Matplotlib marker: Bokeh's name, its size for the same ink, and the legend's character.
 _MARKERS = {
@@ -39,20 +43,21 @@ def library() -> list[str]:
     return [(bokehjs_path() / "js" / name).read_text(encoding="utf-8") for name in names]
 
 
-def overview_scene(analysis: Findings, overview: Overview) -> dict[str, Any]:
-    scene = _scene(analysis, overview.rows, overview.colourings, [overview.coordinates[None]])
+def overview_scene(analysis: AnalysisResult, overview: Overview) -> dict[str, Any]:
+    rows = overview.part.rows
+    scene = _scene(analysis, rows, colourings(analysis, rows), [overview.coordinates[None]])
     return scene | {"axisNames": overview.axis_names, "panels": [""]}
 
 
-def classifier_scene(analysis: Findings) -> dict[str, Any]:
+def classifier_scene(analysis: AnalysisResult, view: View) -> dict[str, Any]:
     """The classifier's view, with the frames of its tour."""
-    view, rows = analysis.view, shown_rows(analysis)
+    rows = shown_rows(analysis)
     pair = np.array([view.coordinates[rows], view.held_out[rows]])
     n_axes = max(pair.shape[2], 2)
     frames = np.eye(n_axes, 2)[None]
     if n_axes > 2:
         frames = grand_tour(n_axes, start=frames[0], n_targets=8, step=0.03, random_state=0)
-    samples = analysis.samples.iloc[rows]
+    samples = analysis.predictions.iloc[rows]
     return _paired_scene(analysis, rows, [pair], view.axis_names) | {
         "frames": frames.round(3).tolist(),
         "predicted": pd.Index(analysis.model.classes_).get_indexer(samples["predicted"]).tolist(),
@@ -60,11 +65,11 @@ def classifier_scene(analysis: Findings) -> dict[str, Any]:
     }
 
 
-def penalty_scene(analysis: Findings) -> dict[str, Any]:
+def penalty_scene(analysis: AnalysisResult, run: OnPart[PenaltyPath]) -> dict[str, Any]:
     """The views along the penalty path."""
-    path = analysis.path
+    path = run.result
     assert path is not None
-    rows = np.flatnonzero(analysis.dataset.is_labelled)[analysis.path_run.part.rows]
+    rows = analysis.plan.rows[run.part.rows]
     last = len(path.shrinkages) - 1
     steps = np.linspace(0, last, min(last + 1, _MOST_POSITIONS // len(rows))).round().astype(int)
     steps = np.union1d(steps, [path.best])
@@ -81,7 +86,7 @@ def penalty_scene(analysis: Findings) -> dict[str, Any]:
 
 
 def _paired_scene(
-    analysis: Findings, rows: np.ndarray, pairs: list[np.ndarray], axis_names: list[str]
+    analysis: AnalysisResult, rows: np.ndarray, pairs: list[np.ndarray], axis_names: list[str]
 ) -> dict[str, Any]:
     """Training and held-out points. A single axis gets jitter for its second."""
     if len(axis_names) == 1:
@@ -93,14 +98,14 @@ def _paired_scene(
 
 
 def _scene(
-    analysis: Findings, rows: np.ndarray, colourings: list[Colouring], views: list[np.ndarray]
+    analysis: AnalysisResult, rows: np.ndarray, ways: list[Colouring], views: list[np.ndarray]
 ) -> dict[str, Any]:
     """Each of the `views` is panels × samples × axes."""
     return {
         "names": [shortened(name, _LONGEST_NAME) for name in analysis.dataset.sample_names[rows]],
-        "controls": np.flatnonzero(analysis.is_control[rows]).tolist(),
-        "colourings": [_legend_and_codes(colouring) for colouring in colourings],
-        "points": [_packed(points, colourings[0].codes) for points in views],
+        "controls": np.flatnonzero(analysis.plan.is_control[rows]).tolist(),
+        "colourings": [_legend_and_codes(colouring) for colouring in ways],
+        "points": [_packed(points, ways[0].codes) for points in views],
     }
 
 

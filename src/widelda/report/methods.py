@@ -1,4 +1,4 @@
-"""The methods paragraph, which is written for a paper, and the call that repeats an analysis."""
+"""The methods paragraph of an analysis, which is written for a paper."""
 
 import platform
 
@@ -8,11 +8,17 @@ import sklearn
 
 import widelda
 from widelda.inference.intervals import FOLD_STRETCH
-from widelda.messages import counted, listed
-from widelda.report.findings import Findings
+from widelda.messages import counted, listed, quoted
+from widelda.report import verdict
+from widelda.report.analysis import about_calls, about_features, about_rule
+from widelda.workflows.analyze import AnalysisResult
+
+_KINDS = {"counts": "counts", "shares": "shares of a total", "amounts": "amounts"}
+_KINDS |= {"log2": "logarithms to base 2", "log10": "logarithms to base 10"}
+_KINDS |= {"ln": "natural logarithms"}
 
 
-def methods_paragraph(analysis: Findings) -> str:
+def methods_paragraph(analysis: AnalysisResult) -> str:
     """What was done and what came of it, with every adjustment and caution, but no advice."""
     evaluation = analysis.evaluation
     if evaluation.verdict == "confounded":
@@ -24,62 +30,113 @@ def methods_paragraph(analysis: Findings) -> str:
         f"We analysed {counted(len(evaluation.labels), 'sample')} in {len(evaluation.classes)} "
         f"classes, with {counted(analysis.dataset.X.shape[1], 'feature')}, using widelda "
         f"{widelda.__version__}.",
+        *_kind_of_values(analysis),
         *body,
-        *evaluation.cautions(advice=False),
+        *verdict.cautions(evaluation, advice=False),
         "Principal components are those of the preprocessed, standardised features.",
-        f"The random seed was {analysis.model.random_state}; the software was Python "
+        f"The random seed was {analysis.plan.value('seed')}; the software was Python "
         f"{platform.python_version()}, NumPy {numpy.__version__}, SciPy {scipy.__version__} and "
         f"scikit-learn {sklearn.__version__}.",
     ]
     return " ".join(filter(None, sentences))
 
 
-def _model(analysis: Findings) -> list[str]:
-    model, assays = analysis.model, analysis.dataset.assay_columns
-    limit = getattr(model, "max_features", None)
+def _kind_of_values(analysis: AnalysisResult) -> list[str]:
+    kinds = analysis.plan.study.value_kinds or {}
     return [
-        f"The assays ({listed(assays or (), 12)}) were joined by sample; each was "
-        "preprocessed by itself and scaled to unit total variance (block scaling)." * bool(assays),
+        f"The values{f' of {quoted(assay)}' if assay else ''} were treated as {_KINDS[kind.name]}."
+        for assay, kind in kinds.items()
+        if kind.name in _KINDS
+    ]
+
+
+def _model(analysis: AnalysisResult) -> list[str]:
+    sentences = []
+    if assays := analysis.dataset.assay_columns:
+        sentences.append(
+            f"The assays ({listed(assays, 12)}) were joined by sample; each was preprocessed by "
+            "itself and scaled to unit total variance (block scaling)."
+        )
+    weights = f"That model gives weight to {counted(analysis.n_used_features, 'feature')}"
+    if isinstance(limit := analysis.plan.value("max_features"), int):
+        weights += f", of at most {limit:,} allowed"
+    return [
+        *sentences,
         "The linear rule was penalised linear discriminant analysis, averaged over feature subsets "
         "and amounts of shrinkage that inner cross-validation weighted, with calibrated "
         "probabilities.",
-        *analysis.methods_of_choices(),
-        f"The final model's preprocessing was: {model.preprocessing_}.",
-        f"That model gives weight to {counted(len(analysis.used_features), 'feature')}"
-        + (f", of at most {limit:,} allowed." if isinstance(limit, int) else "."),
+        *_choices(analysis),
+        about_rule(analysis),
+        *about_calls(analysis),
+        f"The final model's preprocessing was: {analysis.model.preprocessing_}.",
+        f"{weights}.",
     ]
 
 
-def _validation(analysis: Findings) -> list[str]:
-    evaluation = analysis.evaluation
-    repeats, groups = evaluation.repeats, evaluation.n_groups
-    return [
-        f"Performance was estimated by stratified {len(evaluation.splits) // repeats}-fold "
-        f"cross-validation{f', repeated {repeats} times' * (repeats > 1)}, with all preprocessing, "
-        "feature selection and tuning done again in each training fold.",
-        f"The samples came from {groups} subjects; no fold split one, and the tests took the mean "
-        "of a subject's samples of one class as their unit." * (groups is not None),
-        "Intervals are Wilson's at the effective sample size for rates, and DeLong's for the AUC, "
-        f"both widened by a factor of {FOLD_STRETCH:g} because the folds share training samples.",
-    ]
-
-
-def _design(analysis: Findings) -> list[str]:
-    evaluation = analysis.evaluation
-    confounders = evaluation.held_out.confounders
-    sentences = evaluation.adjustments(advice=False)
-    if confounders is not None:
+def _choices(analysis: AnalysisResult) -> list[str]:
+    """How the rule, its size and the threshold were chosen."""
+    sentences, kind = [], analysis.plan.value("model")
+    if analysis.plan.value("route") == "iterative":
+        sentences.append("It was solved by iteration, in every fold and in the final fit.")
+    if kind != "linear":
+        choice = "it was kept unless a blend was clearly better"
+        if kind == "flexible":
+            choice = "the best blend was taken"
         sentences.append(
-            "The weights were overlap weights (Li and Li, 2019), from the classes' "
-            + ("logistic regression on those variables" if confounders.terms else "shares by batch")
-            + "; they applied to the fit, the error and the AUC. Each feature was tested in a "
-            "linear model with the same variables, and the classifier predicts from the features "
-            "alone."
+            "In each training fold, the linear rule was weighed against rules on ranks, kernel "
+            "and quadratic rules and, for curves, rules on random convolutions, where the "
+            f"study allowed those, and {choice}."
+        )
+    if analysis.size_curve is not None:
+        sentences.append(
+            "In each training fold, the number of features was the least whose log loss in "
+            "inner cross-validation was within half a standard error, or 0.02, of the best."
+        )
+    if analysis.operating_point is not None and analysis.operating_point.wanted is not None:
+        sentences.append(
+            "The threshold was chosen on held-out probabilities, and each fold was assessed at "
+            "the threshold that the other folds' samples gave."
         )
     return sentences
 
 
-def _confounding(analysis: Findings) -> str:
+def _validation(analysis: AnalysisResult) -> list[str]:
+    evaluation, repeats = analysis.evaluation, analysis.plan.value("repeats")
+    scheme = f"stratified {len(evaluation.splits) // repeats}-fold cross-validation"
+    if repeats > 1:
+        scheme += f", repeated {repeats} times"
+    sentences = [
+        f"Performance was estimated by {scheme}, with all preprocessing, feature selection and "
+        "tuning done again in each training fold."
+    ]
+    if evaluation.n_groups is not None:
+        sentences.append(
+            f"The samples came from {evaluation.n_groups} subjects; no fold split one, and the "
+            "tests took the mean of a subject's samples of one class as their unit."
+        )
+    sentences.append(
+        "Intervals are Wilson's at the effective sample size for rates, and DeLong's for the AUC, "
+        f"both widened by a factor of {FOLD_STRETCH:g} because the folds share training samples."
+    )
+    return sentences
+
+
+def _design(analysis: AnalysisResult) -> list[str]:
+    sentences = verdict.adjustments(analysis.evaluation, advice=False)
+    confounders = analysis.plan.study.confounders
+    if confounders is not None and analysis.verdict != "confounded":
+        source = (
+            "logistic regression on those variables" if confounders.terms else "shares by batch"
+        )
+        sentences.append(
+            f"The weights were overlap weights (Li and Li, 2019), from the classes' {source}; they "
+            "applied to the fit, the error and the AUC. Each feature was tested in a linear model "
+            "with the same variables, and the classifier predicts from the features alone."
+        )
+    return sentences
+
+
+def _confounding(analysis: AnalysisResult) -> str:
     return (
         f"The classes were confounded with {analysis.evaluation.confounded_with}: too few samples "
         "of different classes were taken under the same conditions to separate the two, so no "
@@ -87,15 +144,11 @@ def _confounding(analysis: Findings) -> str:
     )
 
 
-def _results(analysis: Findings) -> list[str]:
-    evaluation = analysis.evaluation
-    return [
-        *evaluation.findings(),
-        "The balanced error is that of the same rule with equal priors." * evaluation.is_unbalanced,
-    ]
+def _results(analysis: AnalysisResult) -> list[str]:
+    return verdict.findings(analysis.evaluation)
 
 
-def _tests(analysis: Findings) -> list[str]:
+def _tests(analysis: AnalysisResult) -> list[str]:
     test = analysis.evaluation.model_test
     sentences = [
         "The test of means took the more extreme of two statistics, the leave-one-out agreement of "
@@ -115,9 +168,9 @@ def _tests(analysis: Findings) -> list[str]:
     return sentences
 
 
-def _discovery_rates(analysis: Findings) -> list[str]:
+def _discovery_rates(analysis: AnalysisResult) -> list[str]:
     evaluation = analysis.evaluation
-    if not analysis.has_findings:
+    if not evaluation.is_finding:
         return ["As the test gave no evidence that the classes differ, no features are reported."]
     p_values = [
         "that of the F test",
@@ -129,30 +182,9 @@ def _discovery_rates(analysis: Findings) -> list[str]:
             "a lower confidence bound on the share of all features that differ as much under "
             "shuffled labels"
         )
-    *others, last = p_values
     return [
         "False discovery rates are more conservative than Benjamini and Hochberg's for the F test "
         "alone: their procedure was applied to each preprocessed feature's largest p-value among "
-        f"{', '.join(others)}{',' * (len(others) > 1)} and {last}.",
-        analysis.about_features(),
+        f"these: {'; '.join(p_values)}.",
+        about_features(analysis),
     ]
-
-
-def python_call(analysis: Findings) -> str:
-    data, model, point = analysis.dataset, analysis.model, analysis.operating_point
-    arguments = ["data"] if data.files else ["X", "y"]
-    if not data.files:
-        given = [name for name in ("groups", "batches") if getattr(data, name) is not None]
-        given += ["covariates"] * bool(data.covariates)
-        arguments += [f"{name}={name}" for name in given]
-    options = {
-        "positive": analysis.positive,
-        **dict([point.wanted] if point and point.wanted else []),
-        "model": None if analysis.kind == "auto" or analysis.is_signature else analysis.kind,
-        "normalize": None if model.normalize == "auto" else model.normalize,
-        "max_features": getattr(model, "max_features", None),
-        "priors": model.priors,
-        "random_state": model.random_state,
-    }
-    arguments += [f"{name}={value!r}" for name, value in options.items() if value is not None]
-    return f"widelda.analyze({', '.join(arguments)})"

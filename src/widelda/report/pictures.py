@@ -12,8 +12,6 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import TightLayoutEngine
 
-from widelda.storage.own_files import SVG_MARK
-
 # The widths of one column and of two in most journals, 89 mm and 183 mm, in inches.
 COLUMN, TWO_COLUMNS = 3.5, 7.2
 _DOTS_AN_INCH = 220  # for clouds of many points, which are the only parts that are not vectors
@@ -65,5 +63,4 @@ def picture(
         # Laid out once, by hand: a figure that keeps a layout engine is drawn twice when saved.
         TightLayoutEngine(pad=0.5, w_pad=1.5, h_pad=1).execute(figure)
         figure.savefig(file, format="svg", dpi=_DOTS_AN_INCH, metadata=_NO_METADATA)
-    declaration, rest = file.getvalue().replace(b"\r\n", b"\n").split(b"\n", 1)
-    return Picture(b"\n".join([declaration, SVG_MARK, rest]), description, width > COLUMN)
+    return Picture(file.getvalue().replace(b"\r\n", b"\n"), description, width > COLUMN)

@@ -11,11 +11,15 @@ from markupsafe import Markup
 
 import widelda
 from widelda.messages import counted
+from widelda.planning.plan import StudyPlan
 from widelda.plots.names import shortened
+from widelda.report.design import decision_rows
 from widelda.storage.writing import printable
 
 
-def render_page(template: str, /, *, title: str, scripts: Sequence[str] = (), **values: Any) -> str:
+def render_page(
+    template: str, plan: StudyPlan, /, *, title: str, scripts: Sequence[str] = (), **values: Any
+) -> str:
     """The HTML of a file in templates/ that extends base.html.jinja. All text is escaped."""
     environment = Environment(
         loader=PackageLoader("widelda.report"),
@@ -33,6 +37,7 @@ def render_page(template: str, /, *, title: str, scripts: Sequence[str] = (), **
         policy=_content_policy(scripts),
         stylesheet=Markup(asset("report.css")),
         scripts=map(Markup, scripts),
+        decisions=decision_rows(plan),
         **values,
     )
 

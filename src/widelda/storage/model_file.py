@@ -42,6 +42,12 @@ def save(model: Any, path: PathLike, *, label: str | None = None) -> None:
     ...     load(pathlib.Path(folder, "model.widelda")).predict([[7]]).tolist()
     ['high']
     """
+    content = model_bytes(model, label)
+    with atomic_file(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def model_bytes(model: Any, label: str | None = None) -> bytes:
     name = type(model).__name__
     if name not in ESTIMATORS or type(model) is not getattr(widelda, name):
         raise ValueError(f"save takes one of {', '.join(ESTIMATORS)}; not a {name}.")
@@ -57,8 +63,7 @@ def save(model: Any, path: PathLike, *, label: str | None = None) -> None:
         description["state"]["label_name_"] = str(label)
     text = json.dumps(description, allow_nan=False)
     arrays["checksum"] = np.frombuffer(_checksum(text, arrays), np.uint8)
-    with atomic_file(path) as temporary:
-        temporary.write_bytes(safetensors.numpy.save(arrays, {"widelda": text}))
+    return safetensors.numpy.save(arrays, {"widelda": text})
 
 
 def load(path: PathLike) -> Any:

@@ -1,66 +1,109 @@
-"""Tell widelda's earlier results from a user's files of the same names."""
+"""Replace only what widelda wrote, and nobody has changed since.
 
+A results folder keeps the checksums of what was written to it. Any other file of a result's name is
+the user's, or holds their edits, and is never replaced or removed.
+"""
+
+import hashlib
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from widelda.storage.writing import PathLike, check_folder, refuse_overwriting
+from widelda.storage.writing import PathLike, check_folder, publishing, refuse_overwriting
 
-PICTURE_METADATA = {"Software": "widelda"}
-# The second line of a figure. A drawing program that saves it again writes another opening.
-SVG_MARK = b"<!-- A widelda figure. Edit a copy: the next analysis replaces this file. -->"
-# Every figure that an analysis may write. Other files in that folder are the user's.
-FIGURES = tuple(
-    f"figures/{name}.svg"
-    for name in (
-        *("principal-components", "separation", "batches", "feature-values", "signature-size"),
-        *("curve", "confusion", "roc", "learning-curve", "permutation", "calibration"),
-        *("penalty-view", "penalty-path", "compression"),
-    )
-)
-
-# How each file opens. A user's report is a page with another title.
-_OPENINGS = {
-    "report.html": rb".*widelda report</title>",
-    "comparison.html": rb".*widelda comparison</title>",
-    "comparison.csv": rb"model,error,error_low,",
-    "features.csv": rb"feature,importance,stability,",
-    "samples.csv": rb"sample,label,(group,)?(batch,)?predicted,confidence,",
-    "coefficients.csv": rb"feature,\"?weight(\n|_)",
-    "preprocessing.json": rb'{\s*"about": "widelda preprocessing',
-    "predictions.csv": rb"sample,(label,)?predicted,\"?p_[^\n]*,typicality,reason\n",
-    "coordinates.csv": rb"sample,(class,)?axis_1\b",
-    "loadings.csv": rb"feature,axis_1,",
-    "view.png": rb".*Software\0widelda",
-    ".svg": rb"<\?xml[^\n]*\n" + re.escape(SVG_MARK) + rb"\n<!DOCTYPE svg",
-}
-
-
-def check_results(folder: PathLike, names: Iterable[str], inputs: Iterable[PathLike] = ()) -> None:
-    """As `check_folder`, and refuse to replace files that widelda did not write."""
-    names = list(names)
-    check_folder(folder, names, inputs)
-    if foreign := [name for name in names if _is_foreign(Path(folder, name))]:
-        raise ValueError(
-            f"The results would replace {', '.join(foreign)} in {folder}, which widelda did not "
-            "write. Choose another --out, or move what you want to keep."
+CHECKSUMS = ".widelda.json"
+PLAN = "plan.toml"
+# Every file that a job may write. Those that a run does not write again are removed.
+ANALYSIS_FILES = (
+    *("report.html", PLAN, "model.widelda", "features.csv", "samples.csv"),
+    *("coefficients.csv", "preprocessing.json"),
+    *(
+        f"figures/{name}.svg"
+        for name in (
+            *("principal-components", "separation", "batches", "feature-values", "signature-size"),
+            *("curve", "confusion", "roc", "learning-curve", "permutation", "calibration"),
+            *("penalty-view", "penalty-path", "compression"),
         )
+    ),
+)
+COMPARISON_FILES = "comparison.html", "comparison.csv"
+VALIDATION_FILES = "report.html", "predictions.csv"
+VIEW_FILES = "coordinates.csv", "loadings.csv", "view.png"
+
+_PREDICTIONS = re.compile(rb"sample,(label,)?predicted,\"?p_[^\n]*,typicality,reason\n")
+
+
+def check_results(
+    folder: PathLike,
+    names: Iterable[str],
+    inputs: Iterable[PathLike] = (),
+    plan_path: Path | None = None,
+) -> None:
+    """Raise ValueError if writing these files could lose anything. Call it before long work.
+
+    The plan at `plan_path` may be replaced though it was edited: the new one carries the edits.
+    """
+    folder, names = Path(folder), list(names)
+    check_folder(folder, names, inputs)
+    known = _checksums(folder)
+    present = [
+        name for name in names if (folder / name).is_file() and (folder / name).stat().st_size
+    ]
+    if plan_path is not None and plan_path.exists():
+        present = [name for name in present if not (folder / name).samefile(plan_path)]
+    if foreign := [name for name in present if name not in known]:
+        problem = f"{', '.join(foreign)} in {folder}, which widelda did not write"
+    elif edited := [n for n in present if known[n] != _checksum((folder / n).read_bytes())]:
+        problem = f"{', '.join(edited)} in {folder}, which someone has edited since"
+    else:
+        return
+    raise ValueError(
+        f"The results would replace {problem}. Choose another --out, or move what you want to keep."
+    )
+
+
+def write_results(
+    folder: PathLike,
+    contents: Mapping[str, bytes],
+    names: Iterable[str],
+    inputs: Iterable[PathLike] = (),
+    plan_path: Path | None = None,
+) -> list[Path]:
+    """Write all of `contents` or none, and remove earlier results among the job's other `names`."""
+    folder, names, inputs = Path(folder), list(names), list(inputs)
+    check_results(folder, names, inputs, plan_path)
+    checksums = {name: each for name, each in _checksums(folder).items() if name not in names}
+    checksums |= {name: _checksum(content) for name, content in contents.items()}
+    with publishing(folder, inputs, outdated=names) as staged:
+        for name, content in contents.items():
+            (staged / name).parent.mkdir(exist_ok=True)
+            (staged / name).write_bytes(content)
+        (staged / CHECKSUMS).write_text(json.dumps(checksums, indent=0), encoding="utf-8")
+    return [folder / name for name in names if name in contents]
 
 
 def check_predictions(path: Path, inputs: Iterable[PathLike]) -> None:
-    """Refuse to replace any file but earlier predictions, whatever its name."""
+    """A single file has no checksum beside it, so only a table with the same header is replaced."""
     refuse_overwriting(path, inputs)
-    if _is_foreign(path, "predictions.csv"):
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        header = file.readline(2**16)
+    if header and not _PREDICTIONS.match(header):
         raise ValueError(
             f"{path} exists, and is not a table of predictions as widelda wrote it. Choose "
             "another --out, or move the file."
         )
 
 
-def _is_foreign(path: Path, kind: str | None = None) -> bool:
-    expected = _OPENINGS.get(kind or path.name, _OPENINGS.get(path.suffix))
-    if expected is None or not path.is_file():
-        return False
-    with path.open("rb") as file:
-        opening = file.read(2**16)
-    return bool(opening) and not re.match(expected, opening, re.DOTALL)
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def _checksums(folder: Path) -> dict[str, str]:
+    """Without a readable list, every file counts as the user's."""
+    try:
+        return dict(json.loads((folder / CHECKSUMS).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

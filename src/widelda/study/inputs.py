@@ -12,8 +12,6 @@ from sklearn.utils.validation import validate_data
 
 from widelda.core.blocks import Blocks, as_blocks, has_missing, is_distributed, row_is_finite
 from widelda.core.labels import Labels
-from widelda.messages import quoted
-from widelda.study.alignment import aligned
 from widelda.study.study import Study
 
 
@@ -141,30 +139,6 @@ def encode_groups(groups: Any, codes: np.ndarray, name: str = "groups") -> np.nd
     return pd.factorize(groups, sort=True)[0]
 
 
-def check_covariates(covariates: Any, index: Any, n: int) -> dict[str, np.ndarray]:
-    """Each covariate's values by its quoted name: floats, or objects for categories."""
-    if covariates is None:
-        return {}
-    if isinstance(covariates, dict):
-        columns = {name: aligned(each, index, "covariates") for name, each in covariates.items()}
-    elif hasattr(covariates, "columns"):
-        columns = {
-            name: aligned(covariates[name], index, "covariates") for name in covariates.columns
-        }
-    else:
-        columns = dict(pd.DataFrame(aligned(covariates, index, "covariates")).items())
-    checked = {}
-    for number, (name, column) in enumerate(columns.items(), 1):
-        if len(series := pd.Series(column).infer_objects()) != n:
-            raise ValueError(f"covariates has {len(series):,} rows, but X has {n:,} samples.")
-        kind = np.float64 if series.dtype.kind in "fiu" else object
-        values = series.to_numpy(kind, na_value=np.nan)
-        if kind is np.float64 and np.isinf(values).any():
-            raise ValueError(f"The covariate {quoted(name)} contains infinity.")
-        checked[quoted(name) if isinstance(name, str) else f"covariate {number}"] = values
-    return checked
-
-
 def check_weights(sample_weight: Any, n: int) -> np.ndarray:
     if sample_weight is None:
         return np.ones(n)
@@ -178,11 +152,6 @@ def check_weights(sample_weight: Any, n: int) -> np.ndarray:
     if not weights.any():
         raise ValueError("Every sample weight is zero; at least two must be positive.")
     return weights
-
-
-def is_none(value: Any) -> bool:
-    """Whether groups or batches are "none": not given, and not to be looked for."""
-    return isinstance(value, str) and value == "none"
 
 
 def is_named(values: Any) -> bool:

@@ -1,1 +1,1 @@
-"""The jobs that users run, from a dataset to its results. The commands only call these."""
+"""The jobs that users run, each from a plan to plain results."""

@@ -2,16 +2,13 @@
 
 from typing import Any
 
-from widelda.io.dataset import Dataset
 from widelda.messages import option
 from widelda.methods.projection.forecast import make_forecast
-from widelda.methods.projection.forecast_result import Forecast, LearningCurve
+from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.projection.reduced_study import reduce_study
+from widelda.planning.plan import StudyPlan
 from widelda.study.inputs import check_priors, check_training, seed_of
 from widelda.theory.known_statistics import check_sizes
-from widelda.workflows.study import Setting
-
-__all__ = ["Forecast", "LearningCurve", "forecast"]
 
 
 def forecast(
@@ -81,11 +78,7 @@ def forecast(
     return make_forecast(study, sizes, seed_of(random_state))
 
 
-def forecast_dataset(
-    dataset: Dataset, dimensions: Any = None, rule: str = "lda", groups: str | None = None
-) -> tuple[Forecast, str]:
-    """The forecast on the values that `analyze` would use, and that preprocessing in words."""
-    prepared = Setting.of(dataset, groups).design.prepared
-    study = prepared.study
-    result = forecast(study.X, study.y, dimensions, rule=rule, groups=study.groups)
-    return result, prepared.steps.describe()
+def forecast_plan(plan: StudyPlan, dimensions: Any, rule: str) -> Forecast:
+    """The forecast on the values that `analyze` would use."""
+    study = plan.prepared.study
+    return forecast(study.X, study.y, dimensions, rule=rule, groups=study.groups)

@@ -13,68 +13,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from widelda.core.blocks import as_blocks, typical_range
 from widelda.estimators.analysed import called_codes
-from widelda.evaluation.held_out import HeldOut
 from widelda.evaluation.shift import Shift
 from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
-from widelda.io.in_memory import as_dataset
-from widelda.io.samples.labels import label_key
+from widelda.io.matching import find_class
 from widelda.messages import counted, listed, option
 from widelda.methods.typicality import MEANINGS
 from widelda.storage.model_file import load
 from widelda.workflows.assays import named_as_in_training
 from widelda.workflows.matching import Matching, match_features
 
-_NO_VALUES = "no value that the model uses"
+NO_VALUES = "no value that the model uses"
 _TOO_MANY_GAPS = "too much missing of what the model needs"
-
-
-def predict(model: Any, X: Any, *, absent: str | None = None, force: bool = False) -> pd.DataFrame:
-    """Classify new samples, matching features by name and withholding those unlike any in training.
-
-    Parameters
-    ----------
-    model : fitted classifier, or the path of a model file
-    X : data frame, Dataset, array, sparse matrix, or dict of these by assay
-        Samples × features. Without names, features are matched by position. NaN is a missing value.
-    absent : "zero" or "missing", default=None
-        What stands in for needed features that X lacks. By default they are an error.
-    force : bool, default=False
-        Give a class to every sample that has values.
-
-    Returns
-    -------
-    DataFrame
-        A row a sample: `predicted`, `p_<class>` for each class, `typicality`, and `reason`, which
-        says why a sample is withheld, or would be without `force`. A withheld sample has no class
-        and no probabilities. `attrs["notes"]` has sentences on the matching and on any shift.
-
-    See Also
-    --------
-    validate : How well the model does on new samples whose classes are known.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import load_wine
-    >>> from widelda import WideLDA
-    >>> X, y = load_wine(return_X_y=True, as_frame=True)
-    >>> new = X.iloc[[1, 3], ::-1].copy()
-    >>> new.loc[3] = 5
-    >>> predict(WideLDA().fit(X[::2], y[::2]), new)["predicted"].tolist()
-    [0, None]
-    """
-    model = as_classifier(model)
-    X = X.to_frame().T.infer_objects() if isinstance(X, pd.Series) else X
-    result = predict_dataset(model, as_dataset(X, None, model=model), absent, force)
-    for caution in result.cautions:
-        warnings.warn(caution, stacklevel=2)
-    table = result.to_frame().set_index("sample")
-    if isinstance(X, pd.DataFrame):
-        table.index = X.index
-    elif not isinstance(X, Dataset | dict):
-        table = table.reset_index(drop=True)
-    table.attrs["notes"] = [*result.warnings(), *result.remarks()]
-    return table
 
 
 def as_classifier(model: Any) -> Any:
@@ -133,45 +83,6 @@ class Predictions:
     def predicted_names(self) -> np.ndarray:
         return np.append(self.classes.astype(object), [None])[self.predicted]
 
-    def held_out(self) -> HeldOut:
-        """Of the samples that have both a label and a prediction. The scores are log odds."""
-        rows, groups = np.flatnonzero(self.is_tested), self.dataset.groups
-        if groups is not None:
-            groups = pd.factorize(groups[rows])[0]  # a sample without a subject is its own
-            groups = np.where(groups < 0, len(rows) + np.arange(len(rows)), groups)
-        found, called = self.probabilities[rows], self.predicted[rows]
-        # Adding up the other classes keeps the order of probabilities that round to 1.
-        own, others = np.log(np.maximum([found, found @ (1 - np.eye(found.shape[1]))], 1e-300))
-        order = np.arange(len(rows))
-        return HeldOut(
-            self.truth[rows], groups, order, 0 * order, called, called, found, own - others
-        )
-
-    def warnings(self) -> list[str]:
-        """What must be read before the predictions are."""
-        found = []
-        for reason in pd.unique(self.reasons[pd.notna(self.reasons)]):
-            is_own = self.reasons == reason
-            is_forced = self.predicted[is_own][0] >= 0
-            found.append(
-                f"{'Not to be trusted' if is_forced else 'Withheld'}, for {reason}: "
-                f"{counted(int(is_own.sum()), 'sample')} "
-                f"({listed(self.dataset.sample_names[is_own])})."
-            )
-        if set(self.reasons) & set(MEANINGS):
-            found.append(
-                "Check that they are of the same kind as the training samples, and on the same "
-                "scale: both as counts, say, or both as logarithms to one base."
-            )
-        if ((self.predicted < 0) & pd.notna(self.reasons) & (self.reasons != _NO_VALUES)).any():
-            found.append(f"{option('force', True)} predicts them all the same.")
-        found = [" ".join(found)] if found else []
-        return [*found, *self.cautions, *[self.shift.describe()] * self.shift.is_clear]
-
-    def remarks(self) -> list[str]:
-        usual = "" if self.shift.is_clear else self.shift.describe()
-        return [*self.notes, *filter(None, [usual])]
-
     def to_frame(self) -> pd.DataFrame:
         predicted = pd.Series(self.predicted_names, dtype=object)
         columns = {
@@ -191,7 +102,7 @@ def predict_dataset(
     matching = match_features(model, dataset, absent)
     classes, n = np.asarray(model.classes_), dataset.X.shape[0]
     probabilities, typicality = np.full((n, len(classes)), np.nan), np.full(n, np.nan)
-    reasons = np.full(n, _NO_VALUES, dtype=object)
+    reasons = np.full(n, NO_VALUES, dtype=object)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")
         for start, block in matching.blocks(dataset.X):
@@ -202,7 +113,7 @@ def predict_dataset(
                 _check_values(model, block, dataset, rows, matching.sources)
                 probabilities[rows] = model.predict_proba(block)
                 typicality[rows], reasons[rows] = _judged(model, block)
-    if (reasons == _NO_VALUES).all():
+    if (reasons == NO_VALUES).all():
         raise ValueError("No sample has a value for any feature that the model uses.")
     if not force:
         probabilities[pd.notna(reasons)] = np.nan
@@ -270,10 +181,9 @@ def _check_values(
 def _truth(dataset: Dataset, classes: np.ndarray, notes: list[str]) -> np.ndarray:
     if dataset.y is None:
         return np.full(dataset.X.shape[0], -1)
-    codes = {label_key(name): code for code, name in enumerate(classes)}
-    exact = {name: code for code, name in enumerate(classes)}
-    labels = as_texts(dataset.y)
-    meaning = {label: exact.get(label, codes.get(label_key(label), -1)) for label in set(labels)}
+    labels, names = as_texts(dataset.y), classes.tolist()
+    places = {label: find_class(label, names) for label in set(labels)}
+    meaning = {label: -1 if at is None else at for label, at in places.items()}
     truth = np.where(dataset.is_labelled, [meaning[label] for label in labels], -1)
     if (is_unknown := dataset.is_labelled & (truth < 0)).any():
         notes.append(

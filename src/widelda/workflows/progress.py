@@ -16,7 +16,7 @@ def fold_progress(stage: Callable[[str], None], further_fits: int = 0) -> Progre
     def report(done: int, total: int) -> None:
         left = (monotonic() - start) / done * (total - done + further_fits)
         amount = f"{left / 60:.0f} minutes" if left > _IN_MINUTES else f"{left:.0f} seconds"
-        estimate = f", about {amount} left" * (left > _WORTH_SAYING)
+        estimate = f", about {amount} left" if left > _WORTH_SAYING else ""
         stage(f"Cross-validating: fold {done} of {total}{estimate}")
 
     return report

@@ -1,6 +1,6 @@
 """A pursuit view of a data set, with the held-out points that say whether to believe it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.base import clone
@@ -8,13 +8,12 @@ from sklearn.base import clone
 from widelda.core.blocks import Blocks
 from widelda.core.views import held_out_view
 from widelda.estimators.projection_pursuit import ProjectionPursuit
-from widelda.io.dataset import Dataset
 from widelda.methods.pursuit.path import held_out_separation, view_folds
-from widelda.methods.pursuit.search import LABELLED_INDICES
+from widelda.planning.plan import Request, StudyPlan
+from widelda.planning.values import decide_values
 from widelda.preprocessing.choice import preprocessed
 from widelda.study.inputs import check_matrix
 from widelda.study.study import Study
-from widelda.workflows.study import Setting
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,17 +32,25 @@ class ProjectedSamples:
     training_separation: float | None = None
     held_out_separation: float | None = None
 
+    @property
+    def top_features(self) -> np.ndarray:
+        """The positions of the ten with the largest loadings on the axes that the index chose."""
+        sizes = np.linalg.norm(self.view.components_[: self.n_chosen_axes], axis=0)
+        return np.argsort(-sizes, kind="stable")[: min(10, np.count_nonzero(sizes))]
 
-def project_dataset(
-    view: ProjectionPursuit, dataset: Dataset, groups: str | None = None
-) -> ProjectedSamples:
-    """Fit the view and, where labels choose it, fit it again in five folds, preprocessing too."""
-    if view.index not in LABELLED_INDICES:
-        X = check_matrix(dataset.X, allow_nan=True)
-        coordinates, preprocessing = _fitted(view, Study.unlabelled(X), X)
-        return ProjectedSamples(view, preprocessing, coordinates, view.n_components)
-    setting = Setting.of(dataset, groups)
-    study, everything, rows = setting.design.study, setting.everything, setting.rows
+
+def project_unlabelled(view: ProjectionPursuit, request: Request) -> ProjectedSamples:
+    """For an index that needs no labels. Only the kind of values is then left to decide."""
+    X = check_matrix(request.dataset.X, allow_nan=True)
+    study = replace(Study.unlabelled(X), assays=request.dataset.assay_columns)
+    study = replace(study, value_kinds=decide_values(study, request.options)[0])
+    coordinates, preprocessing = _fitted(view, study, X)
+    return ProjectedSamples(view, preprocessing, coordinates, view.n_components)
+
+
+def project_plan(view: ProjectionPursuit, plan: StudyPlan) -> ProjectedSamples:
+    """Fit the view, and fit it again in five folds, preprocessing too."""
+    study, everything, rows = plan.study, plan.all_values, plan.rows
     coordinates, preprocessing = _fitted(view, study, everything)
     n_axes, folds = view.n_components_, []
     n_separating = n_axes if view.index == "lr" else min(n_axes, len(study.classes) - 1)

@@ -7,9 +7,9 @@ from widelda.inference.intervals import effective_size, wilson
 from widelda.methods.projection.covariance_ridge import is_saturated
 from widelda.methods.projection.forecast_result import Forecast
 from widelda.methods.projection.formula import corrected_error, uncorrected_error
-from widelda.methods.projection.learning_curve import Separation
 from widelda.methods.projection.measurement import Measurement, full_size_mistakes, measure
 from widelda.methods.projection.reduced_study import ReducedStudy, can_hold_out
+from widelda.methods.projection.separation import Separation
 
 # Held-out samples share their training samples, so they count for less than independent ones.
 _SHARED_TRAINING = 1.2

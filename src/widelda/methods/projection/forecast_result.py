@@ -1,6 +1,5 @@
-"""The results of a forecast: the error by projection size, and by number of samples."""
+"""The results of a forecast: the error by projection size, and what more samples would bring."""
 
-from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,44 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from widelda.inference.learning_curve import LearningCurve, fewest_samples
 from widelda.messages import option
-from widelda.methods.projection.learning_curve import Separation
+from widelda.methods.projection.separation import Separation
 from widelda.theory.known_statistics import check_sizes, check_target
 
 _FURTHEST = 1000  # times the samples at hand: no extrapolation goes beyond this
 _GROWTH_MARGIN = 0.25  # on the exponent, at the band's edge: see benchmarks/forecast_accuracy.py
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class LearningCurve:
-    """An extrapolation: the best error of any size, against the number of training samples.
-
-    Attributes
-    ----------
-    n_samples : array of shape (n_points,)
-        The numbers of training samples.
-    error : array of shape (n_points,)
-        The error at each.
-    low, high : arrays of shape (n_points,)
-        A band for the present error's uncertainty and for how the separation grows.
-    dimensions : array of shape (n_points,)
-        The size that would have that error.
-    """
-
-    n_samples: np.ndarray
-    error: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    dimensions: np.ndarray
-
-    label = "Extrapolation, not a measurement"
-
-    def to_frame(self) -> pd.DataFrame:
-        """The curve as a table, a row a number of samples."""
-        return pd.DataFrame(vars(self))
-
-    def __repr__(self) -> str:
-        return f"{self.label}:\n{self.to_frame().round(3).to_string(index=False)}"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -126,6 +94,11 @@ class Forecast:
         """The 95% band at the best size."""
         at = np.argmax(self.dimensions == self.best_dimension)
         return float(self.low[at]), float(self.high[at])
+
+    @property
+    def beats_chance(self) -> bool:
+        """Whether the band at the best size lies wholly below the error of guessing."""
+        return self.best_interval[1] < self.chance_error
 
     def minimum_dimension(self, target_error: float) -> int | None:
         """The smallest of `dimensions` whose error is at most the target.
@@ -219,7 +192,7 @@ class Forecast:
             f"{self.best_dimension:,}, with an expected error of {self.best_error:.1%} on new "
             f"samples (95% band {low:.1%} to {high:.1%}; guessing gives {self.chance_error:.1%})."
         ]
-        if high >= self.chance_error:
+        if not self.beats_chance:
             sentences.append("That is not clearly better than guessing.")
         elif (small := self.minimum_dimension(self.best_error + 0.01)) != self.best_dimension:
             sentences.append(f"Size {small:,} is within one point of that.")
@@ -296,10 +269,8 @@ class Forecast:
         n = self.n_samples
         reached = (self.best_error, *self.best_interval)[edge] <= target
         totals = range(self._fewest_samples, n) if reached else range(n + 1, _FURTHEST * n + 1)
-        first = bisect_left(totals, True, key=lambda total: self._best(total, edge)[0] <= target)
-        if first < len(totals):
-            return totals[first]
-        return n if reached else None
+        needed = fewest_samples(lambda total: self._best(total, edge)[0], target, totals)
+        return n if needed is None and reached else needed
 
 
 def _rounded(count: int) -> int:

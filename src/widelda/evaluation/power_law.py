@@ -4,18 +4,22 @@ The error follows e(n) = e₀·(n / n₀)^b through the cross-validated error e�
 n₀ samples. The exponent b is the slope of log error against log size, from a few smaller fits.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from widelda.core.fold import Split
-from widelda.evaluation.cross_fitting import CrossFitting
-from widelda.evaluation.result import Evaluation
-from widelda.study.folds import assign_folds
+from widelda.evaluation.held_out import HeldOut
+from widelda.evaluation.result import EvaluationResult
+from widelda.inference.learning_curve import LearningCurve, fewest_samples
+from widelda.study.folds import Folds
 from widelda.study.study import Study
+from widelda.theory.known_statistics import check_sizes
 
-HORIZON = 10  # times the study's size; a power law says nothing further out
+_HORIZON = 10  # times the study's size; a power law says nothing further out
 _PARTS = 3, 2  # the smaller fits each train on a third, or on half, and are tested on the rest
 _SMALL_STUDY = 150  # up to here the luck of a part shows, so the study is divided twice
 _EXPONENTS = -0.6, -0.05  # the range that real curves keep to; a slope beyond it is mostly noise
@@ -26,7 +30,7 @@ _EXPONENT_SPREAD = 0.15  # how far b may be off; benchmarks/learning_curve.py ch
 
 
 @dataclass(frozen=True, eq=False)
-class LearningCurve:
+class PowerLaw:
     """A power law for the error, with a band.
 
     Attributes
@@ -38,27 +42,37 @@ class LearningCurve:
     chance_error : float
     has_evidence : bool
         Without evidence that the classes differ, the curve is flat and only its band falls.
+    n_samples : int
+        Of the study.
     """
 
     measured: pd.DataFrame
     interval: tuple[float, float]
     chance_error: float
     has_evidence: bool
+    n_samples: int
 
     @classmethod
     def of(
-        cls, fitting: CrossFitting, evaluation: Evaluation, n_jobs: int | None = None
-    ) -> "LearningCurve":
-        """Fit the model to parts of the study, and assess them as `evaluation` was."""
-        rng, points = np.random.default_rng(fitting.seed), []
+        cls,
+        evaluation: EvaluationResult,
+        held_out_of: Callable[[list[Split]], HeldOut],
+        rng: np.random.Generator,
+    ) -> "PowerLaw":
+        """`held_out_of` fits the model on some splits, and assesses it as `evaluation` was."""
+        points = []
         for n_parts in _PARTS:
-            if splits := _smaller_splits(fitting.study, n_parts, rng):
-                held_out = fitting.held_out(fitting.run(splits, n_jobs))
-                points.append((_trained_on(splits), held_out.error(evaluation.priors).value))
+            if splits := _smaller_splits(evaluation.plan.study, n_parts, rng):
+                error = held_out_of(splits).error(evaluation.priors).value
+                points.append((_trained_on(splits), error))
         points.append((_trained_on(evaluation.splits), evaluation.error))
-        measured = pd.DataFrame(points, columns=["n_samples", "error"])
-        has_evidence = evaluation.verdict != "no evidence"
-        return cls(measured, evaluation.interval, evaluation.chance_error, has_evidence)
+        return cls(
+            pd.DataFrame(points, columns=["n_samples", "error"]),
+            evaluation.interval,
+            evaluation.chance_error,
+            evaluation.verdict != "no evidence",
+            len(evaluation.labels),
+        )
 
     @property
     def exponent(self) -> float:
@@ -72,8 +86,11 @@ class LearningCurve:
         weight = max(0.5, _EXPONENT_SPREAD**2 / (_EXPONENT_SPREAD**2 + slope_error**2))
         return float(weight * np.clip(slope, *_EXPONENTS) + (1 - weight) * _USUAL_EXPONENT)
 
-    def at(self, n_samples: np.ndarray) -> pd.DataFrame:
-        """The `error` of a model trained on each of `n_samples`, with `low` and `high`."""
+    def at(self, n_samples: Any = None) -> LearningCurve:
+        """By default, from a third of the study's size to four times it."""
+        if n_samples is None:
+            n_samples = np.unique(np.ceil(self.n_samples * np.geomspace(1 / 3, 4, 16)))
+        n_samples = check_sizes("n_samples", n_samples).ravel()
         size, error = self.measured.to_numpy()[-1]
         log_ratio = np.log(n_samples / size)
         change, spread = (
@@ -86,34 +103,26 @@ class LearningCurve:
         # No model does worse for having more samples, nor much worse than chance with fewer.
         worst = np.where(log_ratio > 0, np.minimum(change * spread, 1), change * spread)
         expected = np.minimum(error * change, max(error, self.chance_error))
-        columns = {
-            "n_samples": n_samples,
-            "error": expected,
-            "low": np.minimum(low, expected),
-            "high": np.minimum(self.interval[1] * worst, 1),
-        }
-        return pd.DataFrame(columns)
+        high = np.minimum(self.interval[1] * worst, 1)
+        return LearningCurve(n_samples, expected, np.minimum(low, expected), high)
 
-    def samples_needed(self, target: float, most: int) -> int | None:
-        """The fewest samples whose error is at most `target`; None if `most` would not do.
-
-        The answer is never below the smallest size that was measured.
-        """
-        sizes = np.arange(int(np.ceil(self.measured["n_samples"].min())), most + 1)
-        reached = sizes[self.at(sizes)["error"].to_numpy() <= target]
-        return int(reached[0]) if len(reached) else None
+    def samples_needed(self, target: float) -> int | None:
+        """The answer is never below the smallest size that was measured."""
+        least = int(np.ceil(self.measured["n_samples"].min()))
+        sizes = range(least, _HORIZON * self.n_samples + 1)
+        return fewest_samples(lambda size: self.at(size).error[0], target, sizes)
 
 
 def _smaller_splits(study: Study, n_parts: int, rng: np.random.Generator) -> list[Split]:
-    """Stratified parts with whole groups. Each that holds every class trains for all the others."""
-    codes, splits = study.labels.codes, []
-    for _ in range(1 + (len(codes) <= _SMALL_STUDY)):
-        parts = assign_folds(codes, study.groups, n_parts, rng)
-        for part in range(n_parts):
-            train, test = np.flatnonzero(parts == part), np.flatnonzero(parts != part)
-            if len(test) and len(np.unique(codes[train])) == study.labels.n_classes:
-                splits.append(Split(train, test))
-    return splits[:1] if study.X.is_large else splits  # one part then tests on hundreds
+    """Folds turned round: each small part that holds every class trains for all the others."""
+    codes = study.labels.codes
+    scheme = Folds(n_parts, 2 if len(codes) <= _SMALL_STUDY else 1, random_state=rng)
+    splits = [
+        Split(train=fold.test_rows, test=fold.split.train)
+        for fold in scheme.make(study.labels, study.groups)
+        if len(np.unique(codes[fold.test_rows])) == study.labels.n_classes
+    ]
+    return splits[:1] if study.route.is_iterative else splits  # one part then tests on hundreds
 
 
 def _trained_on(splits: list[Split]) -> float:

@@ -1,0 +1,1 @@
+"""Other readings of a study that could explain a finding, one a file."""

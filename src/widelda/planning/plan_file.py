@@ -1,0 +1,145 @@
+"""Read plan.toml. `report/plan_toml.py` writes it, and docs/plan.md describes it."""
+
+import difflib
+import hashlib
+import json
+import re
+import tomllib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from widelda.io.origin import digest
+from widelda.messages import listed, option, quoted
+from widelda.planning.decision import GIVEN, Options
+from widelda.planning.subjects import BY_LIKENESS, BY_NAMES
+from widelda.planning.topics import TOPICS
+
+PLAN_VERSION = 1
+_RECORD = {"folder": str, "sha256": dict, "unstated": dict}  # its keys, and their types
+
+
+def fingerprint(value: Any) -> str:
+    """The record keeps this for each value that was not stated, and so can tell an edited one."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:6]
+
+
+@dataclass(frozen=True, eq=False)
+class PlanFile:
+    """A plan as it was written down.
+
+    Attributes
+    ----------
+    path : Path
+    text : str
+    options : dict
+        What is stated: by the user at first, or by an edit since. Paths lead to their files.
+    unstated : dict
+        Inferred and default values that nobody has edited. They are decided again, since an edit
+        elsewhere, such as another label, may have outdated them.
+    changed_files : list of str
+        Those that are no longer as they were when the plan was written.
+    """
+
+    path: Path
+    text: str
+    options: Options
+    unstated: dict[str, Any]
+    changed_files: list[str]
+
+    @classmethod
+    def read(cls, path: Path) -> "PlanFile":
+        try:
+            text = path.read_text(encoding="utf-8-sig")
+            entries = tomllib.loads(text)
+        except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+            raise ValueError(
+                f"{path} is not valid TOML: {error}. Each line is key = value, with text in "
+                "quotes, and no key comes twice."
+            ) from None
+        file = cls(path, text, {}, {}, [])
+        file._check_version(entries.pop("version", PLAN_VERSION))
+        record = file._checked_record(entries.pop("record", {}))
+        options, unstated = {}, {}
+        for key, value in entries.items():
+            value = file._checked(key, value)
+            is_unedited = record["unstated"].get(key) == fingerprint(value)
+            if is_unedited or value in (BY_LIKENESS, BY_NAMES):
+                unstated[key] = value
+            else:
+                options[key] = value
+        folders = [path.parent, Path(record["folder"] or path.parent)]
+        if "data" in options:
+            options["data"] = [str(file._found("data", name, folders)) for name in options["data"]]
+        if "samples" in options:
+            options["samples"] = str(file._found("samples", options["samples"], folders))
+        if ("data" in options) == ("example" in options):
+            raise ValueError(
+                f'{path} must name its files in a line data = ["table.csv"], or else an example. '
+                "If the data was given in Python, repeat the call that the report shows."
+            )
+        named = [*entries.get("data", ()), *filter(None, [entries.get("samples")])]
+        changed = [
+            name
+            for name in named
+            if name in record["sha256"]
+            and digest(file._found("data", name, folders)) != record["sha256"][name]
+        ]
+        return replace(file, options=options, unstated=unstated, changed_files=changed)
+
+    def blamed(self, error: ValueError, overrides: Options) -> ValueError:
+        """The error, with the line of the first stated key whose name or value it mentions."""
+        message, places = str(error), {}
+        for key, value in self.options.items():
+            if key in overrides or key in ("data", "samples"):
+                continue
+            names = [option(key), option(TOPICS[key].read_as or key)]
+            names += [repr(each) for each in (value if isinstance(value, list) else [value])]
+            mentions = (
+                re.search(rf"(?<![\w-]){re.escape(name)}(?!-?\b\w)", message) for name in names
+            )
+            if starts := [mention.start() for mention in mentions if mention]:
+                places[key] = min(starts)
+        return self._at(min(places, key=places.__getitem__), message) if places else error
+
+    def _at(self, key: str, message: str) -> ValueError:
+        opening = re.compile(rf"""\s*\[*\s*["']?{re.escape(key)}["']?\s*[=.\]]""")
+        lines = (n for n, line in enumerate(self.text.split("\n"), 1) if opening.match(line))
+        return ValueError(f"{self.path}, line {next(lines, 1)} ({key}): {message}")
+
+    def _check_version(self, version: Any) -> None:
+        if type(version) is not int or version < 1:
+            raise self._at("version", f"It must be {PLAN_VERSION}, not {version!r}.")
+        if version > PLAN_VERSION:
+            message = f"This widelda reads plans up to version {PLAN_VERSION}. Upgrade widelda."
+            raise self._at("version", message)
+
+    def _checked_record(self, record: Any) -> dict[str, Any]:
+        is_whole = isinstance(record, dict) and all(
+            isinstance(value, _RECORD.get(key, ())) for key, value in record.items()
+        )
+        if not is_whole:
+            raise self._at("record", "The record is damaged. Delete its lines.")
+        return {key: record.get(key, kind()) for key, kind in _RECORD.items()}
+
+    def _checked(self, key: str, value: Any) -> Any:
+        if key not in TOPICS:
+            close = difflib.get_close_matches(key.lower().replace("-", "_"), TOPICS, 1)
+            hint = f"Did you mean {close[0]}?" if close else f"They are {listed(TOPICS, 50)}."
+            raise self._at(key, f"There is no such key. {hint}")
+        if value == GIVEN:
+            message = "This was an array in Python. Name its column here, or delete the line."
+            raise self._at(key, message)
+        topic = TOPICS[key]
+        if isinstance(value, str) and not topic.accepts(value) and topic.accepts([value]):
+            return [value]  # one name, where a list may stand
+        if not topic.accepts(value):
+            raise self._at(key, f"It takes {topic.takes}, not {value!r}.")
+        return value
+
+    def _found(self, key: str, name: str, folders: list[Path]) -> Path:
+        """A path starts from the plan's folder or, if only that has moved, from where it was."""
+        for folder in folders:
+            if (path := folder / Path(name).expanduser()).exists():
+                return path.parent.resolve() / path.name
+        raise self._at(key, f"There is no file {quoted(name)}, as seen from {folders[0]}.")
