@@ -139,6 +139,15 @@ def test_assays_with_the_same_features_go_by_name_and_never_by_order(assays):
         named_as_in_training(model, as_dataset({"a": kidney, "b": liver}, Y))
 
 
+def test_features_in_another_case_find_their_assay_unless_the_case_tells_assays_apart(assays):
+    model, upper = fitted(assays), {k: X.rename(columns=str.upper) for k, X in assays.items()}
+    new = named_as_in_training(model, as_dataset({"a": upper["rna"], "b": upper["panel"]}, Y))
+    assert_array_equal(new.feature_names, model.feature_names_in_)
+    model = fitted({"rna": assays["panel"], "protein": upper["panel"] + 1})
+    new = named_as_in_training(model, as_dataset({"a": upper["panel"], "b": assays["panel"]}, Y))
+    assert "'a' was taken for the model's assay 'protein'." in new.notes
+
+
 def test_files_share_the_options_that_only_one_of_them_can_answer(assays, tmp_path):
     rna, panel = tmp_path / "my_rna_v2.csv", tmp_path / "my_panel_v2.csv"
     assays["rna"].T.to_csv(rna, index_label="gene")

@@ -149,7 +149,7 @@ def _max_features(text: str | None) -> int | str | None:
 
 
 def _priors(text: str | None, dataset: "Dataset") -> Any:
-    from widelda.io.samples.labels import label_key
+    from widelda.io.matching import CLASSES, spelling
 
     if text is None or dataset.y is None or text.lower() == "equal":
         return text and text.lower()
@@ -160,10 +160,10 @@ def _priors(text: str | None, dataset: "Dataset") -> Any:
         shares = {}
     if len(shares) < 2:
         raise ValueError(f"--priors takes equal, or shares such as A=0.1,B=0.9; not {text!r}.")
-    spelled = {label_key(name): name for name in dataset.class_counts or ()}
+    spelled = {spelling(name, CLASSES): name for name in dataset.class_counts or ()}
     exact = set(spelled.values())
     return {
-        name if name in exact else spelled.get(label_key(name), name): share
+        name if name in exact else spelled.get(spelling(name, CLASSES), name): share
         for name, share in shares.items()
     }
 

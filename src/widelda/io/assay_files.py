@@ -10,9 +10,9 @@ from typing import Any
 from widelda.io.assays import join_assays
 from widelda.io.assembly import only_classes
 from widelda.io.dataset import Dataset
+from widelda.io.matching import SAMPLES, spellings
 from widelda.io.name_lists import distinct
 from widelda.io.reading import read
-from widelda.io.samples.joins import loose_key
 from widelda.io.samples.labels import NameNotFound
 from widelda.io.table import Request
 
@@ -76,11 +76,11 @@ def _turned_to_match(
     path: Path, options: dict[str, Any], others: list[Dataset], failure: ValueError
 ) -> tuple[Dataset, Lacking]:
     """Without labels of its own, a table's samples are the side that the other files name."""
-    known = {loose_key(name) for each in others for name in each.sample_names}
+    known = {key for each in others for key in spellings(each.sample_names, SAMPLES)}
     for side in ("columns", "rows") if known and options["features_in"] is None else ():
         with suppress(ValueError):
             dataset, lacking = _read_what_applies(path, options | {"features_in": side})
-            shared = known.intersection(map(loose_key, dataset.sample_names))
+            shared = known.intersection(spellings(dataset.sample_names, SAMPLES))
             if 2 * len(shared) > min(dataset.X.shape[0], *(d.X.shape[0] for d in others)):
                 return dataset, lacking
     raise failure

@@ -10,9 +10,8 @@ import pandas as pd
 
 from widelda.core.blocks import as_blocks, side_by_side
 from widelda.io.dataset import Dataset
+from widelda.io.matching import CLASSES, SAMPLES, are_alike, match_names
 from widelda.io.name_lists import as_array, distinct, numbered
-from widelda.io.samples.joins import loose_key
-from widelda.io.samples.labels import label_key
 from widelda.messages import counted, listed, quoted
 
 # Each field that gives samples a role, and the field that names its column.
@@ -73,16 +72,12 @@ def has_sample_names(dataset: Dataset) -> bool:
 
 
 def _common_rows(assays: Mapping[str, Dataset]) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Names are compared as they are or, if that matches more, as programs rewrite them."""
-    found: dict[str, np.ndarray] = {}
-    for key in (str, loose_key):
-        indexes = [pd.Index(map(key, each.sample_names)) for each in assays.values()]
-        if all(index.is_unique for index in indexes):
-            positions = np.array([index.get_indexer(indexes[0]) for index in indexes])
-            positions = positions[:, (positions >= 0).all(axis=0)]
-            if not found or positions.shape[1] > len(next(iter(found.values()))):
-                found = dict(zip(assays, positions, strict=True))
-    n_common, sizes = len(next(iter(found.values()))), [d.X.shape[0] for d in assays.values()]
+    """Each assay's rows for the samples that all of them have, and notes on the join."""
+    first = next(iter(assays.values())).sample_names
+    rows = np.array([match_names(first, each.sample_names, SAMPLES) for each in assays.values()])
+    rows = rows[:, (rows >= 0).all(axis=0)]
+    found = dict(zip(assays, rows, strict=True))
+    n_common, sizes = rows.shape[1], [each.X.shape[0] for each in assays.values()]
     nameless = [name for name, each in assays.items() if not has_sample_names(each)]
     # Counted samples beside numbered ones are names too, as when one table has been sorted.
     if nameless and (len(nameless) == len(assays) or 2 * n_common <= min(sizes)):
@@ -175,7 +170,7 @@ def _agreed(holders: Mapping[str, Dataset], field: str) -> np.ndarray:
         own = getattr(each, field)
         values = np.where(pd.isna(values), own, values)
         for sample, ours, theirs in zip(dataset.sample_names, values, own, strict=True):
-            if theirs is not None and label_key(str(ours)) != label_key(str(theirs)):
+            if theirs is not None and not are_alike(str(ours), str(theirs), CLASSES):
                 raise ValueError(
                     f"The assays disagree on the {'class' if field == 'y' else 'subject'} of "
                     f"{quoted(sample)}: {quoted(ours)} in {quoted(first)}, and {quoted(theirs)} in "

@@ -11,7 +11,8 @@ from widelda.io.layout.clinical import CLINICAL, find_clinical
 from widelda.io.layout.likeness import Items
 from widelda.io.layout.set_aside import DROPPED
 from widelda.io.layout.summaries import UNASSIGNED, unassigned_reads
-from widelda.io.name_lists import as_array, distinct, find_name, numbered
+from widelda.io.matching import find_class, find_name
+from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.io.samples import labels
 from widelda.io.samples.annotations import as_written, typed
 from widelda.io.samples.recodings import set_aside_recodings
@@ -208,9 +209,8 @@ def only_classes(dataset: Dataset, request: Request) -> Dataset:
     if dataset.y is None:
         raise ValueError(f"{option('classes')} needs labels. {labels.suggestion({})}")
     wanted = request.classes
-    keys = {labels.label_key(name) for name in dataset.class_counts or ()}
-    if labels.label_key(",".join(wanted)) in keys:  # one class, with a comma in its name
-        wanted = (",".join(wanted),)
+    if find_class(",".join(wanted), list(dataset.class_counts or ())) is not None:
+        wanted = (",".join(wanted),)  # one class, with a comma in its name
     chosen = labels.chosen_classes(wanted, dataset.y)
     keep = np.array([label is None or label in chosen for label in dataset.y])
     if keep.all():

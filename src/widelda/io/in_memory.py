@@ -19,7 +19,8 @@ from widelda.io.dataset import Dataset
 from widelda.io.headings import is_identifier
 from widelda.io.layout.clinical import is_usual_name
 from widelda.io.layout.set_aside import TEXT
-from widelda.io.name_lists import as_array, distinct, find_name, numbered
+from widelda.io.matching import find_name
+from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.io.samples.annotations import typed
 from widelda.io.samples.labels import is_missing, not_found
 from widelda.io.table import NONE, Annotations, Request, Table

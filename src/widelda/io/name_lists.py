@@ -1,34 +1,8 @@
-"""Lists of names: find one as users type it, and make them distinct."""
+"""Lists of names: number them, and make them distinct."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
-
-_DECIMAL = re.compile(r"-?\d+[.,]\d*")
-
-
-def find_name(name: str, names: Sequence[str], exact: bool = False) -> int | None:
-    """The position of a name or, failing that, of the only one that differs just in case."""
-    if name in names:
-        return names.index(name)
-    if exact:
-        return None
-    wanted = name.strip().casefold()
-    found = [at for at, other in enumerate(names) if other.casefold() == wanted]
-    return found[0] if len(found) == 1 else None
-
-
-def plain_number(name: str) -> str:
-    """One spelling for a name that is a number: 400.0 is 400, and 400,50 is 400.5."""
-    if not _DECIMAL.fullmatch(name):
-        return name
-    return name.replace(",", ".").rstrip("0").removesuffix(".")
-
-
-def loose_name(name: str) -> str:
-    """One spelling for a name in any case, and for a number in any form."""
-    return plain_number(name).casefold()
 
 
 def numbered(count: int) -> list[str]:

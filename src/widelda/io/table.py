@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from widelda.core.blocks import as_blocks
 from widelda.io.cells.numbers import as_texts
-from widelda.io.name_lists import find_name, loose_name
+from widelda.io.matching import COLUMNS, find_name, spellings
 from widelda.io.subsets import features_at
 
 Annotations = dict[str, np.ndarray]
@@ -80,9 +81,11 @@ class Request:
         """The request, with the model's feature names as these sides spell them too."""
         if any(self.model_features.issubset(side) for side in sides):
             return self
-        known = set(map(loose_name, self.model_features))
-        spelled = [name for side in sides for name in side if loose_name(name) in known]
-        return replace(self, model_features=self.model_features.union(spelled))
+        known = set(spellings(self.model_features, COLUMNS))
+        spelled = (
+            compress(side, map(known.__contains__, spellings(side, COLUMNS))) for side in sides
+        )
+        return replace(self, model_features=self.model_features.union(*spelled))
 
     def sheet_has(self, name: str) -> bool:
         return self.sheet is not None and find_name(name, list(self.sheet.columns)) is not None

@@ -5,11 +5,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from widelda.io.assays import unqualified
 from widelda.io.dataset import Dataset
+from widelda.io.matching import COLUMNS, match_names
 from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.messages import counted, listed, option, quoted
 
@@ -48,8 +48,9 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
     stem = dataset.files[0].name if dataset.files else ""
     stem = stem if dataset.assays is None else dataset.assays[0]
     given = dataset.assay_columns or {stem: np.arange(len(names))}
-    bare = {assay: unqualified(assay, names[at]) for assay, at in given.items()}
-    is_present = pd.Index(trained).isin(names)
+    known = [name for each in own.values() for name in each]
+    bare = {assay: _respelled(unqualified(assay, names[at]), known) for assay, at in given.items()}
+    is_present = match_names(trained, names, COLUMNS) >= 0
     is_joined = (
         dataset.assays is None and sum(is_present[at].mean() > 0.5 for at in assays.values()) > 1
     )
@@ -67,11 +68,11 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
             own[partner].get(name, f"{partner}:{name}" if name in others else name)
             for name in bare[assay]
         ]
-    present = set(names)
+    is_present = match_names(trained, names, COLUMNS) >= 0
     lacking = [
         assay
         for assay, at in assays.items()
-        if model.required_features_[at].any() and present.isdisjoint(trained[at])
+        if model.required_features_[at].any() and not is_present[at].any()
     ]
     if lacking and absent is None and len(lacking) < len(assays):
         raise ValueError(
@@ -88,6 +89,12 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
     return replace(
         dataset, feature_names=names, names_features=True, notes=(*dataset.notes, *notes)
     )
+
+
+def _respelled(names: list[str], known: list[str]) -> list[str]:
+    """Each name as the model spells it, if the model has it."""
+    places = match_names(names, known, COLUMNS).tolist()
+    return [known[at] if at >= 0 else name for name, at in zip(names, places, strict=True)]
 
 
 def _are_positions(names: list[str]) -> bool:

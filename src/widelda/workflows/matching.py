@@ -1,18 +1,18 @@
 """Find a model's features in new data, and hand the samples over in the model's order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
 
 from widelda.core.blocks import as_blocks
 from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
-from widelda.io.name_lists import as_array, loose_name, numbered, plain_number
+from widelda.io.matching import COLUMNS, match_names
+from widelda.io.name_lists import as_array, numbered
 from widelda.messages import counted, listed, option
 
 _VALUES_AT_ONCE = 2**23
@@ -85,7 +85,7 @@ def _sources(
 ) -> tuple[np.ndarray, list[str], list[str]]:
     p, width = len(names), dataset.X.shape[1]
     has_names = hasattr(model, "feature_names_in_")
-    sources = _by_name(names, dataset.feature_names)
+    sources = match_names(names, dataset.feature_names, COLUMNS)
     # Where the model does not say, 1, 2, 3, ... are positions if the data's names differ.
     seems_so = names == numbered(p) and (np.any if width == p else np.all)(sources < 0)
     is_nameless = bool(getattr(model, "names_are_positions_", seems_so)) or not has_names
@@ -128,25 +128,6 @@ def _about_lacking(
             f"not found, as with taxa, pass {option('absent', 'zero')}. {otherwise}"
         )
     return f"{fact} They were taken as {absent}."
-
-
-def _by_name(names: list[str], own: np.ndarray) -> np.ndarray:
-    """Where each name is among `own`, or −1.
-
-    A number matches in any spelling, and a name in any case, if neither side then has it twice.
-    """
-    sources = pd.Index(own).get_indexer(names)
-    for key in plain_number, loose_name:
-        if (sources < 0).any():
-            sources = np.where(sources < 0, _by_key(names, own, key), sources)
-    return sources
-
-
-def _by_key(names: list[str], own: np.ndarray, key: Callable[[str], str]) -> np.ndarray:
-    places = pd.Series(np.arange(len(own)), [key(name) for name in own])
-    places = places[~places.index.duplicated(keep=False)]
-    wanted = pd.Index([key(name) for name in names])
-    return np.where(wanted.duplicated(False), -1, places.reindex(wanted, fill_value=-1))
 
 
 def _about_repeats(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from widelda.io.cells.numbers import as_text, as_texts
-from widelda.io.name_lists import find_name
+from widelda.io.matching import find_name
 from widelda.messages import listed, option
 
 

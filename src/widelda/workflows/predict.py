@@ -18,7 +18,7 @@ from widelda.evaluation.shift import Shift
 from widelda.io.cells.numbers import as_texts
 from widelda.io.dataset import Dataset
 from widelda.io.in_memory import as_dataset
-from widelda.io.samples.labels import label_key
+from widelda.io.matching import CLASSES, spelling
 from widelda.messages import counted, listed, option
 from widelda.methods.typicality import MEANINGS
 from widelda.storage.model_file import load
@@ -270,10 +270,12 @@ def _check_values(
 def _truth(dataset: Dataset, classes: np.ndarray, notes: list[str]) -> np.ndarray:
     if dataset.y is None:
         return np.full(dataset.X.shape[0], -1)
-    codes = {label_key(name): code for code, name in enumerate(classes)}
+    codes = {spelling(name, CLASSES): code for code, name in enumerate(classes)}
     exact = {name: code for code, name in enumerate(classes)}
     labels = as_texts(dataset.y)
-    meaning = {label: exact.get(label, codes.get(label_key(label), -1)) for label in set(labels)}
+    meaning = {
+        label: exact.get(label, codes.get(spelling(label, CLASSES), -1)) for label in set(labels)
+    }
     truth = np.where(dataset.is_labelled, [meaning[label] for label in labels], -1)
     if (is_unknown := dataset.is_labelled & (truth < 0)).any():
         notes.append(

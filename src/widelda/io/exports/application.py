@@ -9,7 +9,7 @@ from widelda.io.cells.grid import BLANK, NUMBER, Grid
 from widelda.io.exports.export import Export, first_match, matches
 from widelda.io.layout.outline import HEADER_WITHIN, Outline, find_outline
 from widelda.io.layout.set_aside import ABOUT_FEATURES
-from widelda.io.samples.affixes import folded_name
+from widelda.io.matching import Rung, spelling, spellings
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Request, Table
 from widelda.messages import counted, listed
@@ -143,8 +143,8 @@ def _chosen_kind(
     """The kind whose columns the sheet names in full, or else the first that has its samples."""
     sheet = request.sheet
     if sheet is not None and export.features_in == "rows":
-        known = {folded_name(text.strip()) for texts in sheet.columns.values() for text in texts}
-        named = {at for at, name in enumerate(header) if name and folded_name(name) in known}
+        known = set(spellings(request.sheet_entries, Rung.PUNCTUATION)) - {""}
+        named = {at for at, name in enumerate(header) if spelling(name, Rung.PUNCTUATION) in known}
         best = max(kinds, key=lambda pattern: len(named & kinds[pattern].keys()))
         if 2 * len(named & kinds[best].keys()) >= len(named) > 0:
             return best, {at: header[at] for at in kinds[best]}

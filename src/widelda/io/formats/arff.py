@@ -15,7 +15,8 @@ from widelda.io.cells.streams import text_lines
 from widelda.io.headings import is_identifier
 from widelda.io.layout.set_aside import IDENTIFIERS, TEXT, numbers_the_samples
 from widelda.io.limits import check_shape
-from widelda.io.name_lists import as_array, find_name
+from widelda.io.matching import find_name
+from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Table, described
 from widelda.messages import quoted
 

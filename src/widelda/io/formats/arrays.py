@@ -9,7 +9,7 @@ from widelda.core.blocks import is_distributed
 from widelda.io.cells.numbers import as_texts
 from widelda.io.layout.orientation import orient_by_count
 from widelda.io.limits import check_shape
-from widelda.io.name_lists import find_name
+from widelda.io.matching import find_name
 from widelda.io.table import Request, Table, described
 from widelda.messages import listed, option
 

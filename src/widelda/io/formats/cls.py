@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from widelda.io.cells.streams import text_lines
+from widelda.io.matching import find_name
 from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Sheet, Table
 from widelda.messages import listed, option
@@ -54,9 +55,10 @@ def _meanings(marks: list[str], names: list[str]) -> tuple[dict[str, str], tuple
     if len(marks) > len(names):
         raise ValueError(f"It uses the labels {listed(marks)}, but names only {listed(names)}.")
     in_order = dict(zip(marks, names, strict=False))
-    by_spelling = {name.casefold(): name for name in names}
-    if all(mark.casefold() in by_spelling for mark in marks):
-        return {mark: by_spelling[mark.casefold()] for mark in marks}, ()
+    # Unlike a label, a mark must stand for one of the names, so even "a" may mean "A".
+    spelled = {mark: names[at] for mark in marks if (at := find_name(mark, names)) is not None}
+    if len(spelled) == len(marks):
+        return spelled, ()
     for first in (0, 1):
         by_number = {str(number): name for number, name in enumerate(names, first)}
         if set(marks) <= by_number.keys():

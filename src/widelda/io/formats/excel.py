@@ -29,7 +29,7 @@ from widelda.io.formats.workbook_xml import (
 from widelda.io.headings import names_features
 from widelda.io.layout.measurements import table_from_grid
 from widelda.io.layout.outline import sheet_from_grid
-from widelda.io.name_lists import find_name, plain_number
+from widelda.io.matching import COLUMNS, NameSet, find_name, match_names
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Annotations, Request, Sheet, Table
 from widelda.messages import counted, listed, option
@@ -166,15 +166,14 @@ def _described(
         return {}
     if not names or not columns or 2 * len(columns.keys() & set(across)) > len(across):
         return {}
-    rows = {
-        title: {plain_number(text.strip()): row for row, text in enumerate(texts)}
-        for title, texts in columns.items()
+    wanted = NameSet(names)
+    counts = {
+        title: len(wanted.paired_with(NameSet(texts), COLUMNS)) for title, texts in columns.items()
     }
-    keys = list(map(plain_number, names))
-    best = max(rows, key=lambda title: (len(rows[title].keys() & keys), names_features(title)))
-    if 2 * len(rows[best].keys() & keys) <= len(set(keys)):
+    best = max(counts, key=lambda title: (counts[title], names_features(title)))
+    if 2 * counts[best] <= len(wanted.names):
         return {}
-    order = [rows[best].get(key, -1) for key in keys]
+    order = match_names(names, columns[best], COLUMNS)
     return {title: np.append(texts, "")[order] for title, texts in columns.items() if title != best}
 
 

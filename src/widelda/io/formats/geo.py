@@ -8,7 +8,8 @@ import numpy as np
 from widelda.io.cells.delimited import read_grid
 from widelda.io.cells.grid import BLANK, Grid
 from widelda.io.layout.measurements import measured_block
-from widelda.io.name_lists import as_array, distinct, find_name
+from widelda.io.matching import COLUMNS, find_name, spelling
+from widelda.io.name_lists import as_array, distinct
 from widelda.io.table import Annotations, Request, Sheet, Table, described
 from widelda.messages import option
 
@@ -74,7 +75,7 @@ def _descriptions(grid: Grid, openings: list[str], samples: np.ndarray) -> Annot
                 tag, colon, value = part.partition(":")
                 if colon:
                     name = tag.strip() + channel
-                    name = spellings.setdefault(name.casefold(), name)
+                    name = spellings.setdefault(spelling(name, COLUMNS), name)
                     if name not in tagged:
                         tagged[name] = np.full(len(samples), "", dtype=object)
                     values = tagged[name][sample], value.strip()

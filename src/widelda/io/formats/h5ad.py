@@ -11,7 +11,7 @@ from widelda.io.cells.numbers import as_texts
 from widelda.io.formats.arrays import measurements
 from widelda.io.formats.extras import import_extra
 from widelda.io.formats.hdf5 import check_stored, compressed_rows, open_hdf5
-from widelda.io.name_lists import find_name
+from widelda.io.matching import find_name
 from widelda.io.table import Annotations, Request, Table, described
 from widelda.messages import listed, option
 

@@ -14,7 +14,8 @@ from widelda.io.formats.r_stream import load
 from widelda.io.headings import is_identifier
 from widelda.io.layout.orientation import has_features_in_rows, orient_by_count, undecided
 from widelda.io.layout.set_aside import MOST_ANNOTATIONS
-from widelda.io.name_lists import find_name, numbered
+from widelda.io.matching import find_name
+from widelda.io.name_lists import numbered
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Annotations, Request, Sheet, Table, described
 from widelda.messages import listed, option
@@ -246,11 +247,8 @@ def _rows_by_name(frame: Frame, names: list[str] | None) -> np.ndarray | None:
     join = best_join([names], sheet)
     if 2 * join.count <= min(len(names), len(sheet)):
         return None
-    theirs = list(map(join.key, sheet.columns[join.column]))
-    row_of = {key: row for row, key in enumerate(theirs)}
-    if len(row_of) < len(theirs):
-        return None
-    return np.array([row_of.get(join.key(name), -1) for name in names])
+    entries = sheet.columns[join.column]
+    return join.rows(entries) if len(set(join.bare(entries))) == len(entries) else None
 
 
 def _usual_label(beside: dict[ObjectPath, Frame], table: Table) -> str | None:

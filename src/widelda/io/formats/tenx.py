@@ -17,7 +17,8 @@ from widelda.io.cells.streams import open_bytes, text_blocks, text_lines
 from widelda.io.formats import hdf5
 from widelda.io.formats.arrays import bare_table, measurements
 from widelda.io.limits import check_shape
-from widelda.io.name_lists import as_array, find_name
+from widelda.io.matching import find_name
+from widelda.io.name_lists import as_array
 from widelda.io.table import Annotations, Request, Table, described
 from widelda.messages import listed, option
 

@@ -10,7 +10,7 @@ import numpy as np
 from widelda.io.formats.arrays import bare_table, measurements
 from widelda.io.formats.extras import import_extra
 from widelda.io.limits import check_shape
-from widelda.io.name_lists import find_name
+from widelda.io.matching import find_name
 from widelda.io.table import Request, Table
 from widelda.messages import listed, option
 

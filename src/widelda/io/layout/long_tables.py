@@ -14,8 +14,9 @@ from widelda.io.exports.export import Export, first_match, matches
 from widelda.io.layout.outline import Outline
 from widelda.io.layout.set_aside import DROPPED, refuse_words
 from widelda.io.limits import check_shape
-from widelda.io.name_lists import as_array, find_name
-from widelda.io.samples.labels import is_missing, label_key
+from widelda.io.matching import CLASSES, are_alike, find_name
+from widelda.io.name_lists import as_array
+from widelda.io.samples.labels import is_missing
 from widelda.io.samples.replicates import MOST_VALUES
 from widelda.io.table import Request, Table
 from widelda.messages import counted, listed, option
@@ -168,7 +169,7 @@ def _is_constant(grid: Grid, body: np.ndarray, at: int, key: _Column) -> bool:
         own, first = grid.texts(body[rows], at), grid.texts(body[firsts[rows]], at)
         pairs = set(zip(own[own != first], first[own != first], strict=True))
         if any(
-            label_key(a) != label_key(b) and not (is_missing(a) and is_missing(b)) for a, b in pairs
+            not are_alike(a, b, CLASSES) and not (is_missing(a) and is_missing(b)) for a, b in pairs
         ):
             return False
     return True

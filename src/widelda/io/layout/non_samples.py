@@ -112,8 +112,7 @@ def _in_sheet(columns: Side, kept: np.ndarray, request: Request) -> np.ndarray:
     for affixes in join.decorations:
         others = [at for at, name in enumerate(columns.names) if not affixes.wraps(name)]
         columns.set_aside(others, "not named like the samples")
-    known = set(map(join.key, request.sheet.columns.get(join.column, ())))
-    return kept[[join.key(name) in known for name in names]]
+    return kept[join.rows(request.sheet.columns[join.column]) >= 0] if join.count else kept[:0]
 
 
 def _is_unrelated(items: Items, position: int, samples: np.ndarray) -> bool:

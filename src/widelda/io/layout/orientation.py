@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from widelda.io.name_lists import find_name
+from widelda.io.matching import find_name
 from widelda.io.samples.joins import best_join
 from widelda.io.samples.labels import could_be_labels, not_classes, not_found
 from widelda.io.samples.sheets import as_list

@@ -10,7 +10,8 @@ from widelda.io.cells.grid import BLANK, NUMBER, WORD, Grid
 from widelda.io.cells.numbers import STRAY_VALUE
 from widelda.io.layout.clinical import CLINICAL, find_clinical
 from widelda.io.layout.likeness import Items
-from widelda.io.name_lists import as_array, find_name
+from widelda.io.matching import find_name
+from widelda.io.name_lists import as_array
 from widelda.io.table import Request
 from widelda.messages import option, quoted
 

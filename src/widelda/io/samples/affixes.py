@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from widelda.io.matching import Rung, spelling, spellings
+
 _WORD = re.compile(r"[^\W_]+")
-_PUNCTUATION = re.compile(r"[\W_]")
 _PROBES = 50  # names tried first, so that a list of features is dismissed quickly
 
 
@@ -18,11 +19,11 @@ class Decoration:
     def wraps(self, name: str) -> bool:
         return name.startswith(self.prefix) and name[len(self.prefix) :].endswith(self.suffix)
 
-    def key(self, name: str) -> str:
+    def removed_from(self, name: str) -> str:
         name = name.strip()
         if self.wraps(name):
             name = name.removeprefix(self.prefix).removesuffix(self.suffix)
-        return folded_name(name)
+        return name
 
     def __str__(self) -> str:
         return f"{self.prefix}NAME{self.suffix}"
@@ -30,7 +31,7 @@ class Decoration:
 
 def find_decorations(names: Sequence[str], known: set[str]) -> Counter[Decoration]:
     """What stands around a known name in each of `names` that holds one as whole words."""
-    folded = set(map(folded_name, known))
+    folded = set(spellings(known, Rung.PUNCTUATION))
     lengths = {len(_WORD.findall(name)) for name in folded} - {0}
     probes = names[:: max(1, len(names) // _PROBES)]
     if not any(_around(name, folded, lengths) for name in probes):
@@ -47,13 +48,8 @@ def _around(name: str, folded: set[str], lengths: set[int]) -> Decoration | None
         for length in sorted(lengths)
         for first, last in zip(words, words[length - 1 :], strict=False)
     ]
-    spans = [(start, end) for start, end in spans if folded_name(name[start:end]) in folded]
+    spans = [span for span in spans if spelling(name[slice(*span)], Rung.PUNCTUATION) in folded]
     if not spans:
         return None
     start, end = max(spans, key=lambda span: span[1] - span[0])
     return Decoration(name[:start], name[end:])
-
-
-def folded_name(name: str) -> str:
-    """A name apart from its case and its kind of punctuation."""
-    return _PUNCTUATION.sub(".", name.casefold())

@@ -1,21 +1,18 @@
 """Which of a sheet's columns names a table's samples, and under what spelling."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from widelda.io.headings import is_identifier
-from widelda.io.samples.affixes import Decoration, find_decorations, folded_name
+from widelda.io.matching import SAMPLES, NameSet, Rung, match_names, spellings
+from widelda.io.samples.affixes import Decoration, find_decorations
 from widelda.io.table import Sheet
 
-_FILE_PARTS = re.compile(
-    r".*[/\\](?=.*\.(bam|sam|cram|raw|d|wiff|mzx?ml)$)|_S\d+_L00\d(_R\d_001)?"
-    r"|([._]?Aligned|\.sorted\w*|_sorted|\.out)*\.(bam|sam|cram|cel|mzx?ml|raw|wiff|(?-i:d))(\.gz)?$",
-    re.IGNORECASE,
-)
 _NUMBER = re.compile(r"[\d.]+")
 NAME_WEIGHT = 100  # one shared name outweighs many shared row numbers
-_PADDING = re.compile(r"^x(?=\d)0*(?=\d)|^0+(?=\d)|(?<=^\d)\.0$")
 
 
 @dataclass(frozen=True)
@@ -23,21 +20,32 @@ class Join:
     """A match between the `source`-th list of names and a sheet's column.
 
     `evidence` is the number of names in common, weighted by how unlikely that is by chance.
-    `decorations` are the ways in which the names wrap the sheet's, if they do; `key` undoes the
-    first.
+    `rung` is the loosest spelling that was allowed. `decorations` are the prefixes and suffixes
+    that the names have around the sheet's, if any; the first is the one that is taken off.
     """
 
     count: int = 0
     evidence: float = 0
     names: Sequence[str] = ()
     column: str = ""
-    key: Callable[[str], str] = str.strip
+    rung: Rung = Rung.EXACT
     source: int = 0
     decorations: tuple[Decoration, ...] = ()
 
     @property
     def is_by_number(self) -> bool:
         return self.evidence < NAME_WEIGHT * self.count
+
+    def bare(self, names: Iterable[str]) -> list[str]:
+        """Names from either file, without their padding and decoration."""
+        return list(map(self.decorations[0].removed_from if self.decorations else str.strip, names))
+
+    def rows(self, entries: Iterable[str]) -> np.ndarray:
+        """Each name's first row among a column's entries, or −1. A blank name has none."""
+        names = self.bare(self.names)
+        rows = match_names(names, self.bare(entries), self.rung)
+        rows[[not name for name in names]] = -1
+        return rows
 
 
 def best_join(candidates: Iterable[Sequence[str]], sheet: Sheet) -> Join:
@@ -48,19 +56,18 @@ def all_joins(candidates: Iterable[Sequence[str]], sheet: Sheet) -> list[Join]:
     """Compare names as they are and, if that leaves some unmatched, as programs rewrite them."""
     joins: list[Join] = []
     candidates = list(candidates)
-    for key in (str.strip, loose_key):
-        columns = {name: set(map(key, texts)) - {""} for name, texts in sheet.columns.items()}
-        columns = {name: known for name, known in columns.items() if 2 * len(known) > len(sheet)}
+    ours = [_name_set(names) for names in candidates]
+    theirs = {column: _name_set(texts) for column, texts in sheet.columns.items()}
+    theirs = {name: known for name, known in theirs.items() if 2 * len(known.names) > len(sheet)}
+    for rung in (Rung.EXACT, SAMPLES):
         for source, names in enumerate(candidates):
-            if key is loose_key and len(names) > 50 * len(sheet) + 1000 and joins:
+            # A list so much longer than the sheet holds features, and is slow to respell.
+            if rung == SAMPLES and len(names) > 50 * len(sheet) + 1000 and joins:
                 continue
-            keys = set(map(key, names))
-            if key is loose_key and len(keys) < len(set(names)):
-                continue
-            for column, known in columns.items():
-                if shared := keys & known:
-                    evidence = len(shared) * _weight(column, shared, known)
-                    joins.append(Join(len(shared), evidence, names, column, key, source))
+            for column, known in theirs.items():
+                if pairs := ours[source].paired_with(known, rung):
+                    evidence = len(pairs) * _weight(column, pairs.values(), known, rung)
+                    joins.append(Join(len(pairs), evidence, names, column, rung, source))
         if any(join.evidence == NAME_WEIGHT * len(sheet) for join in joins):
             break
     if all(join.is_by_number for join in joins):
@@ -76,18 +83,18 @@ def _decorated_joins(candidates: list[Sequence[str]], sheet: Sheet) -> Iterator[
             if counts and 2 * counts.total() > max(3, min(len(names), len(known))):
                 found = tuple(decoration for decoration, _ in counts.most_common())
                 count = counts[found[0]]
-                yield Join(count, NAME_WEIGHT * count, names, column, found[0].key, source, found)
+                evidence = NAME_WEIGHT * count
+                yield Join(count, evidence, names, column, Rung.PUNCTUATION, source, found)
 
 
-def _weight(column: str, shared: set[str], known: set[str]) -> float:
+def _name_set(names: Iterable[str]) -> NameSet:
+    return NameSet(filter(None, map(str.strip, names)))
+
+
+def _weight(column: str, shared: Iterable[str], known: NameSet, rung: Rung) -> float:
     """Any two tables have their row numbers in common, so those count least."""
-    if not all(_NUMBER.fullmatch(name) for name in shared):
+    if not all(map(_NUMBER.fullmatch, spellings(shared, rung))):
         return NAME_WEIGHT
-    is_count = known <= set(map(str, range(len(known) + 1)))
+    row_numbers = set(map(str, range(len(known.names) + 1)))
+    is_count = row_numbers.issuperset(spellings(known.names, rung))
     return (1 if is_count else 1.5) * (1.2 if is_identifier(column) else 1)
-
-
-def loose_key(name: str) -> str:
-    """What survives R's make.names, a spreadsheet, and an aligner's file names."""
-    bare = _FILE_PARTS.sub("", name.strip()).casefold()
-    return folded_name(_PADDING.sub("", bare))

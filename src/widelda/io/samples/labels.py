@@ -2,24 +2,22 @@
 
 import difflib
 import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from widelda.io.cells.numbers import NO_VALUE, SPREADSHEET_ERROR, as_numbers, number_text
+from widelda.io.cells.numbers import NO_VALUE, SPREADSHEET_ERROR, as_numbers
 from widelda.io.headings import is_identifier
-from widelda.io.name_lists import as_array, find_name
+from widelda.io.matching import CLASSES, Rung, find_class, spelling, spellings
+from widelda.io.name_lists import as_array
 from widelda.io.table import Annotations
 from widelda.messages import listed, option
 from widelda.study.inputs import about_continuous
 
 _FEW_CLASSES, _MOST_CLASSES = 10, 100  # what studies usually have, and what is still suggested
 _MOSTLY_DISTINCT = 0.8  # classes a sample; past this, most samples have no second of their class
-_WHOLE_DECIMAL = re.compile(r"[+-]?\d+[.,]0*|[+-]?\d\.\d+[eE][+-]?\d+|\+\d+")
 _ERROR = re.compile(SPREADSHEET_ERROR)
-_GENOTYPE = re.compile(r"(([a-z])\2[ /]?)+")
 
 
 def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str]]:
@@ -28,18 +26,24 @@ def tidy_labels(texts: Iterable[str], exact: bool) -> tuple[np.ndarray, list[str
     spellings = defaultdict(list)
     for text, _ in Counter(texts).most_common():
         if not is_missing(text, exact):
-            spellings[text if exact else label_key(text)].append(text)
+            spellings[spelling(text, Rung.EXACT if exact else CLASSES)].append(text)
     final: dict[str, str] = {}
     notes = []
     for variants in spellings.values():
-        name = variants[0] if exact else _plain(variants[0])
+        name = variants[0] if exact else spelling(variants[0], Rung.SPACING)
         final |= dict.fromkeys(variants, name)
-        if len({_plain(text) if _WHOLE_DECIMAL.fullmatch(text) else text for text in variants}) > 1:
+        if len(variants) > 1 and not _are_one_number(variants):
             notes.append(
                 f"Merged {listed(variants)} into one, {name!r}; {option('exact_labels', True)} "
                 "keeps them apart."
             )
     return as_array(map(final.get, texts)), notes[:5]
+
+
+def _are_one_number(variants: list[str]) -> bool:
+    """Whether they differ only as 2 and 2.0 do, which is not worth a note."""
+    has_spaces = any(text.split() != [text] for text in variants)
+    return not has_spaces and len(set(spellings(variants, Rung.SPACING))) == 1
 
 
 def is_missing(text: str, exact: bool = False) -> bool:
@@ -58,14 +62,6 @@ def about_missing(texts: np.ndarray, labels: np.ndarray) -> list[str]:
     nulls = [word for word in words if word.lower() == "null"]
     cure = f"; {option('exact_labels', True)} makes {nulls[0]!r} a class" if nulls else ""
     return [f"Read as no label: {listed(words)}{cure}."]
-
-
-def label_key(text: str) -> str:
-    """What two spellings of one class share. Case matters in short codes, such as Aa and aa."""
-    plain = unicodedata.normalize("NFKC", _plain(text)).removesuffix(".")
-    folded = plain.casefold()
-    is_code = sum(map(str.isalpha, plain)) <= 2 or _GENOTYPE.fullmatch(folded)
-    return plain if is_code else folded
 
 
 def could_be_labels(annotations: Annotations) -> list[str]:
@@ -123,10 +119,7 @@ def chosen_classes(wanted: Sequence[str], labels: np.ndarray) -> set[str]:
     classes = sorted({label for label in labels if label is not None})
     chosen = set()
     for name in wanted:
-        at = find_name(name, classes, exact=True)
-        if at is None:
-            at = find_name(label_key(name), [label_key(each) for each in classes], exact=True)
-        if at is None:
+        if (at := find_class(name, classes)) is None:
             raise ValueError(
                 f"{option('classes')} names {name!r}, but the classes are {listed(classes, 20)}."
             )
@@ -139,8 +132,3 @@ def suggestion(annotations: Annotations) -> str:
         return f"These could be labels: {listed(candidates, 12)}."
     label, samples = option("label"), option("samples")
     return f"Name the column of classes with {label}, or give a sample sheet with {samples}."
-
-
-def _plain(text: str) -> str:
-    plain = " ".join(text.split())
-    return number_text(float(plain.replace(",", "."))) if _WHOLE_DECIMAL.fullmatch(plain) else plain

@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from widelda.io.headings import is_identifier, is_row_index
-from widelda.io.name_lists import as_array, find_name, numbered
-from widelda.io.samples.joins import Join, all_joins, loose_key
-from widelda.io.samples.labels import is_missing, label_key
+from widelda.io.matching import CLASSES, COLUMNS, SAMPLES, are_alike, find_name, spellings
+from widelda.io.name_lists import as_array, numbered
+from widelda.io.samples.joins import Join, all_joins
+from widelda.io.samples.labels import is_missing
 from widelda.io.table import Annotations, Request, Sheet, Table
 from widelda.messages import counted, listed, option
 
@@ -25,12 +26,13 @@ def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
         if len(sheet.columns) == 1 and table.sample_names == numbered(len(table.sample_names)):
             return _by_position(table, sheet, request)
         raise _unmatched(table.sample_names, next(iter(sheet.columns.values())), sheet)
-    keys = list(map(join.key, join.names))
     position = list(sheet.columns).index(join.column)
-    if sheet.heading and join.key(sheet.heading[position]) in set(keys) - {""}:
+    if sheet.heading and 0 in join.rows([sheet.heading[position], *sheet.columns[join.column]]):
+        # The heading is one of the samples, so the sheet has no header.
         sheet, join = _without_header(sheet), replace(join, column=str(position + 1))
-    row_of = _rows_by_key(sheet, join, set(keys), request)
-    rows = np.array([row_of.get(key, -1) for key in keys])
+    rows, entries = join.rows(sheet.columns[join.column]), join.bare(sheet.columns[join.column])
+    matched = {entries[row] for row in rows[rows >= 0].tolist()}
+    _refuse_contradictions(sheet, join, matched, request)
     notes = list(sheet.notes)
     if join.is_by_number:
         notes.append(
@@ -38,12 +40,12 @@ def join_sheet(table: Table, request: Request) -> tuple[Annotations, list[str]]:
         )
     if join.decorations:
         notes.append(f"Sample names were matched as {str(join.decorations[0])!r}.")
-    if join.key is loose_key:
+    if join.rung == SAMPLES:
         notes.append("Sample names were matched apart from case, punctuation and file endings.")
     if unmatched := [name for name, row in zip(join.names, rows, strict=True) if row < 0]:
         count = counted(len(unmatched), "sample")
         notes.append(f"Not in {sheet.path.name}: {count} ({listed(unmatched, 3)}).")
-    if extra := len(row_of.keys() - set(keys)):
+    if extra := len(set(entries) - matched - {""}):
         notes.append(f"In {sheet.path.name} but not in the data: {counted(extra, 'sample')}.")
     columns = {name: np.append(texts, "")[rows] for name, texts in sheet.columns.items()}
     if not request.positions([join.column]):
@@ -59,8 +61,7 @@ def about_conflicts(table: Table, from_sheet: Annotations, used: list[str | None
             continue
         pairs = zip(from_sheet[name], table.annotations[own[at]], strict=True)
         if count := sum(
-            theirs != ours and not is_missing(ours) and label_key(theirs) != label_key(ours)
-            for theirs, ours in pairs
+            not are_alike(theirs, ours, CLASSES) and not is_missing(ours) for theirs, ours in pairs
         ):
             notes.append(
                 f"The table and the sheet both have {name!r}, and they differ for "
@@ -83,7 +84,7 @@ def _chosen_join(table: Table, sheet: Sheet, request: Request) -> Join:
 
     def merit(join: Join) -> tuple:
         ours, theirs = titles[join.source], headings[join.column]
-        is_same = ours.casefold() == theirs.casefold() and not is_row_index(ours)
+        is_same = are_alike(ours, theirs, COLUMNS) and not is_row_index(ours)
         n_leftovers = is_row_index(ours) + is_row_index(theirs) if join.is_by_number else 0
         is_close = 2 * join.evidence > most if join.is_by_number else join.evidence == most
         return is_same and is_close, join.evidence, -n_leftovers
@@ -115,8 +116,8 @@ def _refuse_row_numbers(
     join: Join, own: dict[str, list[str]], sheet: Sheet, headings: dict[str, str], request: Request
 ) -> None:
     """Row numbers join nothing where both files have real names, and these differ."""
-    numbers = [key for key in map(join.key, join.names) if key.isdecimal()]
-    if any(int(key) > max(len(join.names), len(sheet)) for key in numbers):
+    numbers = filter(str.isdecimal, spellings(join.bare(join.names), join.rung))
+    if any(int(number) > max(len(join.names), len(sheet)) for number in numbers):
         return  # too large to be positions: they are identifiers
 
     def are_names(title: str, texts: Sequence[str]) -> bool:
@@ -137,9 +138,11 @@ def _differ(first: Join, second: Join, sheet: Sheet, request: Request) -> bool:
     read = read or [name for name in names if name not in (first.column, second.column)]
 
     def entries(join: Join) -> list[tuple | None]:
-        rows = zip(*(sheet.columns[name] for name in read), strict=True)
-        by_key = dict(zip(map(join.key, sheet.columns[join.column]), rows, strict=False))
-        return [by_key.get(join.key(name)) for name in join.names]
+        rows = join.rows(sheet.columns[join.column])
+        return [
+            tuple(sheet.columns[name][row] for name in read) if row >= 0 and read else None
+            for row in rows
+        ]
 
     return entries(first) != entries(second)
 
@@ -151,19 +154,20 @@ def _unmatched(ours: Iterable[str], theirs: Iterable[str], sheet: Sheet) -> Valu
     )
 
 
-def _rows_by_key(sheet: Sheet, join: Join, used: set[str], request: Request) -> dict[str, int]:
-    names = list(sheet.columns)
+def _refuse_contradictions(sheet: Sheet, join: Join, matched: set[str], request: Request) -> None:
+    """Stop if the sheet has two rows for a matched sample, and they differ in what is read."""
+    names, written = list(sheet.columns), sheet.columns[join.column]
     read = [sheet.columns[names[at]] for at in request.positions(names)]
     row_of: dict[str, int] = {}
-    for row, name in enumerate(sheet.columns[join.column]):
-        if key := join.key(name):
-            first = row_of.setdefault(key, row)
-            if key in used and any(t[row] != t[first] for t in read or sheet.columns.values()):
-                raise ValueError(
-                    f"{sheet.path.name} lists the sample {name!r} twice, with different entries. "
-                    "Keep one of the two rows."
-                )
-    return row_of
+    for row, name in enumerate(join.bare(written)):
+        first = row_of.setdefault(name, row)
+        if first == row or name not in matched:
+            continue
+        if any(texts[row] != texts[first] for texts in read or sheet.columns.values()):
+            raise ValueError(
+                f"{sheet.path.name} lists the sample {written[row]!r} twice, with different "
+                "entries. Keep one of the two rows."
+            )
 
 
 def _by_position(table: Table, sheet: Sheet, request: Request) -> tuple[Annotations, list[str]]:
