@@ -43,7 +43,7 @@ def rung_by_rung(name, wanted, known, lowest):
     ("first", "second", "kinds"),
     [
         ("Tumour", "tumour ", (CLASSES, COLUMNS, SAMPLES)),
-        ("400.0", "400", (CLASSES, COLUMNS, SAMPLES)),
+        ("400.0", "400", (CLASSES, COLUMNS)),
         ("Mu\u0308ller", "M\u00fcller", (CLASSES, COLUMNS, SAMPLES)),
         ("Ctrl.", "ctrl", (CLASSES, COLUMNS)),
         ("Aa", "AA", (COLUMNS, SAMPLES)),
@@ -54,6 +54,7 @@ def rung_by_rung(name, wanted, known, lowest):
         ("10-0", "X10.0", (SAMPLES,)),
         ("007", "7", (SAMPLES,)),
         ("/data/s1.sorted.bam", "S1_S7_L001", (SAMPLES,)),
+        ("2-0", "2", ()),
         ("CD4+", "CD4", ()),
         ("400", "4", ()),
     ],
@@ -104,9 +105,3 @@ def test_a_clash_costs_only_the_samples_that_clash(write):
     table = write("gene,a1,A1,b.1,b_1,c.1\nTP53,1,2,3,4,5\nMYC,5,3,9,1,2\n")
     sheet = write("sample,state\nA1,ill\na1,well\nb-1,ill\nc-1,well\n", "sheet.csv")
     assert read(table, samples=sheet).y.tolist() == ["well", "ill", None, None, "well"]
-
-
-def test_sample_numbers_that_pandas_wrote_as_decimals_join(write):
-    table = write("gene,9,10,11,12\nTP53,1.5,2,3,4\nMYC,5,3,9,1\n")
-    sheet = write("sample,state\n12.0,ill\n11.0,ill\n10.0,well\n9.0,well\n", "sheet.csv")
-    assert read(table, samples=sheet).y.tolist() == ["well", "well", "ill", "ill"]

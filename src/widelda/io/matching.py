@@ -21,8 +21,8 @@ class Rung(IntEnum):
     """What may differ between two spellings of one name.
 
     Each rung also overlooks what those above it do, with one exception. R writes a full stop for
-    every space or mark, so from PUNCTUATION down each of them counts: "A." may have been "A+" and
-    is not "A", and "1.10" may have been "1-10" and is not "1.1".
+    every space or mark, so from PUNCTUATION down none is dropped, and none is a decimal point:
+    "A." may have been "A+" and is not "A", and "1.10" may have been "1-10" and is not "1.1".
     """
 
     EXACT = 0
@@ -168,7 +168,7 @@ _FILE_PARTS = re.compile(
     r"|([._]?Aligned|\.sorted\w*|_sorted|\.out)*\.(bam|sam|cram|cel|mzx?ml|raw|wiff|(?-i:d))(\.gz)?$",
     re.IGNORECASE,
 )
-_PADDING = re.compile(r"x?0*(?=\d)")
+_PADDING = re.compile(r"^[Xx]?0*(?=\d)|(?<=^\d)\.0$")
 
 
 def _spacing(name: str) -> str:
@@ -198,17 +198,15 @@ def _any_case(name: str) -> str:
 
 def _punctuation(name: str) -> str:
     folded = unicodedata.normalize("NFKC", name).strip().casefold()
-    marked = folded if folded.isalnum() else _MARK.sub(".", folded)
-    is_whole_number = marked.endswith(".0") and marked[:-2].isdecimal()
-    return marked[:-2] if is_whole_number else marked
+    return folded if folded.isalnum() else _MARK.sub(".", folded)
 
 
 def _additions(name: str) -> str:
     bare = name.strip()
     if "." in bare or "_" in bare:
         bare = _FILE_PARTS.sub("", bare)
-    if padding := _PADDING.match(bare.lower()):
-        bare = bare[padding.end() :]
+    if bare.startswith(("X", "x", "0")) or bare.endswith(".0"):
+        bare = _PADDING.sub("", bare)
     return _punctuation(bare)
 
 
