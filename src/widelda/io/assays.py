@@ -94,9 +94,9 @@ def _common_rows(assays: Mapping[str, Dataset]) -> tuple[dict[str, np.ndarray], 
         if len(names := np.delete(each.sample_names, found[name]))
     ]
     notes = [f"Joined by name: {counted(n_common, 'sample')} in every assay."]
-    return found, notes + [f"Left out, as another assay lacks them: {'; '.join(lost)}."] * bool(
-        lost
-    )
+    if lost:
+        notes.append(f"Left out, as another assay lacks them: {'; '.join(lost)}.")
+    return found, notes
 
 
 def _rows_in_order(

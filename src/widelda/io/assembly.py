@@ -8,7 +8,7 @@ import numpy as np
 
 from widelda.io.dataset import Dataset
 from widelda.io.layout.clinical import CLINICAL, find_clinical
-from widelda.io.layout.likeness import Items
+from widelda.io.layout.majority import Items
 from widelda.io.layout.set_aside import DROPPED
 from widelda.io.layout.summaries import UNASSIGNED, unassigned_reads
 from widelda.io.matching import find_class, find_name

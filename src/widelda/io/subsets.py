@@ -11,7 +11,7 @@ _LOADED_AT_ONCE = 2**26  # bytes: a mapped file this small is simply loaded
 def features_at(holder: Any, kept: np.ndarray) -> dict[str, Any]:
     """The fields of a table or dataset that have an entry a feature, at these positions."""
     X, below = holder.X, holder.below_detection
-    is_run = len(kept) and (np.diff(kept) == 1).all()  # then nothing is copied
+    is_run = len(kept) > 0 and (np.diff(kept) == 1).all()  # a slice, which copies nothing
     return {
         "X": X[:, kept[0] : kept[-1] + 1] if is_run else subset(X, kept, 1),
         "feature_names": np.array(holder.feature_names, dtype=object)[kept],

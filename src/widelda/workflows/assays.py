@@ -13,7 +13,9 @@ from widelda.io.matching import COLUMNS, match_names
 from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.messages import counted, listed, option, quoted
 
-_NAME_BONUS = 0.5  # in shares of features: assays with like features are told apart by their names
+# A pair of assays scores the share of features in common, from 0 to 1. This is added where their
+# names agree, which tells apart assays that have the same features.
+_NAME_BONUS = 1.0
 
 
 def assays_of(model: Any) -> dict[str, np.ndarray]:
@@ -101,6 +103,13 @@ def _are_positions(names: list[str]) -> bool:
     return names in (numbered(len(names)), [f"x{j}" for j in range(len(names))])
 
 
+def _name_bonus(trained: str, given: str) -> float:
+    """In full for the same name, and half for one that holds it, as new_liver holds liver."""
+    if given == trained:
+        return _NAME_BONUS
+    return _NAME_BONUS / 2 if trained.casefold() in given.casefold() else 0
+
+
 def _pairs(given: dict[str, list[str]], trained: dict[str, dict[str, str]]) -> dict[str, str]:
     shares = np.array(
         [
@@ -108,11 +117,8 @@ def _pairs(given: dict[str, list[str]], trained: dict[str, dict[str, str]]) -> d
             for names in given.values()
         ]
     )
-    # 2 for the same name, and 1 for a longer one such as new_liver.
-    likeness = np.array(
-        [[(t == g) + (t.casefold() in g.casefold()) for t in trained] for g in given]
-    )
-    scores = (shares + _NAME_BONUS * likeness) * (shares > 0)
+    bonuses = np.array([[_name_bonus(own, name) for own in trained] for name in given])
+    scores = np.where(shares > 0, shares + bonuses, 0)
     rows, columns = linear_sum_assignment(scores, maximize=True)
     ours, theirs, pairs = list(given), list(trained), {}
     for row, column in zip(rows, columns, strict=True):

@@ -149,13 +149,13 @@ def _about_repeats(
     repeated = [names[at[0]] for at in _repeats(names) if required[at].any()]
     if not repeated:
         return []
-    is_reordered = (np.diff(sources[sources >= 0]) < 0).any()
-    return [
+    caution = (
         f"Repeated feature names ({listed(repeated)}) were matched by their order, so their copies "
         "must stand in the same order as in training."
-        + " The other features do not: check them, or give each its own name."
-        * int(is_reordered)
-    ]
+    )
+    if (np.diff(sources[sources >= 0]) < 0).any():
+        caution += " The other features do not: check them, or give each its own name."
+    return [caution]
 
 
 def _repeats(names: list[str]) -> list[list[int]]:

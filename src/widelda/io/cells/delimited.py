@@ -60,7 +60,9 @@ def read_grid(
 
     def parse(block: bytes) -> tuple[Grid, int]:
         _require_text(block)
-        return (shortcut and shortcut(block)) or parser(splitter.cells(block))
+        if shortcut is not None and (piece := shortcut(block)) is not None:
+            return piece
+        return parser(splitter.cells(block))
 
     # Room that is never written to costs nothing, while growing later does.
     expected_cells = int(1.2 * len(cells) * path.stat().st_size / len(opening))
@@ -105,9 +107,14 @@ def _separator(opening: bytes) -> str:
     around = r'(?m)[{0}][ "]*[-+]?\d[-+\d.,eE]*[ "]*([{0}]|$)'
     present = [mark for mark in _SEPARATORS if mark in text]
     choices = [mark for mark in present if re.search(around.format(mark), text)] or present
-    is_spaced = sum(len(line.split()) < 2 for line in lines) < min(2, len(lines))
-    dialect = Detector().detect(text, choices, method="consistency") if choices[1:] else None
-    return (dialect and dialect.delimiter) or [*choices, " " if is_spaced else "\t"][0]
+    if not choices:
+        is_spaced = sum(len(line.split()) < 2 for line in lines) < min(2, len(lines))
+        return " " if is_spaced else "\t"
+    if len(choices) > 1:
+        dialect = Detector().detect(text, choices, method="consistency")
+        if dialect is not None and dialect.delimiter:
+            return dialect.delimiter
+    return choices[0]
 
 
 class _Splitter:

@@ -79,7 +79,9 @@ class Grid:
         at = np.flatnonzero(self.kinds[cells] == MISSING)
         at = at[self.spellings.gather(at).str.contains(BELOW_DETECTION).fill_null(False).to_numpy()]
         at = at[np.isin(cells[0][at], rows) & np.isin(cells[1][at], columns)]
-        return np.isin((rows, columns)[axis], cells[axis][at]) if len(at) else None
+        if not len(at):
+            return None
+        return np.isin(rows if axis == 0 else columns, cells[axis][at])
 
     def extract(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         """The values at these rising positions, packed into the grid's memory, which ends it."""

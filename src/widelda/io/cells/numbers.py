@@ -23,12 +23,12 @@ STRAY_VALUE = re.compile(
 _POINTED_THOUSANDS = r'^[\s"]*[-+−]?[1-9]\d{0,2}(\.\d{3})+[\s"]*$'
 _TYPED_IN = re.compile("100|999")
 _PROBES = 30  # rows and columns in which nearly every table shows that it holds no counts
-_GAPS = " '’\u00a0\u202f\u2009"
+_THOUSANDS_MARKS = " '’\u00a0\u202f\u2009"
 
 
 def to_numbers(cells: pl.Series, decimal: str) -> np.ndarray:
     """Parse padded numbers, with thousands separators or without. Anything else is NaN."""
-    separators = _GAPS + ("," if decimal == "." else ".")
+    separators = _THOUSANDS_MARKS + ("," if decimal == "." else ".")
     text = pl.first().str.strip_chars().str.replace("−", "-", literal=True)
     grouped = text.str.contains(rf"^[+-]?[1-9]\d{{0,2}}([{separators}]\d{{3}})+(\{decimal}\d*)?$")
     plain = pl.when(grouped).then(text.str.replace_all(f"[{separators}]", "")).otherwise(text)

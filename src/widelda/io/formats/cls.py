@@ -27,7 +27,7 @@ def read_sheet(path: Path, request: Request) -> Sheet:
     if len(lines) < 2 or len(sizes) < 2 or not (sizes[0].isdecimal() and sizes[1].isdecimal()):
         raise ValueError("A CLS file begins with its numbers of samples and classes, as '38 2 1'.")
     has_names = lines[1].startswith("#")
-    marks = " ".join(lines[1 + has_names :]).split()
+    marks = " ".join(lines[2:] if has_names else lines[1:]).split()
     if len(marks) != int(sizes[0]):
         raise ValueError(f"Its first line says {sizes[0]} samples, but it lists {len(marks):,}.")
     if not has_names:

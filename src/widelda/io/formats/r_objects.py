@@ -163,7 +163,7 @@ def _matrix(item: RObject) -> Matrix | None:
     if np.ma.is_masked(values):
         values = values.astype(np.float64).filled(np.nan)
     values, index = np.asarray(values), {name: slot.value for name, slot in slots.items()}
-    match storage and storage[1]:
+    match storage[1] if storage else None:
         case "C":
             values = sparse.csc_array((values, index["i"], index["p"]), tuple(shape))
         case "R":

@@ -191,8 +191,9 @@ class _Parser(ParserXDR):
             if kind == _TO_BE_REPEATED:
                 self.parse_int()
                 kind = self.parse_int()
-            for _ in range(1 + (kind in _CALLS_WITH_ATTRIBUTES)):
+            if kind in _CALLS_WITH_ATTRIBUTES:
                 self.parse_R_object(seen)
+            self.parse_R_object(seen)  # the cell's tag
             self._skip_constant(self.parse_int(), seen)
             kind = self.parse_int()
         if kind == _REPEATED:

@@ -137,7 +137,9 @@ def _read_hdf5(path: Path, genome: str | None) -> Table:
         names = hdf5.groups_with(file, "barcodes")
         if not names:
             raise ValueError("It is HDF5, but not Cell Ranger's: it has no barcodes.")
-        at = find_name(genome, names) if genome else 0 if len(names) == 1 else None
+        at = 0 if len(names) == 1 else None
+        if genome:
+            at = find_name(genome, names)
         if at is None:
             raise ValueError(
                 f"It has a matrix for {listed(names)}. Choose one genome with "

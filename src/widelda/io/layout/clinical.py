@@ -15,7 +15,7 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from widelda.io.headings import CAMEL_HUMP, words_of
-from widelda.io.layout.likeness import Items, Likeness, has_fractions
+from widelda.io.layout.majority import Items, Majority, has_fractions
 
 CLINICAL = "about the samples, so not a feature of the assay"
 
@@ -23,7 +23,7 @@ CLINICAL = "about the samples, so not a feature of the assay"
 _FEWEST_FEATURES, _MANY_FEATURES = 20, 100
 _MOST_COLUMNS = 200  # at either edge
 _MOST_AMONG_TEXT = 40  # more numbers between two columns of text are an assay of their own
-_GAP = 10  # features that may come between the edge, or one such column, and the next
+_MOST_BETWEEN = 10  # features between two clinical columns, or between the edge and the first
 _MOST_CODES = 10  # distinct values of a coded category, such as a stage
 
 _BEFORE = (
@@ -78,7 +78,7 @@ def find_clinical(features: Items, texts: Sequence[float], known: Collection[str
         return []
     margin = min(_MOST_COLUMNS, len(items) // 4)
     typical = items[margin:-margin]
-    assay = Likeness(features, typical)
+    assay = Majority(features, typical)
     if len(items) < _MANY_FEATURES and not _is_one_kind(assay):
         return []
     # Text throughout the table, such as a flag beside each value, marks no edge.
@@ -96,14 +96,14 @@ def is_usual_name(name: str) -> bool:
     return any(pattern.fullmatch(words_of(CAMEL_HUMP.sub(" ", name))) for pattern in _NAMES)
 
 
-def _is_one_kind(assay: Likeness) -> bool:
+def _is_one_kind(assay: Majority) -> bool:
     """A small clinical table mixes codes and scores with measurements, under unrelated names."""
     measured = [has_fractions(values) or np.ptp(values) > _MOST_CODES for values in assay.probes]
     return assay.has_pattern or bool(np.mean(measured or [0]) >= 0.9)
 
 
 def _from_edge(
-    edge: list[int], assay: Likeness, texts: Sequence[float], known: Collection[str]
+    edge: list[int], assay: Majority, texts: Sequence[float], known: Collection[str]
 ) -> list[int]:
     """`edge` runs from one end of the table inwards."""
     names, inwards = assay.items.names, np.sign(edge[-1] - edge[0])
@@ -113,7 +113,7 @@ def _from_edge(
     doubtful: list[int] = []  # oddly named: they count if a sure one follows further in
     last = -1
     for depth, at in enumerate(edge):
-        if depth > max(last + _GAP, deepest):
+        if depth > max(last + _MOST_BETWEEN, deepest):
             break
         words = words_of(CAMEL_HUMP.sub(" ", names[at]))
         if names[at] in known or not words or _REMAINDER.match(words) or assay.fits_pattern(at):

@@ -96,7 +96,8 @@ def reshaped(
         table.below_detection = np.isin(np.arange(shape[1]), features.codes[is_low])
     if absent := int((~is_listed).sum()):
         # Tables of counts leave out their zeros.
-        is_count = _COUNTS.fullmatch(headings.words_of(header[at_value])) and (values > 0).all()
+        says_counts = _COUNTS.fullmatch(headings.words_of(header[at_value])) is not None
+        is_count = says_counts and (values > 0).all()
         X[~is_listed] = 0 if is_count else np.nan
         fill = "0" if is_count else "missing"
         table.notes.append(f"{counted(absent, 'pair')} without a row became {fill}.")

@@ -91,7 +91,7 @@ def _wide_table(
     if (rows.kept[words[0]] & columns.kept[words[1]]).any():
         row_names = as_array(rows.names)[kept_rows]
         set_aside.refuse_words(grid, body[kept_rows], kept_columns, row_names, outline.header)
-    table.below_detection = grid.below_detection(body[kept_rows], kept_columns, int(not in_rows))
+    table.below_detection = grid.below_detection(body[kept_rows], kept_columns, 0 if in_rows else 1)
     values = grid.extract(body[kept_rows], kept_columns)
     table.X = values.T if in_rows else values
     return table
@@ -222,10 +222,11 @@ def _read_samples_in_columns(
     _set_aside_settled(rows, columns, settled, request)
     label_rows = rows.positions[wanted].tolist()
     for row, (name, at) in zip(outline.descriptions, titles, strict=True):
-        label_rows += [row] * len(request.positions([name]))
-        # Above the header, it stands just before the samples.
-        if request.positions([name]) and outline.numeric[at + 1 :].any():
-            columns.set_aside(np.arange(at + 1), ABOUT_FEATURES)
+        if request.positions([name]):
+            label_rows.append(row)
+            # The title of a row above the header stands just left of the first sample.
+            if outline.numeric[at + 1 :].any():
+                columns.set_aside(np.arange(at + 1), ABOUT_FEATURES)
     non_samples.set_aside_named_columns(columns, request)
     columns.set_aside(find_summaries(columns, rows.kept, are_samples=True), SUMMARY)
     set_aside.text(rows, outline.numeric & columns.kept, request.model_features)

@@ -7,7 +7,7 @@ import numpy as np
 from widelda.core.blocks import evenly_spaced
 from widelda.io import headings
 from widelda.io.cells.grid import WORD
-from widelda.io.layout.likeness import Items, Likeness
+from widelda.io.layout.majority import Items, Majority
 from widelda.io.layout.set_aside import ABOUT_FEATURES, IDENTIFIERS, TEXT, Side, edges, is_axis
 from widelda.io.name_lists import as_array
 from widelda.io.samples.joins import best_join
@@ -67,7 +67,7 @@ def set_aside_columns(
     if len(samples) == len(kept):
         return
     items = Items(columns.names, kept, len(across), lambda at, of: columns.values(at, across[of]))
-    like = Likeness(items, samples)
+    majority = Majority(items, samples)
     probes = samples[evenly_spaced(len(samples), _PROFILE)].tolist()
     usual = set().union(*(headings.telling_words(columns.names[at]) for at in probes))
     texts = [at for at, why in columns.aside.items() if why == TEXT]
@@ -76,11 +76,11 @@ def set_aside_columns(
         name = columns.names[at]
         if (
             name not in classes
-            and like.fits_pattern(at)
+            and majority.fits_pattern(at)
             and not headings.telling_words(name) - usual
         ):
             continue
-        is_odd = like.name_differs(at)
+        is_odd = majority.name_differs(at)
         strays = np.flatnonzero(features & (columns.kinds[at] == WORD))[:_PROFILE]
         if len(strays) and any(map(_NUMBER_LIST.fullmatch, columns.texts(at, strays))):
             if is_odd or at < samples[0]:
@@ -90,7 +90,7 @@ def set_aside_columns(
         is_cut_off = any(at < text < samples[0] or samples[-1] < text < at for text in texts)
         is_outside = not samples[0] < at < samples[-1]
         is_unlike = is_known and (
-            len(strays) or like.values_differ(at) or _is_unrelated(items, at, samples)
+            len(strays) or majority.values_differ(at) or _is_unrelated(items, at, samples)
         )
         is_class = is_known and name in classes  # a column named after a class sums it up
         if (

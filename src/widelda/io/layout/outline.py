@@ -64,7 +64,8 @@ def find_outline(
         [not text.startswith("!") for text in grid.names(np.arange(top), 0)], bool
     )
     body = _body(grid, start, columns, header)
-    if skipped := len(grid.kinds) - len(body) - int(describes.sum()) - request.header:
+    n_header_rows = 1 if request.header else 0
+    if skipped := len(grid.kinds) - len(body) - int(describes.sum()) - n_header_rows:
         notes.append(f"Skipped {counted(skipped, 'line')} of titles or comments.")
     body = body if keeps is None else body[keeps[body]]
     check_lengths(grid, body, columns[-1], len(header))
@@ -95,7 +96,9 @@ def sheet_from_grid(grid: Grid, path: Path, wanted: list[str]) -> Sheet:
     if not len(body):
         raise ValueError("It has a header, but no rows under it.")
     shift = int(lengths[top] == width - 1 and (grid.kinds[body, width - 1] > BLANK).any())
-    header = ([""] * shift + grid.row(top))[: grid.kinds.shape[1]]
+    header = grid.row(top)
+    if shift:  # R writes no heading above the row names
+        header = ["", *header[:-1]]
     check_lengths(grid, body, 0, int(lengths[top]) + shift)
     used = [at for at, name in enumerate(header) if name or (grid.kinds[body, at] > BLANK).any()]
     names, _ = distinct([header[at] for at in used])
@@ -178,12 +181,13 @@ def _header(
 
 
 def _header_at(grid: Grid, row: int, shift: int, notes: list[str]) -> list[str]:
-    header = [""] * shift + grid.names(row, np.flatnonzero(grid.kinds[row] > ABSENT))
+    header = grid.names(row, np.flatnonzero(grid.kinds[row] > ABSENT))
+    if shift:
+        header.insert(0, "")
+        notes.append("The header is one name short, as R writes it: the first column holds names.")
     if header[0] == "#" and len(header) == np.count_nonzero(grid.kinds[row + 1]) + 1:
         del header[0]  # NumPy writes its header as a comment
     header[0] = header[0].removeprefix("# ")
-    if shift:
-        notes.append("The header is one name short, as R writes it: the first column holds names.")
     return header[: grid.kinds.shape[1]]
 
 
@@ -304,9 +308,9 @@ def _first_footnote(grid: Grid, start: int, last_numeric: int) -> int:
     if first == n_rows:
         return n_rows
     before, *openings = grid.names(np.arange(first - 1, n_rows), 0)
-    usual_gap = grid.lines[first - 1] - grid.lines[first - 2] if first > 1 else 1
+    usual_step = grid.lines[first - 1] - grid.lines[first - 2] if first > 1 else 1
     for row, opening in enumerate(openings, first):
-        is_apart = grid.lines[row] - grid.lines[row - 1] > usual_gap
+        is_apart = grid.lines[row] - grid.lines[row - 1] > usual_step
         is_short = grid.kinds[row, last_numeric] == ABSENT
         is_prose = " " in opening or np.count_nonzero(grid.kinds[row] > BLANK) == 1
         if (is_apart and is_short and is_prose) or (

@@ -9,7 +9,7 @@ from widelda.io import headings
 from widelda.io.cells.grid import BLANK, NUMBER, WORD, Grid
 from widelda.io.cells.numbers import STRAY_VALUE
 from widelda.io.layout.clinical import CLINICAL, find_clinical
-from widelda.io.layout.likeness import Items
+from widelda.io.layout.majority import Items
 from widelda.io.matching import find_name
 from widelda.io.name_lists import as_array
 from widelda.io.table import Request

@@ -7,7 +7,7 @@ import numpy as np
 from widelda.core.blocks import evenly_spaced
 from widelda.io.cells.numbers import as_numbers
 from widelda.io.headings import CAMEL_HUMP, words_of
-from widelda.io.layout.likeness import Items, Likeness
+from widelda.io.layout.majority import Items, Majority
 from widelda.io.layout.set_aside import edges
 from widelda.io.table import Request, Table
 
@@ -32,7 +32,9 @@ def set_aside_recodings(table: Table, label: str, y: np.ndarray, request: Reques
         """Whether each class has one whole number throughout, and not all the same."""
         values, of_class = values[rows], np.zeros(len(classes))
         of_class[codes] = values
-        return bool((values == of_class[codes]).all() and np.ptp(values) and not (values % 1).any())
+        return bool(
+            (values == of_class[codes]).all() and np.ptp(values) > 0 and not (values % 1).any()
+        )
 
     if len(classes) < 2 or len(rows) < 2 * len(classes) + 2:
         return []
@@ -54,14 +56,14 @@ def _unlike_the_rest(X: np.ndarray, names: list[str], found: list[int], label: s
     if len(found) in (0, len(names)):
         return []
     others = np.delete(np.arange(len(names)), found)
-    like = Likeness(Items(names, others, len(X), lambda at, rows: X[rows, at]), others)
+    majority = Majority(Items(names, others, len(X), lambda at, rows: X[rows, at]), others)
     sizes = [len(np.unique(X[:, at])) for at in others[evenly_spaced(len(others), _PROBES)]]
     return [
         at
         for at in found
         if _names_label(names[at], label)
-        or like.values_differ(at)
-        or (np.median(sizes) > len(np.unique(X[:, at])) + 1 and not like.fits_pattern(at))
+        or majority.values_differ(at)
+        or (np.median(sizes) > len(np.unique(X[:, at])) + 1 and not majority.fits_pattern(at))
     ]
 
 

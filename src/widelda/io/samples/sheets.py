@@ -192,7 +192,7 @@ def as_list(sheet: Sheet, request: Request) -> Sheet:
     """A first row that holds a class which comes again is a sample, and no header."""
     is_named = any(request.sheet_has(name) and not name.isdigit() for name in request.wanted)
     pairs = zip(sheet.heading, sheet.columns.values(), strict=False)
-    recurs = any(cell and cell in texts for cell, texts in pairs)
+    recurs = any(cell != "" and cell in texts for cell, texts in pairs)
     return _without_header(sheet) if recurs and not is_named else sheet
 
 

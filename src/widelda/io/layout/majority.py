@@ -37,7 +37,7 @@ class Items:
         return values[np.isfinite(values)]
 
 
-class Likeness:
+class Majority:
     """The style of the names, and the kind of the values, of the items at `typical`."""
 
     def __init__(self, items: Items, typical: np.ndarray) -> None:
