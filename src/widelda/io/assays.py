@@ -14,7 +14,7 @@ from widelda.io.matching import CLASSES, SAMPLES, are_alike, match_names
 from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.messages import counted, listed, quoted
 
-# Each field that gives samples a role, and the field that names its column.
+# A dataset's fields for classes, groups and batches, each with the field that names its column.
 _ROLES = {"y": "label", "groups": "group_name", "batches": "batch_name"}
 
 
@@ -79,7 +79,8 @@ def _common_rows(assays: Mapping[str, Dataset]) -> tuple[dict[str, np.ndarray], 
     found = dict(zip(assays, rows, strict=True))
     n_common, sizes = rows.shape[1], [each.X.shape[0] for each in assays.values()]
     nameless = [name for name, each in assays.items() if not has_sample_names(each)]
-    # Counted samples beside numbered ones are names too, as when one table has been sorted.
+    # Samples named 1, 2, 3, ... usually have no real names, and are joined by position. But if most
+    # of those numbers are real names in another assay, they are joined by name.
     if nameless and (len(nameless) == len(assays) or 2 * n_common <= min(sizes)):
         return _rows_in_order(assays, nameless)
     if not n_common:
@@ -115,7 +116,7 @@ def _rows_in_order(
 
 
 def _feature_names(parts: Mapping[str, Dataset]) -> tuple[np.ndarray, list[str]]:
-    """A name that several assays have, or that is only a position, is led by its assay's."""
+    """Prefix the assay to names that several assays share, and to those that are only positions."""
     counts = Counter(name for each in parts.values() for name in each.feature_names)
     names = [
         long if counts[name] > 1 or not each.names_features else name
@@ -180,6 +181,6 @@ def _agreed(holders: Mapping[str, Dataset], field: str) -> np.ndarray:
 
 
 def named_like(dataset: Dataset, named: Dataset) -> Dataset:
-    """An array's rows, which stand in the order of another assay's."""
+    """Give an array the sample names of another assay, if that has as many samples."""
     is_alike = dataset.X.shape[0] == named.X.shape[0]
     return replace(dataset, sample_names=named.sample_names) if is_alike else dataset

@@ -93,7 +93,10 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
 
 
 def set_aside_non_features(table: Table, request: Request, texts: Sequence[float] = ()) -> None:
-    """Take out of X what a format's reader left in. `texts` are where columns of text stood."""
+    """Take unassigned reads and columns about the samples out of X, if the reader left them in.
+
+    `texts` are the positions at which columns of text stood among the features.
+    """
     if table.feature_names is None:
         return
     table.set_aside(unassigned_reads(table.feature_names, request.known_features), UNASSIGNED)
@@ -181,7 +184,7 @@ def _memberships(
 
 
 def _without_dropped(dataset: Dataset, request: Request, annotations: Annotations) -> Dataset:
-    """Apply what is left of `drop`: a table's reader has already set aside what it could."""
+    """Leave out the features and samples in `drop` that the format's reader did not."""
     if not request.drop:
         return dataset
     ignored = dict(dataset.ignored)

@@ -25,7 +25,7 @@ _SCALE = re.compile(
     r"(.* )?(wave ?(length|number)s?|(raman|chemical) ?shifts?)( \D.*)?|ppm|m z|retention time"
     r"|(plate |max )?([lu]?lo[dq]s?|limits? of (detection|quanti\w+)|detection limits?)( \D.*)?"
 )
-# Words that tell of annotation or a statistic, wherever they stand in a heading.
+# Words that mark a column as annotation or a statistic, wherever they stand in its heading.
 _TELLING = re.compile(
     r"ids?|accession|entrez|gi|refseq|ensembl|uniprot|unigene|taxid|pubmed|cas|index|rank|score"
     r"|mass|weight|mw|kda|mz|rt|ppm|retention|charge|length|coverage|peptides|psms|spectra|position"

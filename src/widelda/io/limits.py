@@ -9,9 +9,9 @@ from widelda.machine.memory import require_memory
 
 MOST_VALUES = 4 * 10**9  # 32 GB; larger matrices belong in a format that is not loaded whole
 LONGEST_SIDE = 20 * 10**6  # the names alone then take over a gigabyte
-LONGEST_LINE = 2**28  # bytes: room for a row of that many values
-MOST_EXPANSION = 400  # real tables stay well below this, and endless repetition nears 1,000
-ALWAYS_EXPANDS_TO = 2**25  # bytes: harmless at any ratio
+LONGEST_LINE = 2**28  # bytes: room for a row of LONGEST_SIDE values
+MOST_EXPANSION = 400  # real tables expand far less; gzip of one repeated byte nears 1,000
+ALWAYS_EXPANDS_TO = 2**25  # bytes: a file may expand to this size at any ratio
 
 
 def check_shape(shape: Sequence[int], stored: int | None = None, value_bytes: int = 8) -> None:

@@ -63,14 +63,14 @@ class Request:
 
     @property
     def wanted(self) -> list[str]:
-        """The names of what describes the samples, and so is never a feature."""
+        """The names of the label, group, batch and covariates, which are never features."""
         hint = None if self.model_label in self.model_features else self.model_label
         design = [name for name in (self.group, self.batch) if name != NONE]
         return [name for name in (self.label, *design, *self.covariates, hint) if name is not None]
 
     @cached_property
     def known_features(self) -> frozenset[str]:
-        """The names of what is a feature, whatever it looks like."""
+        """The names that stay features, even if they look like an age or an identifier."""
         return self.model_features | self.keep
 
     @cached_property
@@ -78,7 +78,7 @@ class Request:
         return frozenset().union(*self.sheet.columns.values()) if self.sheet else frozenset()
 
     def knowing(self, *sides: Sequence[str]) -> Self:
-        """The request, with the model's feature names as these sides spell them too."""
+        """The request, with the spellings that these lists have for the model's features added."""
         if any(self.model_features.issubset(side) for side in sides):
             return self
         known = set(spellings(self.model_features, COLUMNS))
@@ -91,7 +91,11 @@ class Request:
         return self.sheet is not None and find_name(name, list(self.sheet.columns)) is not None
 
     def positions(self, names: Sequence[str]) -> list[int]:
-        """Where the wanted names are. A sheet's "kras" does not claim the gene KRAS."""
+        """Where the `wanted` names are among `names`.
+
+        One that the sheet has must match exactly, so that its column "kras" does not take the gene
+        KRAS out of the features.
+        """
         found = (find_name(name, names, exact=self.sheet_has(name)) for name in self.wanted)
         return [position for position in found if position is not None]
 
@@ -103,8 +107,9 @@ class Table:
     `annotations` hold text about each sample, and `usual_label` is the one that the format
     itself marks as the class. `name_column` is the one that gave `sample_names`, if any did.
     `feature_annotations` hold text about each feature. `below_detection` marks the features with
-    a value that is missing because it was too low. `has_only_features` says that no column of X
-    can be about the samples, as age is: the format has another place for those, or they are out.
+    a value that is missing because it was too low. `has_only_features` says that X need not be
+    searched for columns about the samples, such as age: the format keeps those elsewhere, or the
+    reader has already set them aside.
     """
 
     X: Any

@@ -24,7 +24,7 @@ def assays_of(model: Any) -> dict[str, np.ndarray]:
 
 
 def as_files_name_it(model: Any) -> Any:
-    """What `read` asks of a model, with its features named as each assay's file has them."""
+    """A stand-in for the model in `read`, which also knows the names without their assay."""
     if not (assays := assays_of(model)):
         return model
     names = model.feature_names_in_
@@ -64,7 +64,8 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
                 f"and the data's {len(bare[assay]):,}. Without names, features are matched by "
                 "position, so the numbers must be equal."
             )
-        # What this assay has besides must not pass for another's.
+        # An extra feature of this assay may be named like a feature of another. It gets this
+        # assay's prefix, so that it is not taken for that one.
         others = set(trained).difference(own[partner].values())
         names[given[assay]] = [
             own[partner].get(name, f"{partner}:{name}" if name in others else name)

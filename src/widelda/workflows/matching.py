@@ -41,7 +41,7 @@ class Matching:
     cautions: list[str]
 
     def blocks(self, X: Any) -> Iterator[tuple[int, Any]]:
-        """Runs of samples with the model's columns, each with the position of its first."""
+        """Blocks of samples in the model's columns, each after the position of its first sample."""
         present = np.flatnonzero(self.is_read)
         n, p = X.shape[0], len(self.sources)
         if sparse.issparse(X) and not np.isnan(self.stand_ins).any():
@@ -66,9 +66,12 @@ def match_features(model: Any, dataset: Dataset, absent: str | None) -> Matching
     if (lacking := required & (sources < 0)).any():
         notes.append(_about_lacking(model, dataset, as_array(names)[lacking], required, absent))
         stand_ins[lacking] = np.nan if absent == "missing" else 0
-    is_read = (sources >= 0) & (required | takes_gaps)  # a gap in any other must do no harm
+    # A model that refuses gaps is not given the features that it does not need, so that a gap in
+    # one of those cannot stop it.
+    is_read = (sources >= 0) & (required | takes_gaps)
     if takes_gaps and not sparse.issparse(dataset.X):
-        stand_ins[~required] = np.nan  # a made-up zero would mislead the filling of gaps
+        # The model fills gaps from a sample's other features, and would take a zero as measured.
+        stand_ins[~required] = np.nan
     return Matching(sources, stand_ins, required, is_read, notes, cautions)
 
 
@@ -86,7 +89,8 @@ def _sources(
     p, width = len(names), dataset.X.shape[1]
     has_names = hasattr(model, "feature_names_in_")
     sources = match_names(names, dataset.feature_names, COLUMNS)
-    # Where the model does not say, 1, 2, 3, ... are positions if the data's names differ.
+    # A model may not record whether its names 1, 2, 3, ... are only positions. They seem to be if
+    # the data lacks them all, or is as wide as the model and lacks some.
     seems_so = names == numbered(p) and (np.any if width == p else np.all)(sources < 0)
     is_nameless = bool(getattr(model, "names_are_positions_", seems_so)) or not has_names
     if is_nameless or not dataset.names_features:
@@ -133,7 +137,10 @@ def _about_lacking(
 def _about_repeats(
     names: list[str], own: np.ndarray, sources: np.ndarray, required: np.ndarray
 ) -> list[str]:
-    """Reading numbers the copies of a name by their order, which is all that tells them apart."""
+    """Refuse or warn about repeated names, whose copies only their order tells apart.
+
+    `read` names the copies TP53, TP53.1, ... in the order of the file.
+    """
     is_matched = np.isin(np.arange(len(own)), sources)
     is_needed = np.isin(np.arange(len(own)), sources[required])
     unsettled = [
@@ -173,7 +180,7 @@ def _repeats(names: list[str]) -> list[list[int]]:
 
 
 def _has_training_columns(model: Any, dataset: Dataset, sources: np.ndarray) -> bool:
-    """Whether a table without a header just has the columns that training left out as well."""
+    """Whether a table without a header is wider only by columns that training left out."""
     is_bare = not dataset.names_features and dataset.layout.startswith("text")
     if not is_bare or not hasattr(model, "feature_names_in_") or (sources < 0).any():
         return False

@@ -64,7 +64,8 @@ def read_grid(
             return piece
         return parser(splitter.cells(block))
 
-    # Room that is never written to costs nothing, while growing later does.
+    # Overestimate the size: memory that is never written to costs nothing, and growing an array
+    # later does.
     expected_cells = int(1.2 * len(cells) * path.stat().st_size / len(opening))
     # Each worker holds several blocks' worth of memory, which must stay small beside the table.
     workers = min(pl.thread_pool_size(), 2 + expected_cells // 20_000_000, 8)
@@ -103,7 +104,7 @@ def _separator(opening: bytes) -> str:
     ]
     lines = [line for line in lines if line[:1] != b"#"] or lines
     text = b"\n".join(line[:_SAMPLE_WIDTH] for line in lines).decode(errors="ignore")
-    # It stands around numbers, unlike the semicolons or bars between the ranks of a taxonomy.
+    # A separator stands next to numbers. The semicolons or bars inside a taxonomy do not.
     around = r'(?m)[{0}][ "]*[-+]?\d[-+\d.,eE]*[ "]*([{0}]|$)'
     present = [mark for mark in _SEPARATORS if mark in text]
     choices = [mark for mark in present if re.search(around.format(mark), text)] or present
@@ -138,7 +139,7 @@ class _Splitter:
 
     def cells(self, block: bytes) -> pl.Series:
         block = self.tidied(block)
-        # A first cell keeps polars from skipping empty ones.
+        # Polars skips empty cells at the start, so a dummy cell goes first and is sliced off below.
         run = b"0" + self.mark + block.replace(b"\n", self.mark + END_OF_ROW.encode() + self.mark)
         column = pl.read_csv(
             run,
@@ -206,11 +207,12 @@ class _Shortcut:
         except pl.exceptions.PolarsError:
             return None
         texts = {at: frame.to_series(at) for at in self.text_columns}
-        # Polars pads short lines and skips empty first ones, and an "NA" may be a name.
+        # Leave the block to the general parser wherever polars loses something: it pads short
+        # lines, skips empty ones at the start, and reads a name "NA" as missing.
         if texts[0].has_nulls() or block.startswith(b"\n"):
             return None
         if any(column.has_nulls() for column in texts.values()) and b"null" in block:
-            return None  # it may be a class
+            return None  # the word null may be a class, so its text is needed
         is_whole = not frame.to_series(-1).has_nulls()
         if not is_whole and block.count(self.splitter.mark) != frame.height * (frame.width - 1):
             return None

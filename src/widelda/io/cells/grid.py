@@ -49,7 +49,9 @@ class Grid:
         spelled = at < len(self.keys)
         spelled[spelled] = self.keys[at[spelled]] == keys[spelled]
         kinds = self.kinds[rows, columns]
-        if not spelled[kinds == NUMBER].all():  # or else one number could come in two spellings
+        # If only some of the numbers kept their text, use none of it. Otherwise one number could
+        # come back in two spellings, such as 1.0 and 1.
+        if not spelled[kinds == NUMBER].all():
             spelled &= kinds != NUMBER
         texts = np.full(len(keys), "", dtype=object)
         texts[spelled] = self.spellings.gather(at[spelled]).to_numpy()
@@ -84,7 +86,10 @@ class Grid:
         return np.isin(rows if axis == 0 else columns, cells[axis][at])
 
     def extract(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        """The values at these rising positions, packed into the grid's memory, which ends it."""
+        """The values in these rows and columns, whose positions must be in rising order.
+
+        To save memory they overwrite the grid's own values, so the grid cannot be used afterwards.
+        """
         packed = self.values.reshape(-1)[: len(rows) * len(columns)].reshape(-1, len(columns))
         step = max(1, 2**16 // self.values.shape[1])
         across = as_slice(columns)
@@ -163,7 +168,7 @@ class CellParser:
         if is_first:
             numeric = np.flatnonzero((padded_kinds[:100] == NUMBER).any(axis=1))[: 2 * MARGIN]
             spelled += [starts[row] + np.arange(widths[row]) for row in numeric]
-            # In a header, "Na" is sodium.
+            # Keep the text of all cells in the header, where "Na" is sodium and no missing value.
             spelled.append(odd[odd < starts[numeric].max(initial=0)])
         is_spelled = np.zeros(len(kinds), dtype=bool)
         is_spelled[np.concatenate(spelled)] = True

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import polars as pl
 
-# These mean "no value" among labels too. The second kind may be a class, such as "-" or "None".
+# NO_VALUE is missing among numbers and among labels. NO_NUMBER is missing only among numbers, since
+# "-" or "None" may be a class.
 NO_VALUE = frozenset({"", "na", "n/a", "nan", "#n/a", "<na>", "?"})
 NO_NUMBER = frozenset({"-", "--", "–", "—", ".", "none", "null", "n.a.", "missing"})
 # In lower case, and in any language: #REF!, #NAME?, #WERT!, #¡VALOR!, #NV, #N/D, Err:502.
@@ -22,7 +23,7 @@ STRAY_VALUE = re.compile(
 )
 _POINTED_THOUSANDS = r'^[\s"]*[-+−]?[1-9]\d{0,2}(\.\d{3})+[\s"]*$'
 _TYPED_IN = re.compile("100|999")
-_PROBES = 30  # rows and columns in which nearly every table shows that it holds no counts
+_PROBES = 30  # rows and columns tried first: enough to clear nearly every table
 _THOUSANDS_MARKS = " '’\u00a0\u202f\u2009"
 
 
@@ -108,11 +109,12 @@ def points_are_thousands(cells: pl.Series, ends: np.ndarray, separator: str) -> 
         in_column = np.isin(at - starts[row], pointed - starts[rows])
         return at[np.isin(row, rows) & in_column].tolist()
 
-    # A ceiling of 100 and a code such as -999 are typed in among decimals too.
+    # 100 (a ceiling) and 999 (a code for missing) are no evidence: they occur among decimals too.
     hundreds = [at for at in among_them(r"[1-9]\d\d")[:1000] if not _TYPED_IN.search(cells[at])]
     if not hundreds or among_them(r"[1-9]\d{3,}"):
         return False
-    # A program that writes the decimals of 1.660 in full would write 910.000 too.
+    # A closing zero, as in 1.660, points to thousands: a program that padded decimals with zeros
+    # would have written 910.000 too. A second point, as in 1.660.000, is proof.
     texts = cells.gather(pointed)
     is_varied = cells.gather(hundreds).n_unique() > 2
     sure = r'0[\s"]*$|\..*\.' if is_varied else r"\..*\."
@@ -138,7 +140,8 @@ def refuse_pointed_counts(X: np.ndarray) -> None:
         scaled = 1000 * values[is_pointed]
         if (np.abs(scaled) < 1000).any() or not np.allclose(scaled, np.rint(scaled), 0, 1e-6):
             return
-    # Halves and tenths come from averaging, while most counts use all three places.
+    # Counts with a thousands point mostly end in a digit other than 0. Values such as 2.5 do not,
+    # and are more likely averages.
     if not len(scaled) or np.mean(np.rint(scaled) % 10 > 0) < 0.6:
         return
     features = np.flatnonzero(is_pointed.any(axis=0))

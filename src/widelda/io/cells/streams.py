@@ -42,11 +42,12 @@ class _Expanding(io.RawIOBase):
 @contextmanager
 def open_bytes(path: Path) -> Iterator[io.BufferedReader]:
     """Open a file that may be compressed with gzip, bzip2, xz or Zstandard."""
-    # Without its name, xopen goes by the contents: browsers unpack a download and keep the ".gz".
+    # xopen gets the file without its name, so that it goes by the contents. Browsers may unpack a
+    # download and still call it ".gz".
     with path.open("rb") as named, open(named.fileno(), "rb", closefd=False) as file:
         unpacked = xopen(file, "rb", threads=0)
         stream = _Expanding(file, unpacked)
-        # A trial run refuses endless expansion before any time goes into parsing.
+        # Unpack the start once, so that a file that expands without end is refused before parsing.
         while file.tell() <= _TRIAL_BYTES and stream.read(_FIRST_BLOCK_BYTES):
             pass
         unpacked.seek(0)
@@ -58,7 +59,8 @@ def _open_text(path: Path, encoding: str | None) -> Iterator[io.TextIOWrapper]:
     with open_bytes(path) as file:
         opening = file.peek()[:_OPENING_BYTES]
         guess = chardet.detect(opening, include_encodings=_UNICODE, no_match_encoding="utf-8")
-        found = encoding or guess["encoding"] or "utf-8"  # a few control codes may be in a name
+        # Control characters in a name leave chardet without a guess, so UTF-8 is the default.
+        found = encoding or guess["encoding"] or "utf-8"
         if not encoding and not guess["encoding"] and b"\0" in opening:
             raise ValueError("It is not text, nor in a format that widelda knows.")
         try:

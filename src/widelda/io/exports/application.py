@@ -46,7 +46,7 @@ def settle(
     settled = Settled(export, first_match(export.names, header))
     is_value = np.array([not matches(export.not_values, name) for name in header])
     last = first_match(export.after, header)
-    if last is not None and last >= (settled.name_column or 0):  # or else they were rearranged
+    if last is not None and last >= (settled.name_column or 0):  # unless the user moved the columns
         is_value[: last + 1] = False
     if export.marked_by and (found := _titled_row(grid, export.marked_by[0])):
         is_value &= [bool(matches(export.marked_by[1], mark)) for mark in grid.row(found[0])]

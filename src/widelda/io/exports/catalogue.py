@@ -17,7 +17,7 @@ EXPORTS = (
         names=("Protein IDs", "Majority protein IDs", "Sequence", "Proteins"),
         values=(
             "LFQ intensity (.+)",
-            r"Reporter intensity corrected (\d+\D.*)",  # with experiments, the rest are totals
+            r"Reporter intensity corrected (\d+\D.*)",  # named by experiment, if there are any
             r"Reporter intensity corrected (\d+)",
             r"Reporter intensity (\d+\D.*)",
             r"Reporter intensity (\d+)",
@@ -200,7 +200,8 @@ EXPORTS = (
 
 LABEL_FILES = (LabelFile("SIAMCAT", opening="#BINARY:", meaning=r"([-+]?\d+)=([^;]+)"),)
 
-# The counters that htseq-count and STAR write among the genes, and that outlive any merging.
+# Counts of unassigned reads, which htseq-count and STAR write among the genes. They are known by
+# name alone, since they stay in tables that users merge from those files.
 _HTSEQ = ("no_feature", "ambiguous", "too_low_aQual", "not_aligned", "alignment_not_unique")
 _STAR = ("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous")
 UNASSIGNED_READS = frozenset(

@@ -105,7 +105,7 @@ def matches(pattern: str, text: str) -> re.Match[str] | None:
 
 
 def first_match(patterns: tuple[str, ...] | str, texts: list[str]) -> int | None:
-    """The position of the first text that the first pattern with any match has."""
+    """The position of the first text that matches, trying the patterns in order of preference."""
     patterns = (patterns,) if isinstance(patterns, str) else patterns
     found = (at for each in patterns for at, text in enumerate(texts) if matches(each, text))
     return next(found, None)

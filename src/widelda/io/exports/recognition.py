@@ -14,7 +14,7 @@ from widelda.io.layout.set_aside import edges
 from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Sheet
 
-_SIGNS_WITHIN = 150  # columns of either end, so that a table's width costs nothing
+_SIGNS_WITHIN = 150  # columns searched at either end, so that a wide table is no slower
 _ANY_SIGN = "|".join(
     f"(?:{sign})" for each in EXPORTS for sign in (*each.signs[:1], each.corner) if sign
 )

@@ -29,7 +29,7 @@ def table_from_columns(columns: Sequence[pl.Series], request: Request, format_na
     numeric = (grid.kinds[1:] == NUMBER).any(axis=0) & ~(grid.kinds[1:] == WORD).any(axis=0)
     numeric |= [dtype.is_float() for dtype in dtypes]
     body = np.arange(1, len(grid.kinds))
-    # A row of labels turns every column into text, and then the types tell nothing.
+    # A row of labels makes every column text. Then the outline is inferred, as for a text file.
     outline = Outline(grid.row(0), body[:0], body, numeric, []) if numeric.any() else None
     table = table_from_grid(grid, request, format_name, outline)
     if {dtype for dtype in dtypes if dtype.is_float()} == {pl.Float32}:

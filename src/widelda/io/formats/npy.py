@@ -22,7 +22,7 @@ _is_for_workers: ContextVar[bool] = ContextVar("is_for_workers", default=False)
 
 @contextmanager
 def mapped_by_workers() -> Iterator[None]:
-    """Meanwhile a matrix is read as a Dask array, so that leaving out a part copies nothing."""
+    """Within this, a matrix is read as a Dask array, so that leaving out a part copies nothing."""
     token = _is_for_workers.set(True)
     try:
         yield

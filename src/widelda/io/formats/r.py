@@ -128,7 +128,10 @@ def _chosen(objects: Objects, wanted: str | None) -> ObjectPath:
 
 
 def _beside(objects: Objects, chosen: ObjectPath, request: Request) -> dict[ObjectPath, Frame]:
-    """What may describe the table, from the lists that hold it. A frame of numbers is an assay."""
+    """The frames and vectors that may describe the table, from the lists that it is in.
+
+    A frame of numbers only is another assay, unless it has a wanted column.
+    """
     return {
         where: each
         for where, each in objects.items()

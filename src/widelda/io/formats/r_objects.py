@@ -32,7 +32,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
-    """Numbers, with what their container says of them. An experiment's first assay is its main."""
+    """A matrix, with what its container says of it. An experiment's first assay is the main one."""
 
     values: Any
     row_names: list[str] | None = None
@@ -72,9 +72,10 @@ def _summarized_experiment(
 ) -> Iterator[tuple[ObjectPath, Matrix]]:
     """Also its subclasses, such as DESeqDataSet and SingleCellExperiment."""
     holder = attributes(slots["assays"])
-    holder |= dict(members(holder.get(".xData")))  # until 2019 they lay in a reference object
+    holder |= dict(members(holder.get(".xData")))  # before 2019, assays were kept in here
     assays = members(attributes(holder.get(".->data") or holder.get("data")).get("listData"))
-    ranges = attributes(slots.get("rowRanges"))  # if ranged, these hold rowData and the names
+    # A RangedSummarizedExperiment keeps rowData and the features' names in its rowRanges.
+    ranges = attributes(slots.get("rowRanges"))
     named = attributes(ranges.get("ranges") or ranges.get("partitioning")) or slots
     features = _frame((ranges or slots).get("elementMetadata")) or Frame([])
     features = replace(features, row_names=_names(named.get("NAMES")))

@@ -20,7 +20,7 @@ from widelda.io.limits import check_shape
 
 _OPENING = re.compile(rb"(RD[XAB][23]\r?\n)?([XAB])\r?\n")  # .RData's mark, and the encoding
 _NOTHING = RObject(parse_r_object_info(RObjectType.NILVALUE.value), None, None)
-_ALWAYS_FITS = 2**20  # values; shorter vectors are too many to ask the system about each
+_ALWAYS_FITS = 2**20  # values; checking free memory for each shorter vector would be slow
 # Type codes, from "R Internals" and R's serialize.c.
 _PAIRLIST, _STRING, _BYTECODE, _WEAK_REFERENCE, _RAW = 2, 9, 21, 23, 24
 _HAS_ATTRIBUTES, _HAS_TAG = 0x200, 0x400  # flags, above the type code in the lowest byte
@@ -140,7 +140,7 @@ class _Parser(ParserXDR):
         seen = [] if reference_list is None else reference_list
         flags = self.parse_int()
         kind, has_attributes = flags & 0xFF, flags & _HAS_ATTRIBUTES
-        if kind == _STRING and not has_attributes:  # most of a file's objects, so done briefly
+        if kind == _STRING and not has_attributes:  # most objects are strings: a fast path
             length = self.parse_int()
             return RObject(_STRING_INFO, None if length == -1 else self.parse_string(length), None)
         if kind == _PAIRLIST:
@@ -164,7 +164,7 @@ class _Parser(ParserXDR):
         return _NOTHING
 
     def _parse_pairlist(self, flags: int, seen: list[RObject]) -> RObject:
-        """In a loop: a session has a cell for each object, which may be too many for recursion."""
+        """Parse in a loop: a saved workspace has a cell for each object, too many for recursion."""
         cells = []
         while flags & 0xFF == _PAIRLIST:
             about = self.parse_R_object(seen) if flags & _HAS_ATTRIBUTES else None

@@ -93,7 +93,7 @@ def _read_by_column(path: Path, shape: tuple[int, int], n_values: int, field: st
         try:
             piece = scipy.io.mmread(io.BytesIO(f"{header}{end - start}\n".encode() + block))
             values[start:end], rows[start:end] = piece.data, piece.row
-        except ValueError:  # a blank line, or a fault that reading it whole will place
+        except ValueError:  # a blank line, or a fault whose line SciPy reports on the whole file
             return None
         is_in_order = (np.diff(piece.col, prepend=last_column) >= 0).all()
         if not is_in_order or not np.array_equal(values[start:end], piece.data):
@@ -108,7 +108,7 @@ def _read_by_column(path: Path, shape: tuple[int, int], n_values: int, field: st
 
 
 def _forward(file: BinaryIO) -> SimpleNamespace:
-    """SciPy's reader seeks back when it is let go, and aborts if the file has been closed."""
+    """The file without `seek`: SciPy seeks when its reader is freed, and aborts on a closed file."""
     return SimpleNamespace(read=file.read)
 
 

@@ -20,7 +20,10 @@ _RELATION = "{http://schemas.openxmlformats.org/officeDocument/2006/relationship
 
 
 def check_declared_sizes(path: Path) -> None:
-    """One stray cell in a far corner makes a worksheet as large as the rectangle around it."""
+    """Refuse a worksheet that is too large to load.
+
+    It is loaded as a full rectangle, so one stray cell in a far corner makes it huge.
+    """
     check_archive(path)
     with zipfile.ZipFile(path) as archive:
         for name in archive.namelist():

@@ -3,7 +3,7 @@
 They stand at the table's edges. No one sign sets a column aside, since a feature may have an odd
 name, odd values or an odd place. It takes two of:
 
-- a name that people give to such columns, with values that bear it out (these are two already);
+- a name that people give to such columns, with values that fit it (this counts as both signs);
 - a name in another style than the assay's;
 - values of another kind or scale than the assay's;
 - a place among the columns of text, or among others of these.
@@ -19,7 +19,8 @@ from widelda.io.layout.majority import Items, Majority, has_fractions
 
 CLINICAL = "about the samples, so not a feature of the assay"
 
-# From the first, a table is an assay if its columns are of one kind; from the second, always.
+# A table with the fewest features is an assay only if its columns are of one kind. One with many
+# features always is.
 _FEWEST_FEATURES, _MANY_FEATURES = 20, 100
 _MOST_COLUMNS = 200  # at either edge
 _MOST_AMONG_TEXT = 40  # more numbers between two columns of text are an assay of their own
@@ -40,7 +41,7 @@ _AFTER = (
 
 
 def _repeats_or_counts(values: np.ndarray) -> bool:
-    """Codes: a few whole numbers that come in runs or evenly, or a number for each sample."""
+    """Whether these are codes: whole numbers that all repeat, or that number the samples."""
     codes, counts = np.unique(values, return_counts=True)
     is_dense = np.ptp(codes) < 3 * len(codes) and codes[0] in (0, 1) and len(codes) == len(values)
     return not has_fractions(values) and (counts.min() > 1 or is_dense)
@@ -62,10 +63,10 @@ _KINDS: dict[str, Callable[[np.ndarray], bool]] = {
     r"|(systolic|diastolic)( bp| blood pressure)?|post ?mortem interval|survival( time)?"
     r"|(os|pfs|dfs|follow ?up) (time|event|months|days)|n?reads|read ?(counts?|depth)|depth"
     r"|lib(rary)? ?size|total counts|n ?(count|feature|genes|counts|umi)( rna)?|(percent|pct) mito?"
-    r"|percent mt": lambda v: False,  # their names or values must differ from the assay's
+    r"|percent mt": lambda v: False,  # any values are plausible for these, so values are no sign
 }
 _NAMES = {re.compile(f"{_BEFORE}({names}){_AFTER}"): fits for names, fits in _KINDS.items()}
-# What could not be identified belongs to the assay, though its name and size differ.
+# A feature such as "Other" or "unassigned" belongs to the assay, though its name and size differ.
 _REMAINDER = re.compile(
     r"others?\b|un(assigned|classified|known|mapped|integrated|identified|named)"
 )
@@ -81,7 +82,8 @@ def find_clinical(features: Items, texts: Sequence[float], known: Collection[str
     assay = Majority(features, typical)
     if len(items) < _MANY_FEATURES and not _is_one_kind(assay):
         return []
-    # Text throughout the table, such as a flag beside each value, marks no edge.
+    # Columns of text show where the clinical part ends, unless they run through the whole table, as
+    # a flag beside each value does.
     if sum(typical[0] < at < typical[-1] for at in texts) > 1:
         texts = []
     reach = min(_MOST_COLUMNS, len(items) // 2)
@@ -97,7 +99,11 @@ def is_usual_name(name: str) -> bool:
 
 
 def _is_one_kind(assay: Majority) -> bool:
-    """A small clinical table mixes codes and scores with measurements, under unrelated names."""
+    """Whether the columns look like one assay's: named alike, or nearly all measurements.
+
+    A small clinical table, in contrast, mixes codes and scores with measurements, under unrelated
+    names.
+    """
     measured = [has_fractions(values) or np.ptp(values) > _MOST_CODES for values in assay.probes]
     return assay.has_pattern or bool(np.mean(measured or [0]) >= 0.9)
 
@@ -105,12 +111,13 @@ def _is_one_kind(assay: Majority) -> bool:
 def _from_edge(
     edge: list[int], assay: Majority, texts: Sequence[float], known: Collection[str]
 ) -> list[int]:
-    """`edge` runs from one end of the table inwards."""
+    """The clinical columns among `edge`, which runs from one end of the table inwards."""
     names, inwards = assay.items.names, np.sign(edge[-1] - edge[0])
     depths = [int(np.searchsorted(inwards * np.array(edge), inwards * at)) for at in texts]
     deepest = max((d for d in depths if d <= _MOST_AMONG_TEXT and d < len(edge)), default=0)
     found: list[int] = []
-    doubtful: list[int] = []  # oddly named: they count if a sure one follows further in
+    # Columns with just one sign. They are set aside only if a sure one follows further in.
+    doubtful: list[int] = []
     last = -1
     for depth, at in enumerate(edge):
         if depth > max(last + _MOST_BETWEEN, deepest):

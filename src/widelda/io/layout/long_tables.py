@@ -21,7 +21,7 @@ from widelda.io.samples.replicates import MOST_VALUES
 from widelda.io.table import Request, Table
 from widelda.messages import counted, listed, option
 
-_MOST_COLUMNS = 40  # a wider table that is no known export has a column for each feature
+_MOST_COLUMNS = 40  # a table with more is not long, unless it is a known export
 _PROBES = 2000  # rows enough to show that a column varies, without reading it all
 _FEATURES = re.compile(r"name|assay|analyte|taxon|taxa|species|genus|marker|lipid|target|symbol")
 _COUNTS = re.compile(r"(read |raw )?counts?|reads|abundance|n")
@@ -146,7 +146,8 @@ def _clear_roles(
         and not any(_is_constant(grid, outline.body, at, key) for key in keys)
     ]
     says_so = [at for at in varying if _VALUES.fullmatch(words[at])]
-    # Subjects that each had several compounds may be a wide table, unless the headings agree.
+    # A wide table may repeat subjects and compounds too. With several columns of numbers, it counts
+    # as long only if one has a heading for values, such as "intensity".
     if len(says_so) == 1 and len(varying) <= MOST_VALUES:
         return [at_sample, at_feature, says_so[0]]
     if len(varying) == 1:

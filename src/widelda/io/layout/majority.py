@@ -11,12 +11,12 @@ import numpy as np
 
 from widelda.core.blocks import evenly_spaced
 
-_PROBES = 60  # items that stand for the rest
+_PROBES = 60  # rows or columns that are looked at, in place of all
 _DEPTH = 400  # values looked at in each
-_RANGE_PROBES = 8  # the range comes from every item, at this many places
-_MOST = 0.9  # a trait is shared if so many have it: real lists of names have exceptions
-_FAR = 2  # a typical value this many times the largest of all others is on another scale
-_FEWEST_VALUES = 6  # fewer may be whole, or large, by chance
+_RANGE_PROBES = 8  # values taken from every row or column, to find the largest
+_MOST = 0.9  # the share of names that must have a trait, since real lists have exceptions
+_FAR = 2  # a median this many times the largest of all other values is on another scale
+_FEWEST_VALUES = 6  # with fewer, all may be whole or large by chance
 _DIGITS = re.compile(r"\d+")
 
 
@@ -38,7 +38,10 @@ class Items:
 
 
 class Majority:
-    """The style of the names, and the kind of the values, of the items at `typical`."""
+    """What most rows or columns share: the style of their names, and the kind of their values.
+
+    It is learnt from the items at the positions `typical`. Others can then be compared with it.
+    """
 
     def __init__(self, items: Items, typical: np.ndarray) -> None:
         self.items, self.typical = items, typical
@@ -94,7 +97,8 @@ def has_fractions(values: np.ndarray) -> bool:
 def _traits(name: str) -> tuple:
     """How a name begins and ends, apart from its digits, and which kinds of character it has."""
     shape = _DIGITS.sub("0", name)
-    ending = shape[-2:] if shape[-1:] != "0" else name  # a closing number is no pattern
+    # Names that merely end in a number do not end alike, so each gets an ending of its own.
+    ending = shape[-2:] if shape[-1:] != "0" else name
     return (
         shape[:1],
         ending,

@@ -22,7 +22,7 @@ from widelda.io.table import Annotations, Request, Table, described
 from widelda.messages import counted
 
 _OPENING = 60  # units, labels and titles stand within this many rows or columns of the start
-_MOST_KINDS = 30  # of annotation carried beside each feature
+_MOST_KINDS = 30  # annotations that are kept for each feature
 _NO_ANNOTATIONS = (UNREPORTED, set_aside.DROPPED, SUMMARY, UNASSIGNED)
 
 
@@ -109,7 +109,7 @@ def measured_block(
 
 
 def _name_the_unnamed(side: Side, request: Request) -> None:
-    """Let options name a row or column as messages do, by its place."""
+    """Name an unnamed row or column by its place, as in "column 3", if an option uses it."""
     asked = {
         name for name in (*request.wanted, *request.drop) if name.startswith(("row ", "column "))
     }
@@ -146,12 +146,13 @@ def _read_samples_in_rows(
     first_sample = int(np.argmax((rows.kinds[:_OPENING, outline.numeric] != WORD).any(axis=1)))
     units = np.flatnonzero(rows.kinds[: first_sample + 1].max(axis=1) == WORD).tolist()
     rows.set_aside([row for row in units if set_aside.is_text(rows, row, outline.numeric)], TEXT)
-    if settled.name_column is not None:  # the empty lines of an export, once a column is added
+    # An export's empty lines are no longer empty once a user has added a column.
+    if settled.name_column is not None:
         is_empty = rows.kinds[:, outline.numeric].max(axis=1) <= MISSING
         rows.set_aside(
             np.flatnonzero(is_empty & (rows.kinds[:, settled.name_column] <= BLANK)), UNREPORTED
         )
-    if 0 not in wanted:  # or else the rows' first entries are classes
+    if 0 not in wanted:  # a first column of labels holds no names such as "LOD"
         non_samples.set_aside_rows(rows, outline.numeric, request)
     rows.set_aside(find_summaries(rows, outline.numeric, are_samples=True), SUMMARY)
     set_aside.text(columns, rows.kept, request.model_features)
@@ -254,7 +255,8 @@ def _read_samples_in_columns(
         table.sample_names = header.tolist()
     if naming is not None:
         table.feature_names = as_array(rows.names)[features].tolist()
-    # A heading that comes again, as "call" does after each sample, is about single values.
+    # A repeated heading, such as "call" after each sample, describes single values and not the
+    # features.
     uses = Counter(columns.names)
     about = [
         at
@@ -285,7 +287,7 @@ def _description_titles(grid: Grid, outline: Outline, request: Request) -> list[
         at = next((at for at, cell in enumerate(cells) if cell), len(cells))
         at = next(iter(request.positions(cells)), at if at < first_numeric else -1)
         titles.append((cells[at] if at >= 0 else f"row {grid.lines[row]}", at))
-    # The other titles stand in the same column as one that an option names.
+    # A row whose title was not found may have it in the column where an option's name was found.
     at = next((at for name, at in titles if request.positions([name])), -1)
     for place, row in enumerate(outline.descriptions):
         if titles[place][1] < 0 < at and np.argmax(grid.kinds[row] > BLANK) == at:

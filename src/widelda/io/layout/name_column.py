@@ -18,7 +18,9 @@ from widelda.io.samples.joins import best_join
 from widelda.io.table import Request
 
 _MOSTLY_DISTINCT = 0.8  # a first column of names may hold a few replicates
-_FEW = 0.2  # distinct entries a row; even probes share their genes less than this
+# A column with fewer distinct entries than this share of the rows holds categories. Gene symbols
+# have more, even where several probes share a gene.
+_FEW = 0.2
 _COUNTS_ROWS = "it numbers the rows"
 
 

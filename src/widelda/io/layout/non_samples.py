@@ -17,8 +17,10 @@ from widelda.io.table import Request
 _NUMBER_LIST = re.compile(r"\d+(\s*(;|\||/+|,\s|\s)\s*\d+)+;?")
 _PROFILE = 400  # features over which a column is compared with the samples
 _FEWEST_IN_PROFILE = 30  # a correlation over fewer says little
-_OUT_OF_ORDER = 0.45  # from 5% to 95% of the steps go up
-_ALIKE, _UNRELATED = 0.6, 0.25  # rank correlations with the mean sample
+_OUT_OF_ORDER = 0.45  # a row is out of order if the share of rising steps is this near to half
+# Rank correlations with the mean sample: all samples are above the first, and a column that is no
+# sample is below the second.
+_ALIKE, _UNRELATED = 0.6, 0.25
 
 
 def set_aside_rows(rows: Side, numeric: np.ndarray, request: Request) -> None:
@@ -31,7 +33,8 @@ def set_aside_rows(rows: Side, numeric: np.ndarray, request: Request) -> None:
     if len(opening) == 2 and rows.names[opening[0]] not in in_sheet:
         inner = columns[len(columns) // 10 : -1]  # a label or an identifier may stand at an end
         first, second = (rows.values(at, inner) for at in opening)
-        # Along a growth curve, the next sample is nearly in order too.
+        # An evenly rising first row is an axis only if the next row is out of order. In growth
+        # curves, every sample rises.
         if is_axis(first) and abs(np.mean(np.diff(second) > 0) - 0.5) < _OUT_OF_ORDER:
             rows.set_aside(opening[0], ABOUT_FEATURES)
 
@@ -102,7 +105,10 @@ def set_aside_columns(
 
 
 def _in_sheet(columns: Side, kept: np.ndarray, request: Request) -> np.ndarray:
-    """The columns that the sheet names. Where they are "Area S1", ..., "Score" is set aside."""
+    """The columns that the sheet names.
+
+    If they share a prefix or suffix, as "Area S1" and "Area S2" do, those without it are set aside.
+    """
     if request.sheet is None or request.sheet.by_position:
         return kept[:0]
     names = as_array(columns.names)[kept].tolist()
@@ -116,7 +122,7 @@ def _in_sheet(columns: Side, kept: np.ndarray, request: Request) -> np.ndarray:
 
 
 def _is_unrelated(items: Items, position: int, samples: np.ndarray) -> bool:
-    """Samples agree on which features are high and which low. Whether this column does not."""
+    """Whether the samples agree on which features are high and low, and this column does not."""
     columns = np.append(samples[evenly_spaced(len(samples), _FEWEST_IN_PROFILE)], position)
     values = items.values(columns[:, None], evenly_spaced(items.length, _PROFILE))
     values = values[:, np.isfinite(values).all(axis=0)]

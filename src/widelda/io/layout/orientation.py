@@ -25,7 +25,8 @@ def has_features_in_rows(
             return down > across
     if request.sheet is not None and not request.sheet.by_position:
         top, side = (best_join(names, request.sheet) for names in ([header], margins))
-        # Where both sides are numbered, the sheet names all the samples and few of the features.
+        # The stronger match decides. If it is close, as where rows and columns are both numbered,
+        # the samples are the side of which the sheet names the larger share.
         shares = top.count / max(len(header) - 1, 1), side.count / len(margins[0])
         for first, second in ((top.evidence, side.evidence), shares):
             if max(first, second) > 2 * min(first, second):
@@ -37,7 +38,8 @@ def has_features_in_rows(
                 return found
     lacks_names = not request.header or all(map(str.isdecimal, request.model_features))
     if request.is_for_model and lacks_names:
-        # Only the model's number of features is left to go by; names and labels add a few.
+        # Without names, the features are the side that is as long as the model is wide, with up to
+        # three extra rows or columns for names and labels.
         across, down = (
             len(side) - request.model_width in range(4) for side in (header, margins[0])
         )
@@ -113,14 +115,16 @@ def _holds_row_named(
         column = find_name(name, header, exact)
         is_row = any(
             (at := find_name(name, names, exact)) is not None
-            and (column is None or names.count(names[at]) == 1)  # or else it is a class
+            and (column is None or names.count(names[at]) == 1)  # a name that repeats is a class
             for names in (described, *margins)
         )
         if is_row and column is not None:
             if column == 0 or name.isdigit():  # a class may share the name of its column
                 return False
             raise ValueError(f"Both a row and a column are named {name!r}. Pass {_choice()}.")
-        if column == 0:  # the corner heads a row and a column; labels are the one that repeats
+        # The corner cell heads both the first row and the first column. The labels are in the one
+        # whose entries repeat.
+        if column == 0:
             across, down = _repeats(header[1:]), _repeats(margins[0])
             is_names = len(set(margins[0])) == len(margins[0]) > 5 and not across
             return None if is_names else across and not down

@@ -15,15 +15,18 @@ from widelda.messages import counted, listed, option
 
 HEADER_WITHIN = 200  # rows; instruments write long preambles, but none this long
 _PROBES = 100  # columns looked at in each row, so that width costs nothing
-_MOST_FOOTNOTES = 50  # more closing lines without numbers are a damaged table
-_MOST_NAME_COLUMNS = 12  # names come early among the columns of text
+_MOST_FOOTNOTES = 50  # more lines without numbers at the end mean that the table is damaged
+_MOST_NAME_COLUMNS = 12  # the rows' names are looked for in only so many of the first columns
 _UNITS = re.compile(r"|\W*units?\W*", re.IGNORECASE)
 _REMARK = re.compile(r"[*†‡]|[^:]*[^\W\d]\s?:(\s|$)")
 
 
 @dataclass(frozen=True, eq=False)
 class Outline:
-    """Positions in a grid. `numeric` says which columns mostly hold numbers."""
+    """A grid's header, with the numbers of the rows that describe its columns and of the body's.
+
+    `numeric` says which columns mostly hold numbers.
+    """
 
     header: list[str]
     descriptions: np.ndarray
@@ -213,7 +216,8 @@ def _shift(grid: Grid, row: int, last_numeric: int) -> int:
         return 0
     if kinds[width - 1] == ABSENT:
         return 1
-    # A spreadsheet pads the short header, and then only its first name gives it away.
+    # A spreadsheet pads R's short header with an empty last cell. The only sign left is that the
+    # first heading looks like the second, though the column under it holds names.
     has_names = (below[:, 0] == WORD).all() and width - 1 == last_numeric
     first, second = (name.rstrip("0123456789") for name in grid.names(row, np.arange(2)))
     alike = first[:2] == second[:2] or len(first) == len(second)
@@ -228,14 +232,14 @@ def _are_whole(grid: Grid, row: int, columns: np.ndarray) -> bool:
 def _require_names(
     grid: Grid, row: int, columns: np.ndarray, header: list[str], request: Request
 ) -> None:
-    """Numbers can be names, such as wavelengths, but a first sample must not pass for them."""
+    """Refuse a header of numbers that may be a first sample. Wavelengths and codes pass."""
     words = [name for name, kind in zip(header, grid.kinds[row], strict=False) if kind == WORD]
     corner = header[0]
     if not corner or names_features(corner) or is_scale(corner) or request.positions(words):
         return
     under = grid.names(row + 1, np.flatnonzero(grid.kinds[row + 1, :_PROBES] == WORD))
     if set().union(*map(telling_words, words[:_PROBES])) - set().union(*map(telling_words, under)):
-        return  # as in "Accession number, 1, 2, 3"
+        return  # headings such as "Accession number" show that this is a header
     known = request.model_features | request.sheet_entries
     if 2 * len(known.intersection(header)) > len(header):
         return
@@ -294,7 +298,8 @@ def _marks_roles(grid: Grid, row: int, columns: np.ndarray) -> bool:
 def _first_footnote(grid: Grid, start: int, last_numeric: int) -> int:
     """Where the closing remarks begin: at "Notes:" or "* ...", or at prose after an empty line.
 
-    A line that was cut short does neither, unless it looks like the row before it.
+    A row of data that was cut short shows neither sign, so it stays and is refused later. If the
+    row before opens like a remark too, that is just the style of the names.
     """
     first = n_rows = len(grid.kinds)
     while first > max(start + 1, n_rows - _MOST_FOOTNOTES):

@@ -20,17 +20,21 @@ TEXT = "text, not measurements"
 IDENTIFIERS = "identifiers, not measurements"
 ROW_NUMBERS = "it numbers the samples, so it is not a feature"
 ABOUT_FEATURES = "annotation of the features"
-UNREPORTED = ""
-MOST_ANNOTATIONS = 1000  # more text than this is features written as text, such as genotypes
+UNREPORTED = ""  # set aside without a mention in the summary
+MOST_ANNOTATIONS = 1000  # more columns of text are features written as text, such as genotypes
 EDGE = 40  # annotation stands within this many columns of either end
-# Fewer samples than this fall in order, or all differ, by chance in some column of counts.
+# With fewer samples, some column of counts rises throughout, or has no ties, just by chance.
 _BEYOND_CHANCE = 12
-_SHORTEST_AXIS = 16  # values; a few may well be in order, and evenly so
+_SHORTEST_AXIS = 16  # values; fewer may be evenly spaced by chance
 
 
 @dataclass(eq=False)
 class Side:
-    """The body's rows, or its columns. Item i is at `positions[i]` in the grid."""
+    """The body's rows, or its columns, so that one rule serves for both. Each is called an item.
+
+    Item i is at `positions[i]` in the grid, and `across` are the positions of the other side.
+    `words` locates the cells of text, and `aside` says why each item was set aside.
+    """
 
     grid: Grid
     is_rows: bool
@@ -124,7 +128,7 @@ def identifiers(side: Side, others: np.ndarray, request: Request) -> None:
         rises = side.values(items, samples[1]) - side.values(items, samples[0]) == 1
         ends = side.values(items, samples[-1]) - side.values(items, samples[0]) == n - 1
         suspects.update(items[rises & ends].tolist())
-    # Where feature after feature rises in step, that is the data and no numbering.
+    # If the first few features all rise in steps of one, that is the data, and no row numbers.
     is_trend = len(items) > 2 and all(
         numbers_the_samples(side.values(item, samples), True) for item in items[:4]
     )
@@ -132,7 +136,8 @@ def identifiers(side: Side, others: np.ndarray, request: Request) -> None:
     for item in suspects:
         name, values = side.names[item], side.values(item, samples)
         present = values[~np.isnan(values)]
-        may_be_gene = name.lower() == "run" and len(items) > EDGE  # its values decide, later
+        # "run" is also a gene. In a wide table, `clinical` decides later from its values.
+        may_be_gene = name.lower() == "run" and len(items) > EDGE
         if name in request.known_features or may_be_gene or 2 * np.count_nonzero(present) < n:
             continue
         is_first = item == items[0] and not side.is_rows
@@ -165,7 +170,10 @@ def identifiers(side: Side, others: np.ndarray, request: Request) -> None:
 
 
 def _is_named_as_counter(columns: Side, item: int) -> bool:
-    """V1 before V2 is a feature, and so is N after the samples' names."""
+    """Whether its heading is one for row numbers, and not a feature's.
+
+    V1 is a feature if V2 follows it, and so is N if it follows the samples' names.
+    """
     name, following = [*columns.names[item : item + 2], ""][:2]
     if (name.lower(), following.lower()) in (("v1", "v2"), ("1", "2"), ("x", "y")):
         return False
@@ -211,7 +219,7 @@ def numbers_the_samples(values: np.ndarray, is_first: bool) -> bool:
 
 
 def ends(columns: Side, known: frozenset[str]) -> None:
-    """Set aside empty columns on either side of the measurements, and scribbles to their right."""
+    """Set aside empty columns at either end of the measurements, and unnamed ones at the right."""
     is_blank = columns.kinds.max(axis=1) <= BLANK
     for order in (range(len(is_blank)), range(len(is_blank) - 1, -1, -1)):
         for at in order:

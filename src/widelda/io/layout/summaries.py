@@ -18,7 +18,7 @@ UNASSIGNED = "reads that belong to no gene"
 _TOTAL = re.compile(r"(grand )?totals?|sum")
 _MEAN = re.compile(r"(mean|average|median)( sd| sem?)?")
 _SPREAD = re.compile(r"sd|stdev|std( ?dev)?|standard deviation")
-# Those without a check count only beside one that passes its own.
+# A statistic that `_CHECKS` cannot verify, such as CV, is set aside only beside one that it can.
 _STATISTIC = re.compile(
     rf"{_TOTAL.pattern}|{_MEAN.pattern}|{_SPREAD.pattern}|cv|rsd|sem?|standard error|var(iance)?"
     r"|min(imum)?|max(imum)?|range|iqr|n|count"
@@ -44,7 +44,7 @@ def unassigned_reads(names: Sequence[str], known: frozenset[str]) -> list[int]:
 def find_summaries(
     side: Side, others: np.ndarray, known: frozenset[str] = frozenset(), are_samples: bool = False
 ) -> list[int]:
-    """Totals and statistics of the other items. The values must bear the name out."""
+    """The items that are totals or statistics of the others, by their name and their values."""
     items, across = np.flatnonzero(side.kept), np.flatnonzero(others)
     across = across[:: max(1, len(across) // 1000)]
 
@@ -83,7 +83,8 @@ def _first_statistic(values: np.ndarray, names: list[str], are_samples: bool) ->
         )
     if misfits.min() <= _ROUNDING:
         return end + int(np.argmax(misfits <= 2 * misfits.min() + 1e-12))
-    # Either may date from before the table was filtered.
+    # A mean or a total may date from before the table was filtered, and so no longer fit. Then the
+    # name is enough for a mean among samples, and a total need only be the largest.
     if are_samples and any(_MEAN.fullmatch(name) for name in names):
         return end
     for at, name in enumerate(names, end):
@@ -93,7 +94,7 @@ def _first_statistic(values: np.ndarray, names: list[str], are_samples: bool) ->
 
 
 def _misfit(parts: np.ndarray, claims: np.ndarray, names: list[str]) -> float:
-    """The typical relative error of the row that best is the statistic which its name says."""
+    """The median relative error of the claim that best fits the statistic it is named for."""
     best = np.inf
     for claim, name in zip(claims, names, strict=True):
         for pattern, statistic in _CHECKS:
@@ -110,7 +111,7 @@ def _sums_up(side: Side, items: np.ndarray, across: np.ndarray) -> bool:
         return False
     last = side.values(items[-1], across)
     nonzero = np.flatnonzero(np.abs(last) > 0)
-    # Zeros add up to zero anywhere, so half of the probes avoid them.
+    # A total of zero is the sum of any zeros and proves little, so half of the probes avoid it.
     at = np.union1d(_spread(nonzero), _spread(np.flatnonzero(last == 0)))
     dropped = [item for item, why in side.aside.items() if why == DROPPED and item < items[-1]]
     n_wrong, n_telling = np.zeros(2), 0
@@ -120,10 +121,11 @@ def _sums_up(side: Side, items: np.ndarray, across: np.ndarray) -> bool:
             total = np.nansum(values)
             with_dropped = total + np.nansum(side.values(np.array(dropped, dtype=int), other))
             n_wrong += ~np.isclose([total, with_dropped], claim, rtol=1e-3, atol=0)
-            # A numeric label or identifier among the probes need not add up.
+            # A few probes may fail, since one may have hit a numeric label or identifier.
             if n_wrong.min() > len(at) // 8:
                 return False
-            # The copy of one item adds up too, where the others are small or zero.
+            # A mere copy of one item also equals the sum, if the others are near zero. So a probe
+            # is evidence only where no single item equals the total.
             n_telling += bool(claim) and not np.isclose(values, claim, rtol=1e-3, atol=0).any()
     return n_telling >= 3
 

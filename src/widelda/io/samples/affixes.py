@@ -30,7 +30,7 @@ class Decoration:
 
 
 def find_decorations(names: Sequence[str], known: set[str]) -> Counter[Decoration]:
-    """What stands around a known name in each of `names` that holds one as whole words."""
+    """Count the prefixes and suffixes around known names, where `names` hold one as whole words."""
     folded = set(spellings(known, Rung.PUNCTUATION))
     lengths = {len(_WORD.findall(name)) for name in folded} - {0}
     probes = names[:: max(1, len(names) // _PROBES)]
@@ -40,7 +40,7 @@ def find_decorations(names: Sequence[str], known: set[str]) -> Counter[Decoratio
 
 
 def _around(name: str, folded: set[str], lengths: set[int]) -> Decoration | None:
-    """`lengths` are the numbers of words that the known names have."""
+    """What surrounds the longest known name in this one. `lengths` are their counts of words."""
     name = name.strip()
     words = [word.span() for word in _WORD.finditer(name)]
     spans = [

@@ -6,7 +6,7 @@ from widelda.io.cells.numbers import as_numbers
 from widelda.io.name_lists import as_array
 from widelda.io.samples.labels import is_missing, tidy_labels
 
-_MOST_CATEGORIES = 200  # more distinct entries are names, whose spellings are not to be merged
+_MOST_CATEGORIES = 200  # a column with more holds names, so its spellings are not merged
 
 
 def typed(texts: np.ndarray, exact: bool = False) -> np.ndarray:

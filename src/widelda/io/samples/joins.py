@@ -92,7 +92,7 @@ def _name_set(names: Iterable[str]) -> NameSet:
 
 
 def _weight(column: str, shared: Iterable[str], known: NameSet, rung: Rung) -> float:
-    """Any two tables have their row numbers in common, so those count least."""
+    """The evidence in one shared name. Any two tables share row numbers, so those count least."""
     if not all(map(_NUMBER.fullmatch, spellings(shared, rung))):
         return NAME_WEIGHT
     row_numbers = set(map(str, range(len(known.names) + 1)))

@@ -15,8 +15,10 @@ from widelda.io.table import Annotations
 from widelda.messages import listed, option
 from widelda.study.inputs import about_continuous
 
-_FEW_CLASSES, _MOST_CLASSES = 10, 100  # what studies usually have, and what is still suggested
-_MOSTLY_DISTINCT = 0.8  # classes a sample; past this, most samples have no second of their class
+# As labels, columns with few classes are suggested first, and those with over the most not at all.
+_FEW_CLASSES, _MOST_CLASSES = 10, 100
+# With more classes than this share of the samples, most samples are alone in their class.
+_MOSTLY_DISTINCT = 0.8
 _ERROR = re.compile(SPREADSHEET_ERROR)
 
 

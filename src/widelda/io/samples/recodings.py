@@ -12,7 +12,9 @@ from widelda.io.layout.set_aside import edges
 from widelda.io.table import Request, Table
 
 RECODES = "it recodes the label, so it is not a feature"
-_OUTERMOST = 5  # people add such a column at either end; further in, it is a perfect marker
+# Columns searched at either end, where people add a coded label. One further in that follows the
+# label is taken for a feature that separates the classes perfectly.
+_OUTERMOST = 5
 _PROBES = 30
 _LABEL_WORDS = re.compile(
     r"labels?|class(es)?|y|target|outcome|response|status|group|diagnosis|dx|case"
@@ -52,7 +54,10 @@ def set_aside_recodings(table: Table, label: str, y: np.ndarray, request: Reques
 
 
 def _unlike_the_rest(X: np.ndarray, names: list[str], found: list[int], label: str) -> list[int]:
-    """Among features that are all codes, or all named alike, one may follow the label by merit."""
+    """Those of `found` that are named like a label, or differ from the other features.
+
+    Where all features are codes, or all are named alike, a real one may follow the label exactly.
+    """
     if len(found) in (0, len(names)):
         return []
     others = np.delete(np.arange(len(names)), found)

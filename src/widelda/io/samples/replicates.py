@@ -11,7 +11,7 @@ from widelda.io.samples.labels import is_missing
 from widelda.io.table import Request, Table
 from widelda.messages import counted, listed, option
 
-MOST_VALUES = 5  # a long table has one value a row, and perhaps its limits
+MOST_VALUES = 5  # columns of numbers in a long table: the value, and perhaps its limits
 
 
 def replicate_groups(
@@ -25,7 +25,7 @@ def replicate_groups(
         in_class[label].add(name)
     counts = Counter(name for name, label in zip(names, y, strict=True) if label is not None)
     repeated = [name for name, count in counts.items() if count > 1 and not is_missing(name)]
-    # A name that a whole class bears, such as "control" or "QC", is no sample's.
+    # A name that every sample of a class has, such as "control" or "QC", marks no replicates.
     of_classes = {min(own) for label, own in in_class.items() if label and len(own) == 1}
     if separate := [name for name in repeated if name in of_classes]:
         notes.append(
@@ -46,7 +46,7 @@ def replicate_groups(
 
 
 def refuse_long_table(table: Table, request: Request) -> None:
-    """Stop if two columns, of samples and of features, cross to give each row its one value."""
+    """Stop at a long table that was not reshaped: one row for each pair of sample and feature."""
     n, p = table.X.shape
     if p > MOST_VALUES or request.is_for_model or table.layout.endswith("long table"):
         return

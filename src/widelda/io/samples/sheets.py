@@ -71,7 +71,7 @@ def about_conflicts(table: Table, from_sheet: Annotations, used: list[str | None
 
 
 def _chosen_join(table: Table, sheet: Sheet, request: Request) -> Join:
-    """The best match, unless another is as good or the real names speak against it."""
+    """The best join. One by numbers is refused if another is as good, or if the names disagree."""
     own = {table.name_column or "sample names": table.sample_names or []}
     for name, texts in table.annotations.items():
         if name not in request.wanted and 2 * len(set(texts)) > len(texts):
@@ -115,7 +115,7 @@ def _chosen_join(table: Table, sheet: Sheet, request: Request) -> Join:
 def _refuse_row_numbers(
     join: Join, own: dict[str, list[str]], sheet: Sheet, headings: dict[str, str], request: Request
 ) -> None:
-    """Row numbers join nothing where both files have real names, and these differ."""
+    """Refuse a join by row numbers if both files also have real names, which did not match."""
     numbers = filter(str.isdecimal, spellings(join.bare(join.names), join.rung))
     if any(int(number) > max(len(join.names), len(sheet)) for number in numbers):
         return  # too large to be positions: they are identifiers
@@ -189,7 +189,7 @@ def _by_position(table: Table, sheet: Sheet, request: Request) -> tuple[Annotati
 
 
 def as_list(sheet: Sheet, request: Request) -> Sheet:
-    """A first row that holds a class which comes again is a sample, and no header."""
+    """The sheet as a list of samples. A heading that recurs in its column is the first sample's."""
     is_named = any(request.sheet_has(name) and not name.isdigit() for name in request.wanted)
     pairs = zip(sheet.heading, sheet.columns.values(), strict=False)
     recurs = any(cell != "" and cell in texts for cell, texts in pairs)
