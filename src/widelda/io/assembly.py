@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from widelda.io.blame import naming_options
 from widelda.io.dataset import Dataset
 from widelda.io.layout.clinical import CLINICAL, find_clinical
 from widelda.io.layout.majority import Items
@@ -24,24 +25,17 @@ from widelda.messages import counted, listed, option
 
 def assemble(table: Table, request: Request, path: Path) -> Dataset:
     set_aside_non_features(table, request)
-    for name in sorted(request.keep.difference(table.feature_names or ())) if request.keep else ():
-        if name in table.ignored:
-            raise ValueError(f"{name!r} cannot be kept as a feature ({table.ignored[name]}).")
-        raise labels.not_found("keep", name, table.annotations, table.feature_names or ())
-    n, p = table.X.shape
-    if not n or not p:
-        raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")
-    if request.features_in is not None and table.layout.endswith(request.features_in):
-        raise ValueError(
-            f"Its format fixes the layout ({table.layout}). Leave out {option('features_in')}."
-        )
-    refuse_long_table(table, request)
-    from_sheet, notes = join_sheet(table, request)
-    annotations = table.annotations | from_sheet
-    label = _label_name(table, request, annotations, from_sheet)
-    group = _resolved("group", request.group, annotations, table)
-    batch = _resolved("batch", request.batch, annotations, table)
-    covariates = [_resolved("covariates", name, annotations, table) for name in request.covariates]
+    # A dropped column is a suspect only if another option needs it.
+    needed = next((name for name in request.drop if request.positions([name])), None)
+    suspects = request.overrides | {"format": table.given_format, "drop": needed}
+    with naming_options(**suspects):
+        _check_table(table, request)
+        from_sheet, notes = join_sheet(table, request)
+        annotations = table.annotations | from_sheet
+        label = _label_name(table, request, annotations, from_sheet)
+        group = _resolved("group", request.group, annotations, table)
+        batch = _resolved("batch", request.batch, annotations, table)
+        covariates = [_resolved("covariates", c, annotations, table) for c in request.covariates]
     used = [label, group, batch, *covariates]
     notes += about_conflicts(table, from_sheet, used)
     y = None
@@ -49,12 +43,13 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         y, mergers = labels.tidy_labels(annotations[label], request.exact_labels)
         notes += [*mergers, *labels.about_missing(annotations[label], y)]
         if not request.is_for_model:
-            labels.require_classes(label, y, annotations)
+            with naming_options(**suspects):
+                labels.require_classes(label, y, annotations)
             same = set_aside_recodings(table, label, y, request)
             both = table.annotations | from_sheet
             annotations = {key: both[key] for key in both if key in used or key not in same}
     feature_names = _distinct_names(table.feature_names, table.X.shape[1], "feature", notes)
-    sample_names = _distinct_names(table.sample_names, n, "sample", notes)
+    sample_names = _distinct_names(table.sample_names, table.X.shape[0], "sample", notes)
     groups = _memberships(group, "Groups", annotations, request, notes)
     if request.group is None and y is not None and table.sample_names and not request.is_for_model:
         groups = replicate_groups(table.sample_names, sample_names, y, notes)
@@ -86,8 +81,8 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         if len(lacking):
             raise ValueError(
                 f"{group!r} is empty for {counted(len(lacking), 'labelled sample')} "
-                f"({listed(lacking, 3)}). Give each a group, or leave it out with "
-                f"{option('drop', 'NAME')}."
+                f"({listed(lacking, 3)}), and {option('group')} needs an entry for each. Fill "
+                f"them in, or leave those samples out with {option('drop', 'NAME')}."
             )
     return dataset
 
@@ -111,13 +106,37 @@ def set_aside_non_features(table: Table, request: Request, texts: Sequence[float
             table.set_aside([] if at is None else [at], CLINICAL, True)
 
 
+def _check_table(table: Table, request: Request) -> None:
+    """Refuse a table that is empty or long, or that contradicts the options."""
+    for name in sorted(request.keep.difference(table.feature_names or ())) if request.keep else ():
+        if name in table.ignored:
+            raise ValueError(
+                f"{name!r} cannot be kept as a feature ({table.ignored[name]}). Leave out "
+                f"{option('keep', name)}."
+            )
+        raise labels.not_found("keep", name, table.annotations, table.feature_names or ())
+    n, p = table.X.shape
+    if not n or not p:
+        raise ValueError(
+            f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}"
+            f"{request.asked_by(*table.ignored, *table.annotations)}."
+        )
+    if request.features_in is not None and table.layout.endswith(request.features_in):
+        raise ValueError(
+            f"Its format fixes the layout ({table.layout}). Leave out {option('features_in')}."
+        )
+    refuse_long_table(table, request)
+
+
 def _described(
     table: Table, annotations: Annotations, used: list[str | None], request: Request
 ) -> Annotations:
     """All that is known about the samples, but for their label and names."""
     label, *design = used
     if label is not None and label in design[2:]:
-        raise ValueError(f"{label!r} is the label, so it cannot be a covariate too.")
+        raise ValueError(
+            f"{label!r} is the label, so it cannot be a covariate too{request.asked_by(label)}."
+        )
     names = list(annotations)
     dropped = [names[at] for name in request.drop if (at := find_name(name, names)) is not None]
     left_out = {*dropped, label, table.name_column}

@@ -13,6 +13,7 @@ from widelda.core.blocks import as_blocks
 from widelda.io.cells.numbers import as_texts
 from widelda.io.matching import COLUMNS, find_name, spellings
 from widelda.io.subsets import features_at
+from widelda.messages import option
 
 Annotations = dict[str, np.ndarray]
 NONE = "none"  # as the group or the batch: there is none, so do not look for one
@@ -67,6 +68,24 @@ class Request:
         hint = None if self.model_label in self.model_features else self.model_label
         design = [name for name in (self.group, self.batch) if name != NONE]
         return [name for name in (self.label, *design, *self.covariates, hint) if name is not None]
+
+    @property
+    def overrides(self) -> dict[str, str | None]:
+        """The options that, if given, replace what would be recognised from the file."""
+        names = ("worksheet", "features_in", "encoding", "separator")
+        return {name: getattr(self, name) for name in names}
+
+    def asked_by(self, *names: str) -> str:
+        """For a message, the options that name any of these: " (label='state')", or else ""."""
+        given = [("label", self.label), ("group", self.group), ("batch", self.batch)]
+        given += [("covariates", name) for name in self.covariates]
+        given += [("drop", name) for name in self.drop]
+        options = [
+            option(argument, name)
+            for argument, name in given
+            if name is not None and find_name(name, names) is not None
+        ]
+        return f" ({', '.join(options)})" if options else ""
 
     @cached_property
     def known_features(self) -> frozenset[str]:
@@ -125,6 +144,7 @@ class Table:
     feature_annotations: Annotations = field(default_factory=dict)
     below_detection: np.ndarray | None = None
     has_only_features: bool = False
+    given_format: str | None = None  # the option `format`, for messages
 
     def set_aside(self, positions: Sequence[int], reason: str, annotates: bool = False) -> None:
         """Take named features out of X. If they are about the samples, they become annotations."""

@@ -67,8 +67,8 @@ def read_table(path: Path, request: Request) -> Table:
     kept = [at for at in range(len(names)) if at not in texts]
     if not kept:
         raise ValueError(
-            "It has no numeric attributes, and features must be numbers. Convert them first, "
-            "with Weka's NominalToBinary or StringToWordVector filter."
+            f"It has no numeric attributes{request.asked_by(*names)}, and features must be "
+            "numbers. Convert them first, with Weka's NominalToBinary or StringToWordVector filter."
         )
     table.X, table.feature_names = X[:, kept], [names[at] for at in kept]
     table.annotations = {names[at]: as_array(cells) for at, cells in sorted(texts.items())}

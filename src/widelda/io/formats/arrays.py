@@ -62,7 +62,9 @@ def table_from_arrays(
     n, p = table.X.shape
     for key in labels:
         if len(texts[key]) != n:
-            raise ValueError(f"{key!r} has {len(texts[key]):,} values, for {n:,} samples.")
+            raise ValueError(
+                f"{key!r} has {len(texts[key]):,} values, for {n:,} samples{request.asked_by(key)}."
+            )
     for key, values in texts.items():
         mostly_distinct = 2 * len(set(values)) > len(values) and key not in labels
         is_text = np.asarray(arrays[key]).dtype.kind in "USO"
@@ -92,7 +94,10 @@ def _matrix_name(arrays: dict[str, Any], request: Request) -> str:
     ]
     if request.worksheet is not None:
         if (at := find_name(request.worksheet, matrices)) is None:
-            raise ValueError(f"It has no matrix {request.worksheet!r}, only {listed(matrices)}.")
+            raise ValueError(
+                f"It has no matrix {request.worksheet!r}, only {listed(matrices)}. Choose one with "
+                f"{option('worksheet')}."
+            )
         return matrices[at]
     wide = [key for key in matrices if min(arrays[key].shape) > 1]
     wide = [key for key in wide if _last_part(key) not in LABEL_NAMES]
@@ -104,7 +109,10 @@ def _matrix_name(arrays: dict[str, Any], request: Request) -> str:
         raise ValueError(
             f"It holds the matrices {listed(wide)}. Choose one with {option('worksheet', 'NAME')}."
         )
-    raise ValueError(f"It holds no matrix of numbers, only {listed(arrays) or 'other things'}.")
+    raise ValueError(
+        f"It holds no matrix of numbers, only {listed(arrays) or 'other things'}"
+        f"{request.asked_by(*labels)}."
+    )
 
 
 def _as_list(array: Any, shape: tuple[int, int]) -> np.ndarray | None:

@@ -41,7 +41,10 @@ def read_sheet(path: Path, request: Request) -> Sheet:
 
 
 def _meanings(marks: list[str], names: list[str]) -> tuple[dict[str, str], tuple[str, ...]]:
-    """GenePattern counts the names from 0. GSEA takes them in the order in which marks appear."""
+    """The class that each mark in the third line stands for, and a note if that is in doubt.
+
+    GenePattern numbers the classes from 0. GSEA takes them in the order in which the marks appear.
+    """
     if set(marks) <= set(names):
         from_zero = {str(number): name for number, name in enumerate(names)}
         are_numbers = "0" in marks and set(marks) <= from_zero.keys()

@@ -56,8 +56,9 @@ def read_table(path: Path, request: Request) -> Table:
         for other in (other for other in grids if _mentions(grids[other], request)):
             raise ValueError(
                 f"{request.label!r} is in the worksheet {other!r}, and the measurements in "
-                f"{name!r}. To read the first alone, pass {option('worksheet', other)}. "
-                f"To join the two, add: {option('samples', str(path))}"
+                f"{name!r}{request.asked_by(request.label)}. To read the first alone, pass "
+                f"{option('worksheet', other)}. To join the two, add: "
+                f"{option('samples', str(path))}"
             )
     try:
         table = table_from_grid(grid, request, f"worksheet {name!r}")
@@ -133,7 +134,10 @@ def _candidates(book: _Book, worksheet: str | None) -> tuple[Export, list[str]]:
     if at is None and worksheet.isdecimal() and 0 < int(worksheet) <= len(names):
         at = int(worksheet) - 1
     if at is None:
-        raise ValueError(f"It has no worksheet {worksheet!r}, only {listed(names, 20)}.")
+        raise ValueError(
+            f"It has no worksheet {worksheet!r}, only {listed(names, 20)}. Choose one with "
+            f"{option('worksheet')}."
+        )
     return export, [names[at]]
 
 

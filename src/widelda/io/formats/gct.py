@@ -13,7 +13,7 @@ from widelda.io.limits import check_shape
 from widelda.io.table import Request, Table, described
 from widelda.messages import counted, option
 
-_CMAP_NULL = -666  # only version 1.3 is CMap's: in 1.2 this is an ordinary intensity
+_CMAP_NULL = -666  # missing in version 1.3, which is CMap's; in 1.2 it is an ordinary value
 
 
 def read_table(path: Path, request: Request) -> Table:

@@ -14,6 +14,7 @@ from widelda.io.formats.extras import import_extra
 from widelda.io.formats.hdf5 import check_stored, open_hdf5
 from widelda.io.limits import check_expansion, check_shape
 from widelda.io.table import Request, Table
+from widelda.messages import option
 
 _OBJECTS = "a MATLAB object, such as a table, string or categorical"
 
@@ -30,7 +31,7 @@ def read_table(path: Path, request: Request) -> Table:
         readable = {name: value for name, value in arrays.items() if value is not None}
         table = table_from_arrays(readable, request, "MATLAB", usual=None)
         if objects and request.label and not request.sheet and not table.annotations:
-            raise ValueError(f"{request.label!r} is not among its arrays.")
+            raise ValueError(f"{request.label!r} is not among its arrays ({option('label')}).")
     except ValueError as error:
         if not objects:
             raise

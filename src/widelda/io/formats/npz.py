@@ -41,8 +41,8 @@ def read_table(path: Path, request: Request) -> Table:
     ]
     if needed or (pickled and not arrays):
         raise ValueError(
-            f"{(needed or pickled)[0]!r} cannot be read: {PICKLED}. Save it as numbers, or with "
-            ".astype(str)."
+            f"{(needed or pickled)[0]!r} cannot be read: {PICKLED}{request.asked_by(*needed)}. "
+            "Save it as numbers, or with .astype(str)."
         )
     table = table_from_arrays(arrays, request, "NumPy", usual=False)
     table.ignored |= dict.fromkeys(pickled, PICKLED)

@@ -113,7 +113,8 @@ def _chosen(objects: Objects, wanted: str | None) -> ObjectPath:
         fitting = within if at is None else [fitting[at]]
         if not fitting:
             raise ValueError(
-                f"It has no table or assay {wanted!r}, only {listed(map(_spelled, counts), 20)}."
+                f"It has no table or assay {wanted!r}, only {listed(map(_spelled, counts), 20)}. "
+                f"Choose one with {option('worksheet')}."
             )
     matrices = {where: each for where in fitting if isinstance(each := objects[where], Matrix)}
     usual = [where for where, each in matrices.items() if each.is_main_assay] or fitting
@@ -228,11 +229,12 @@ def _attach(table: Table, where: ObjectPath, frame: Frame, request: Request) -> 
                 return True
     own = list(table.annotations)
     if _holds_wanted(frame, request) and not request.sheet and not request.positions(own):
+        asked = request.asked_by(*(column.name for column in frame.columns))
         examples = f" ({listed(frame.row_names, 3)})" if frame.row_names else ""
         raise ValueError(
             f"The {height:,} rows of {_spelled(where)!r}{examples} do not match the table's "
             f"{table.X.shape[0]:,} samples ({listed(table.sample_names or ['unnamed'], 3)}). "
-            "Give each sample one row, under the same name."
+            f"Give each sample one row, under the same name{asked}."
         )
     return False
 

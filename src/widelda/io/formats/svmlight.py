@@ -23,7 +23,7 @@ def read_table(path: Path, request: Request) -> Table:
     known = [int(name) for name in request.model_features if name.isdecimal()]
     first = 0 if 0 in known or (X.indices == 0).any() else 1
     last = max(known, default=0 if request.model_features else request.model_width + first - 1)
-    X.resize(X.shape[0], max(X.shape[1], last + 1))  # what is left out is zero
+    X.resize(X.shape[0], max(X.shape[1], last + 1))  # features that the file never lists are zero
     annotations = {"label": as_texts(y)} | ({"qid": as_texts(queries)} if len(queries) else {})
     return Table(
         measurements(X[:, first:]),

@@ -108,7 +108,7 @@ def _read_by_column(path: Path, shape: tuple[int, int], n_values: int, field: st
 
 
 def _forward(file: BinaryIO) -> SimpleNamespace:
-    """The file without `seek`: SciPy seeks when its reader is freed, and aborts on a closed file."""
+    """Hide `seek`: SciPy seeks when its reader is freed, and aborts if the file is closed."""
     return SimpleNamespace(read=file.read)
 
 

@@ -226,7 +226,7 @@ def _sort_out(
         elif name in wanted:
             raise ValueError(
                 f"It is a long table, and {name!r} differs between the rows of one "
-                f"{table.name_column!r}. Give each sample its own name."
+                f"{table.name_column!r}{request.asked_by(name)}. Give each sample its own name."
             )
         elif _is_constant(grid, body, at, features):
             table.feature_annotations[name] = grid.texts(body[features.first_rows], at)

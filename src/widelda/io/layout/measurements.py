@@ -87,7 +87,8 @@ def _wide_table(
         table.ignored |= {side.title(at): why for at, why in sorted(side.aside.items()) if why}
     kept_rows, kept_columns = np.flatnonzero(rows.kept), np.flatnonzero(columns.kept)
     if not len(kept_rows) or not len(kept_columns):
-        raise ValueError("No measurements are left once names and labels are set aside.")
+        asked = request.asked_by(*request.wanted, *request.drop)
+        raise ValueError(f"No measurements are left once names and labels are set aside{asked}.")
     if (rows.kept[words[0]] & columns.kept[words[1]]).any():
         row_names = as_array(rows.names)[kept_rows]
         set_aside.refuse_words(grid, body[kept_rows], kept_columns, row_names, outline.header)

@@ -33,7 +33,7 @@ def has_features_in_rows(
                 return first > second
     for name in request.wanted:
         if not request.sheet_has(name):
-            found = _holds_row_named(name, header, margins, described)
+            found = _holds_row_named(name, header, margins, described, request)
             if found is not None:
                 return found
     lacks_names = not request.header or all(map(str.isdecimal, request.model_features))
@@ -73,8 +73,9 @@ def undecided(
     candidates = could_be_labels(texts)
     hint = f" (such as {listed(candidates, 3)})" if candidates else ""
     return ValueError(
-        f"Nothing says which way round the table is. {sides} Name the classes with "
-        f"{option('label')}{hint} or {option('samples')}, or pass {_choice()}."
+        f"Nothing says which way round the table is{request.asked_by(*request.wanted)}. {sides} "
+        f"Name the classes with {option('label')}{hint} or {option('samples')}, or pass "
+        f"{_choice()}."
     )
 
 
@@ -109,7 +110,11 @@ def _choice() -> str:
 
 
 def _holds_row_named(
-    name: str, header: list[str], margins: Sequence[list[str]], described: list[str]
+    name: str,
+    header: list[str],
+    margins: Sequence[list[str]],
+    described: list[str],
+    request: Request,
 ) -> bool | None:
     for exact in (True, False):
         column = find_name(name, header, exact)
@@ -121,7 +126,10 @@ def _holds_row_named(
         if is_row and column is not None:
             if column == 0 or name.isdigit():  # a class may share the name of its column
                 return False
-            raise ValueError(f"Both a row and a column are named {name!r}. Pass {_choice()}.")
+            raise ValueError(
+                f"Both a row and a column are named {name!r}{request.asked_by(name)}. Pass "
+                f"{_choice()}."
+            )
         # The corner cell heads both the first row and the first column. The labels are in the one
         # whose entries repeat.
         if column == 0:

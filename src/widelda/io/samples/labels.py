@@ -89,11 +89,13 @@ def not_classes(name: str, values: Sequence[str], annotations: Annotations) -> V
     numbers = as_numbers(as_array(values))
     if numbers is not None and np.isfinite(numbers).any() and not is_identifier(name):
         problem = about_continuous(repr(name), numbers[np.isfinite(numbers)])
-        return ValueError(f"{problem} {suggestion(annotations)}")
-    return ValueError(
-        f"{name!r} has {len(set(values)):,} different values among {len(values):,}, so it holds "
-        f"names or measurements, not classes. {suggestion(annotations)}"
-    )
+    else:
+        problem = (
+            f"{name!r} has {len(set(values)):,} different values among {len(values):,}, so it "
+            "holds names or measurements, not classes."
+        )
+    cure = f" Pass one with {option('label')}." if could_be_labels(annotations) else ""
+    return ValueError(f"{problem} {suggestion(annotations)}{cure}")
 
 
 class NameNotFound(ValueError):
