@@ -10,12 +10,11 @@ import pandas as pd
 
 from widelda.core.blocks import as_blocks, side_by_side
 from widelda.io.dataset import Dataset
+from widelda.io.matching import CLASSES, SAMPLES, are_alike, match_names
 from widelda.io.name_lists import as_array, distinct, numbered
-from widelda.io.samples.joins import loose_key
-from widelda.io.samples.labels import label_key
 from widelda.messages import counted, listed, quoted
 
-# Each field that gives samples a role, and the field that names its column.
+# A dataset's fields for classes, groups and batches, each with the field that names its column.
 _ROLES = {"y": "label", "groups": "group_name", "batches": "batch_name"}
 
 
@@ -73,18 +72,15 @@ def has_sample_names(dataset: Dataset) -> bool:
 
 
 def _common_rows(assays: Mapping[str, Dataset]) -> tuple[dict[str, np.ndarray], list[str]]:
-    """Names are compared as they are or, if that matches more, as programs rewrite them."""
-    found: dict[str, np.ndarray] = {}
-    for key in (str, loose_key):
-        indexes = [pd.Index(map(key, each.sample_names)) for each in assays.values()]
-        if all(index.is_unique for index in indexes):
-            positions = np.array([index.get_indexer(indexes[0]) for index in indexes])
-            positions = positions[:, (positions >= 0).all(axis=0)]
-            if not found or positions.shape[1] > len(next(iter(found.values()))):
-                found = dict(zip(assays, positions, strict=True))
-    n_common, sizes = len(next(iter(found.values()))), [d.X.shape[0] for d in assays.values()]
+    """Each assay's rows for the samples that all of them have, and notes on the join."""
+    first = next(iter(assays.values())).sample_names
+    rows = np.array([match_names(first, each.sample_names, SAMPLES) for each in assays.values()])
+    rows = rows[:, (rows >= 0).all(axis=0)]
+    found = dict(zip(assays, rows, strict=True))
+    n_common, sizes = rows.shape[1], [each.X.shape[0] for each in assays.values()]
     nameless = [name for name, each in assays.items() if not has_sample_names(each)]
-    # Counted samples beside numbered ones are names too, as when one table has been sorted.
+    # Samples named 1, 2, 3, ... usually have no real names, and are joined by position. But if most
+    # of those numbers are real names in another assay, they are joined by name.
     if nameless and (len(nameless) == len(assays) or 2 * n_common <= min(sizes)):
         return _rows_in_order(assays, nameless)
     if not n_common:
@@ -99,9 +95,9 @@ def _common_rows(assays: Mapping[str, Dataset]) -> tuple[dict[str, np.ndarray], 
         if len(names := np.delete(each.sample_names, found[name]))
     ]
     notes = [f"Joined by name: {counted(n_common, 'sample')} in every assay."]
-    return found, notes + [f"Left out, as another assay lacks them: {'; '.join(lost)}."] * bool(
-        lost
-    )
+    if lost:
+        notes.append(f"Left out, as another assay lacks them: {'; '.join(lost)}.")
+    return found, notes
 
 
 def _rows_in_order(
@@ -120,7 +116,7 @@ def _rows_in_order(
 
 
 def _feature_names(parts: Mapping[str, Dataset]) -> tuple[np.ndarray, list[str]]:
-    """A name that several assays have, or that is only a position, is led by its assay's."""
+    """Prefix the assay to names that several assays share, and to those that are only positions."""
     counts = Counter(name for each in parts.values() for name in each.feature_names)
     names = [
         long if counts[name] > 1 or not each.names_features else name
@@ -175,7 +171,7 @@ def _agreed(holders: Mapping[str, Dataset], field: str) -> np.ndarray:
         own = getattr(each, field)
         values = np.where(pd.isna(values), own, values)
         for sample, ours, theirs in zip(dataset.sample_names, values, own, strict=True):
-            if theirs is not None and label_key(str(ours)) != label_key(str(theirs)):
+            if theirs is not None and not are_alike(str(ours), str(theirs), CLASSES):
                 raise ValueError(
                     f"The assays disagree on the {'class' if field == 'y' else 'subject'} of "
                     f"{quoted(sample)}: {quoted(ours)} in {quoted(first)}, and {quoted(theirs)} in "
@@ -185,6 +181,6 @@ def _agreed(holders: Mapping[str, Dataset], field: str) -> np.ndarray:
 
 
 def named_like(dataset: Dataset, named: Dataset) -> Dataset:
-    """An array's rows, which stand in the order of another assay's."""
+    """Give an array the sample names of another assay, if that has as many samples."""
     is_alike = dataset.X.shape[0] == named.X.shape[0]
     return replace(dataset, sample_names=named.sample_names) if is_alike else dataset

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from widelda.io.blame import naming_options
 from widelda.io.dataset import Dataset
 from widelda.io.layout.clinical import CLINICAL, find_clinical
-from widelda.io.layout.likeness import Items
+from widelda.io.layout.majority import Items
 from widelda.io.layout.set_aside import DROPPED
 from widelda.io.layout.summaries import UNASSIGNED, unassigned_reads
-from widelda.io.name_lists import as_array, distinct, find_name, numbered
+from widelda.io.matching import find_class, find_name
+from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.io.samples import labels
 from widelda.io.samples.annotations import as_written, typed
 from widelda.io.samples.recodings import set_aside_recodings
@@ -23,24 +25,17 @@ from widelda.messages import counted, listed, option
 
 def assemble(table: Table, request: Request, path: Path) -> Dataset:
     set_aside_non_features(table, request)
-    for name in sorted(request.keep.difference(table.feature_names or ())) if request.keep else ():
-        if name in table.ignored:
-            raise ValueError(f"{name!r} cannot be kept as a feature ({table.ignored[name]}).")
-        raise labels.not_found("keep", name, table.annotations, table.feature_names or ())
-    n, p = table.X.shape
-    if not n or not p:
-        raise ValueError(f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}.")
-    if request.features_in is not None and table.layout.endswith(request.features_in):
-        raise ValueError(
-            f"Its format fixes the layout ({table.layout}). Leave out {option('features_in')}."
-        )
-    refuse_long_table(table, request)
-    from_sheet, notes = join_sheet(table, request)
-    annotations = table.annotations | from_sheet
-    label = _label_name(table, request, annotations, from_sheet)
-    group = _resolved("group", request.group, annotations, table)
-    batch = _resolved("batch", request.batch, annotations, table)
-    covariates = [_resolved("covariates", name, annotations, table) for name in request.covariates]
+    # A dropped column is a suspect only if another option needs it.
+    needed = next((name for name in request.drop if request.positions([name])), None)
+    suspects = request.overrides | {"format": table.given_format, "drop": needed}
+    with naming_options(**suspects):
+        _check_table(table, request)
+        from_sheet, notes = join_sheet(table, request)
+        annotations = table.annotations | from_sheet
+        label = _label_name(table, request, annotations, from_sheet)
+        group = _resolved("group", request.group, annotations, table)
+        batch = _resolved("batch", request.batch, annotations, table)
+        covariates = [_resolved("covariates", c, annotations, table) for c in request.covariates]
     used = [label, group, batch, *covariates]
     notes += about_conflicts(table, from_sheet, used)
     y = None
@@ -48,12 +43,13 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         y, mergers = labels.tidy_labels(annotations[label], request.exact_labels)
         notes += [*mergers, *labels.about_missing(annotations[label], y)]
         if not request.is_for_model:
-            labels.require_classes(label, y, annotations)
+            with naming_options(**suspects):
+                labels.require_classes(label, y, annotations)
             same = set_aside_recodings(table, label, y, request)
             both = table.annotations | from_sheet
             annotations = {key: both[key] for key in both if key in used or key not in same}
     feature_names = _distinct_names(table.feature_names, table.X.shape[1], "feature", notes)
-    sample_names = _distinct_names(table.sample_names, n, "sample", notes)
+    sample_names = _distinct_names(table.sample_names, table.X.shape[0], "sample", notes)
     groups = _memberships(group, "Groups", annotations, request, notes)
     if request.group is None and y is not None and table.sample_names and not request.is_for_model:
         groups = replicate_groups(table.sample_names, sample_names, y, notes)
@@ -85,14 +81,17 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         if len(lacking):
             raise ValueError(
                 f"{group!r} is empty for {counted(len(lacking), 'labelled sample')} "
-                f"({listed(lacking, 3)}). Give each a group, or leave it out with "
-                f"{option('drop', 'NAME')}."
+                f"({listed(lacking, 3)}), and {option('group')} needs an entry for each. Fill "
+                f"them in, or leave those samples out with {option('drop', 'NAME')}."
             )
     return dataset
 
 
 def set_aside_non_features(table: Table, request: Request, texts: Sequence[float] = ()) -> None:
-    """Take out of X what a format's reader left in. `texts` are where columns of text stood."""
+    """Take unassigned reads and columns about the samples out of X, if the reader left them in.
+
+    `texts` are the positions at which columns of text stood among the features.
+    """
     if table.feature_names is None:
         return
     table.set_aside(unassigned_reads(table.feature_names, request.known_features), UNASSIGNED)
@@ -107,13 +106,37 @@ def set_aside_non_features(table: Table, request: Request, texts: Sequence[float
             table.set_aside([] if at is None else [at], CLINICAL, True)
 
 
+def _check_table(table: Table, request: Request) -> None:
+    """Refuse a table that is empty or long, or that contradicts the options."""
+    for name in sorted(request.keep.difference(table.feature_names or ())) if request.keep else ():
+        if name in table.ignored:
+            raise ValueError(
+                f"{name!r} cannot be kept as a feature ({table.ignored[name]}). Leave out "
+                f"{option('keep', name)}."
+            )
+        raise labels.not_found("keep", name, table.annotations, table.feature_names or ())
+    n, p = table.X.shape
+    if not n or not p:
+        raise ValueError(
+            f"It holds {counted(n, 'sample')} and {counted(p, 'feature')}"
+            f"{request.asked_by(*table.ignored, *table.annotations)}."
+        )
+    if request.features_in is not None and table.layout.endswith(request.features_in):
+        raise ValueError(
+            f"Its format fixes the layout ({table.layout}). Leave out {option('features_in')}."
+        )
+    refuse_long_table(table, request)
+
+
 def _described(
     table: Table, annotations: Annotations, used: list[str | None], request: Request
 ) -> Annotations:
     """All that is known about the samples, but for their label and names."""
     label, *design = used
     if label is not None and label in design[2:]:
-        raise ValueError(f"{label!r} is the label, so it cannot be a covariate too.")
+        raise ValueError(
+            f"{label!r} is the label, so it cannot be a covariate too{request.asked_by(label)}."
+        )
     names = list(annotations)
     dropped = [names[at] for name in request.drop if (at := find_name(name, names)) is not None]
     left_out = {*dropped, label, table.name_column}
@@ -180,7 +203,7 @@ def _memberships(
 
 
 def _without_dropped(dataset: Dataset, request: Request, annotations: Annotations) -> Dataset:
-    """Apply what is left of `drop`: a table's reader has already set aside what it could."""
+    """Leave out the features and samples in `drop` that the format's reader did not."""
     if not request.drop:
         return dataset
     ignored = dict(dataset.ignored)
@@ -208,9 +231,8 @@ def only_classes(dataset: Dataset, request: Request) -> Dataset:
     if dataset.y is None:
         raise ValueError(f"{option('classes')} needs labels. {labels.suggestion({})}")
     wanted = request.classes
-    keys = {labels.label_key(name) for name in dataset.class_counts or ()}
-    if labels.label_key(",".join(wanted)) in keys:  # one class, with a comma in its name
-        wanted = (",".join(wanted),)
+    if find_class(",".join(wanted), list(dataset.class_counts or ())) is not None:
+        wanted = (",".join(wanted),)  # one class, with a comma in its name
     chosen = labels.chosen_classes(wanted, dataset.y)
     keep = np.array([label is None or label in chosen for label in dataset.y])
     if keep.all():

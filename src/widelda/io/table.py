@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,8 +11,9 @@ import numpy as np
 
 from widelda.core.blocks import as_blocks
 from widelda.io.cells.numbers import as_texts
-from widelda.io.name_lists import find_name, loose_name
+from widelda.io.matching import COLUMNS, find_name, spellings
 from widelda.io.subsets import features_at
+from widelda.messages import option
 
 Annotations = dict[str, np.ndarray]
 NONE = "none"  # as the group or the batch: there is none, so do not look for one
@@ -62,14 +64,32 @@ class Request:
 
     @property
     def wanted(self) -> list[str]:
-        """The names of what describes the samples, and so is never a feature."""
+        """The names of the label, group, batch and covariates, which are never features."""
         hint = None if self.model_label in self.model_features else self.model_label
         design = [name for name in (self.group, self.batch) if name != NONE]
         return [name for name in (self.label, *design, *self.covariates, hint) if name is not None]
 
+    @property
+    def overrides(self) -> dict[str, str | None]:
+        """The options that, if given, replace what would be recognised from the file."""
+        names = ("worksheet", "features_in", "encoding", "separator")
+        return {name: getattr(self, name) for name in names}
+
+    def asked_by(self, *names: str) -> str:
+        """For a message, the options that name any of these: " (label='state')", or else ""."""
+        given = [("label", self.label), ("group", self.group), ("batch", self.batch)]
+        given += [("covariates", name) for name in self.covariates]
+        given += [("drop", name) for name in self.drop]
+        options = [
+            option(argument, name)
+            for argument, name in given
+            if name is not None and find_name(name, names) is not None
+        ]
+        return f" ({', '.join(options)})" if options else ""
+
     @cached_property
     def known_features(self) -> frozenset[str]:
-        """The names of what is a feature, whatever it looks like."""
+        """The names that stay features, even if they look like an age or an identifier."""
         return self.model_features | self.keep
 
     @cached_property
@@ -77,18 +97,24 @@ class Request:
         return frozenset().union(*self.sheet.columns.values()) if self.sheet else frozenset()
 
     def knowing(self, *sides: Sequence[str]) -> Self:
-        """The request, with the model's feature names as these sides spell them too."""
+        """The request, with the spellings that these lists have for the model's features added."""
         if any(self.model_features.issubset(side) for side in sides):
             return self
-        known = set(map(loose_name, self.model_features))
-        spelled = [name for side in sides for name in side if loose_name(name) in known]
-        return replace(self, model_features=self.model_features.union(spelled))
+        known = set(spellings(self.model_features, COLUMNS))
+        spelled = (
+            compress(side, map(known.__contains__, spellings(side, COLUMNS))) for side in sides
+        )
+        return replace(self, model_features=self.model_features.union(*spelled))
 
     def sheet_has(self, name: str) -> bool:
         return self.sheet is not None and find_name(name, list(self.sheet.columns)) is not None
 
     def positions(self, names: Sequence[str]) -> list[int]:
-        """Where the wanted names are. A sheet's "kras" does not claim the gene KRAS."""
+        """Where the `wanted` names are among `names`.
+
+        One that the sheet has must match exactly, so that its column "kras" does not take the gene
+        KRAS out of the features.
+        """
         found = (find_name(name, names, exact=self.sheet_has(name)) for name in self.wanted)
         return [position for position in found if position is not None]
 
@@ -100,8 +126,9 @@ class Table:
     `annotations` hold text about each sample, and `usual_label` is the one that the format
     itself marks as the class. `name_column` is the one that gave `sample_names`, if any did.
     `feature_annotations` hold text about each feature. `below_detection` marks the features with
-    a value that is missing because it was too low. `has_only_features` says that no column of X
-    can be about the samples, as age is: the format has another place for those, or they are out.
+    a value that is missing because it was too low. `has_only_features` says that X need not be
+    searched for columns about the samples, such as age: the format keeps those elsewhere, or the
+    reader has already set them aside.
     """
 
     X: Any
@@ -117,6 +144,7 @@ class Table:
     feature_annotations: Annotations = field(default_factory=dict)
     below_detection: np.ndarray | None = None
     has_only_features: bool = False
+    given_format: str | None = None  # the option `format`, for messages
 
     def set_aside(self, positions: Sequence[int], reason: str, annotates: bool = False) -> None:
         """Take named features out of X. If they are about the samples, they become annotations."""

@@ -5,15 +5,17 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from widelda.io.assays import unqualified
 from widelda.io.dataset import Dataset
+from widelda.io.matching import COLUMNS, match_names
 from widelda.io.name_lists import as_array, distinct, numbered
 from widelda.messages import counted, listed, option, quoted
 
-_NAME_BONUS = 0.5  # in shares of features: assays with like features are told apart by their names
+# A pair of assays scores the share of features in common, from 0 to 1. This is added where their
+# names agree, which tells apart assays that have the same features.
+_NAME_BONUS = 1.0
 
 
 def assays_of(model: Any) -> dict[str, np.ndarray]:
@@ -22,7 +24,7 @@ def assays_of(model: Any) -> dict[str, np.ndarray]:
 
 
 def as_files_name_it(model: Any) -> Any:
-    """What `read` asks of a model, with its features named as each assay's file has them."""
+    """A stand-in for the model in `read`, which also knows the names without their assay."""
     if not (assays := assays_of(model)):
         return model
     names = model.feature_names_in_
@@ -48,8 +50,9 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
     stem = dataset.files[0].name if dataset.files else ""
     stem = stem if dataset.assays is None else dataset.assays[0]
     given = dataset.assay_columns or {stem: np.arange(len(names))}
-    bare = {assay: unqualified(assay, names[at]) for assay, at in given.items()}
-    is_present = pd.Index(trained).isin(names)
+    known = [name for each in own.values() for name in each]
+    bare = {assay: _respelled(unqualified(assay, names[at]), known) for assay, at in given.items()}
+    is_present = match_names(trained, names, COLUMNS) >= 0
     is_joined = (
         dataset.assays is None and sum(is_present[at].mean() > 0.5 for at in assays.values()) > 1
     )
@@ -61,17 +64,18 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
                 f"and the data's {len(bare[assay]):,}. Without names, features are matched by "
                 "position, so the numbers must be equal."
             )
-        # What this assay has besides must not pass for another's.
+        # An extra feature of this assay may be named like a feature of another. It gets this
+        # assay's prefix, so that it is not taken for that one.
         others = set(trained).difference(own[partner].values())
         names[given[assay]] = [
             own[partner].get(name, f"{partner}:{name}" if name in others else name)
             for name in bare[assay]
         ]
-    present = set(names)
+    is_present = match_names(trained, names, COLUMNS) >= 0
     lacking = [
         assay
         for assay, at in assays.items()
-        if model.required_features_[at].any() and present.isdisjoint(trained[at])
+        if model.required_features_[at].any() and not is_present[at].any()
     ]
     if lacking and absent is None and len(lacking) < len(assays):
         raise ValueError(
@@ -90,8 +94,21 @@ def named_as_in_training(model: Any, dataset: Dataset, absent: str | None = None
     )
 
 
+def _respelled(names: list[str], known: list[str]) -> list[str]:
+    """Each name as the model spells it, if the model has it."""
+    places = match_names(names, known, COLUMNS).tolist()
+    return [known[at] if at >= 0 else name for name, at in zip(names, places, strict=True)]
+
+
 def _are_positions(names: list[str]) -> bool:
     return names in (numbered(len(names)), [f"x{j}" for j in range(len(names))])
+
+
+def _name_bonus(trained: str, given: str) -> float:
+    """In full for the same name, and half for one that holds it, as new_liver holds liver."""
+    if given == trained:
+        return _NAME_BONUS
+    return _NAME_BONUS / 2 if trained.casefold() in given.casefold() else 0
 
 
 def _pairs(given: dict[str, list[str]], trained: dict[str, dict[str, str]]) -> dict[str, str]:
@@ -101,11 +118,8 @@ def _pairs(given: dict[str, list[str]], trained: dict[str, dict[str, str]]) -> d
             for names in given.values()
         ]
     )
-    # 2 for the same name, and 1 for a longer one such as new_liver.
-    likeness = np.array(
-        [[(t == g) + (t.casefold() in g.casefold()) for t in trained] for g in given]
-    )
-    scores = (shares + _NAME_BONUS * likeness) * (shares > 0)
+    bonuses = np.array([[_name_bonus(own, name) for own in trained] for name in given])
+    scores = np.where(shares > 0, shares + bonuses, 0)
     rows, columns = linear_sum_assignment(scores, maximize=True)
     ours, theirs, pairs = list(given), list(trained), {}
     for row, column in zip(rows, columns, strict=True):

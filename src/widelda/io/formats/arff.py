@@ -15,7 +15,8 @@ from widelda.io.cells.streams import text_lines
 from widelda.io.headings import is_identifier
 from widelda.io.layout.set_aside import IDENTIFIERS, TEXT, numbers_the_samples
 from widelda.io.limits import check_shape
-from widelda.io.name_lists import as_array, find_name
+from widelda.io.matching import find_name
+from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Table, described
 from widelda.messages import quoted
 
@@ -66,8 +67,8 @@ def read_table(path: Path, request: Request) -> Table:
     kept = [at for at in range(len(names)) if at not in texts]
     if not kept:
         raise ValueError(
-            "It has no numeric attributes, and features must be numbers. Convert them first, "
-            "with Weka's NominalToBinary or StringToWordVector filter."
+            f"It has no numeric attributes{request.asked_by(*names)}, and features must be "
+            "numbers. Convert them first, with Weka's NominalToBinary or StringToWordVector filter."
         )
     table.X, table.feature_names = X[:, kept], [names[at] for at in kept]
     table.annotations = {names[at]: as_array(cells) for at, cells in sorted(texts.items())}

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from widelda.io.cells.streams import text_lines
+from widelda.io.matching import find_name
 from widelda.io.name_lists import as_array
 from widelda.io.table import Request, Sheet, Table
 from widelda.messages import listed, option
@@ -26,7 +27,7 @@ def read_sheet(path: Path, request: Request) -> Sheet:
     if len(lines) < 2 or len(sizes) < 2 or not (sizes[0].isdecimal() and sizes[1].isdecimal()):
         raise ValueError("A CLS file begins with its numbers of samples and classes, as '38 2 1'.")
     has_names = lines[1].startswith("#")
-    marks = " ".join(lines[1 + has_names :]).split()
+    marks = " ".join(lines[2:] if has_names else lines[1:]).split()
     if len(marks) != int(sizes[0]):
         raise ValueError(f"Its first line says {sizes[0]} samples, but it lists {len(marks):,}.")
     if not has_names:
@@ -40,7 +41,10 @@ def read_sheet(path: Path, request: Request) -> Sheet:
 
 
 def _meanings(marks: list[str], names: list[str]) -> tuple[dict[str, str], tuple[str, ...]]:
-    """GenePattern counts the names from 0. GSEA takes them in the order in which marks appear."""
+    """The class that each mark in the third line stands for, and a note if that is in doubt.
+
+    GenePattern numbers the classes from 0. GSEA takes them in the order in which the marks appear.
+    """
     if set(marks) <= set(names):
         from_zero = {str(number): name for number, name in enumerate(names)}
         are_numbers = "0" in marks and set(marks) <= from_zero.keys()
@@ -54,9 +58,10 @@ def _meanings(marks: list[str], names: list[str]) -> tuple[dict[str, str], tuple
     if len(marks) > len(names):
         raise ValueError(f"It uses the labels {listed(marks)}, but names only {listed(names)}.")
     in_order = dict(zip(marks, names, strict=False))
-    by_spelling = {name.casefold(): name for name in names}
-    if all(mark.casefold() in by_spelling for mark in marks):
-        return {mark: by_spelling[mark.casefold()] for mark in marks}, ()
+    # Unlike a label, a mark must stand for one of the names, so even "a" may mean "A".
+    spelled = {mark: names[at] for mark in marks if (at := find_name(mark, names)) is not None}
+    if len(spelled) == len(marks):
+        return spelled, ()
     for first in (0, 1):
         by_number = {str(number): name for number, name in enumerate(names, first)}
         if set(marks) <= by_number.keys():

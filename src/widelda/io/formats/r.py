@@ -14,7 +14,8 @@ from widelda.io.formats.r_stream import load
 from widelda.io.headings import is_identifier
 from widelda.io.layout.orientation import has_features_in_rows, orient_by_count, undecided
 from widelda.io.layout.set_aside import MOST_ANNOTATIONS
-from widelda.io.name_lists import find_name, numbered
+from widelda.io.matching import find_name
+from widelda.io.name_lists import numbered
 from widelda.io.samples.joins import best_join
 from widelda.io.table import Annotations, Request, Sheet, Table, described
 from widelda.messages import listed, option
@@ -112,7 +113,8 @@ def _chosen(objects: Objects, wanted: str | None) -> ObjectPath:
         fitting = within if at is None else [fitting[at]]
         if not fitting:
             raise ValueError(
-                f"It has no table or assay {wanted!r}, only {listed(map(_spelled, counts), 20)}."
+                f"It has no table or assay {wanted!r}, only {listed(map(_spelled, counts), 20)}. "
+                f"Choose one with {option('worksheet')}."
             )
     matrices = {where: each for where in fitting if isinstance(each := objects[where], Matrix)}
     usual = [where for where, each in matrices.items() if each.is_main_assay] or fitting
@@ -127,7 +129,10 @@ def _chosen(objects: Objects, wanted: str | None) -> ObjectPath:
 
 
 def _beside(objects: Objects, chosen: ObjectPath, request: Request) -> dict[ObjectPath, Frame]:
-    """What may describe the table, from the lists that hold it. A frame of numbers is an assay."""
+    """The frames and vectors that may describe the table, from the lists that it is in.
+
+    A frame of numbers only is another assay, unless it has a wanted column.
+    """
     return {
         where: each
         for where, each in objects.items()
@@ -224,11 +229,12 @@ def _attach(table: Table, where: ObjectPath, frame: Frame, request: Request) -> 
                 return True
     own = list(table.annotations)
     if _holds_wanted(frame, request) and not request.sheet and not request.positions(own):
+        asked = request.asked_by(*(column.name for column in frame.columns))
         examples = f" ({listed(frame.row_names, 3)})" if frame.row_names else ""
         raise ValueError(
             f"The {height:,} rows of {_spelled(where)!r}{examples} do not match the table's "
             f"{table.X.shape[0]:,} samples ({listed(table.sample_names or ['unnamed'], 3)}). "
-            "Give each sample one row, under the same name."
+            f"Give each sample one row, under the same name{asked}."
         )
     return False
 
@@ -246,11 +252,8 @@ def _rows_by_name(frame: Frame, names: list[str] | None) -> np.ndarray | None:
     join = best_join([names], sheet)
     if 2 * join.count <= min(len(names), len(sheet)):
         return None
-    theirs = list(map(join.key, sheet.columns[join.column]))
-    row_of = {key: row for row, key in enumerate(theirs)}
-    if len(row_of) < len(theirs):
-        return None
-    return np.array([row_of.get(join.key(name), -1) for name in names])
+    entries = sheet.columns[join.column]
+    return join.rows(entries) if len(set(join.bare(entries))) == len(entries) else None
 
 
 def _usual_label(beside: dict[ObjectPath, Frame], table: Table) -> str | None:

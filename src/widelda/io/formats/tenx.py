@@ -17,7 +17,8 @@ from widelda.io.cells.streams import open_bytes, text_blocks, text_lines
 from widelda.io.formats import hdf5
 from widelda.io.formats.arrays import bare_table, measurements
 from widelda.io.limits import check_shape
-from widelda.io.name_lists import as_array, find_name
+from widelda.io.matching import find_name
+from widelda.io.name_lists import as_array
 from widelda.io.table import Annotations, Request, Table, described
 from widelda.messages import listed, option
 
@@ -92,7 +93,7 @@ def _read_by_column(path: Path, shape: tuple[int, int], n_values: int, field: st
         try:
             piece = scipy.io.mmread(io.BytesIO(f"{header}{end - start}\n".encode() + block))
             values[start:end], rows[start:end] = piece.data, piece.row
-        except ValueError:  # a blank line, or a fault that reading it whole will place
+        except ValueError:  # a blank line, or a fault whose line SciPy reports on the whole file
             return None
         is_in_order = (np.diff(piece.col, prepend=last_column) >= 0).all()
         if not is_in_order or not np.array_equal(values[start:end], piece.data):
@@ -107,7 +108,7 @@ def _read_by_column(path: Path, shape: tuple[int, int], n_values: int, field: st
 
 
 def _forward(file: BinaryIO) -> SimpleNamespace:
-    """SciPy's reader seeks back when it is let go, and aborts if the file has been closed."""
+    """Hide `seek`: SciPy seeks when its reader is freed, and aborts if the file is closed."""
     return SimpleNamespace(read=file.read)
 
 
@@ -136,7 +137,9 @@ def _read_hdf5(path: Path, genome: str | None) -> Table:
         names = hdf5.groups_with(file, "barcodes")
         if not names:
             raise ValueError("It is HDF5, but not Cell Ranger's: it has no barcodes.")
-        at = find_name(genome, names) if genome else 0 if len(names) == 1 else None
+        at = 0 if len(names) == 1 else None
+        if genome:
+            at = find_name(genome, names)
         if at is None:
             raise ValueError(
                 f"It has a matrix for {listed(names)}. Choose one genome with "

@@ -3,7 +3,7 @@
 They stand at the table's edges. No one sign sets a column aside, since a feature may have an odd
 name, odd values or an odd place. It takes two of:
 
-- a name that people give to such columns, with values that bear it out (these are two already);
+- a name that people give to such columns, with values that fit it (this counts as both signs);
 - a name in another style than the assay's;
 - values of another kind or scale than the assay's;
 - a place among the columns of text, or among others of these.
@@ -15,15 +15,16 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from widelda.io.headings import CAMEL_HUMP, words_of
-from widelda.io.layout.likeness import Items, Likeness, has_fractions
+from widelda.io.layout.majority import Items, Majority, has_fractions
 
 CLINICAL = "about the samples, so not a feature of the assay"
 
-# From the first, a table is an assay if its columns are of one kind; from the second, always.
+# A table with the fewest features is an assay only if its columns are of one kind. One with many
+# features always is.
 _FEWEST_FEATURES, _MANY_FEATURES = 20, 100
 _MOST_COLUMNS = 200  # at either edge
 _MOST_AMONG_TEXT = 40  # more numbers between two columns of text are an assay of their own
-_GAP = 10  # features that may come between the edge, or one such column, and the next
+_MOST_BETWEEN = 10  # features between two clinical columns, or between the edge and the first
 _MOST_CODES = 10  # distinct values of a coded category, such as a stage
 
 _BEFORE = (
@@ -40,7 +41,7 @@ _AFTER = (
 
 
 def _repeats_or_counts(values: np.ndarray) -> bool:
-    """Codes: a few whole numbers that come in runs or evenly, or a number for each sample."""
+    """Whether these are codes: whole numbers that all repeat, or that number the samples."""
     codes, counts = np.unique(values, return_counts=True)
     is_dense = np.ptp(codes) < 3 * len(codes) and codes[0] in (0, 1) and len(codes) == len(values)
     return not has_fractions(values) and (counts.min() > 1 or is_dense)
@@ -62,10 +63,10 @@ _KINDS: dict[str, Callable[[np.ndarray], bool]] = {
     r"|(systolic|diastolic)( bp| blood pressure)?|post ?mortem interval|survival( time)?"
     r"|(os|pfs|dfs|follow ?up) (time|event|months|days)|n?reads|read ?(counts?|depth)|depth"
     r"|lib(rary)? ?size|total counts|n ?(count|feature|genes|counts|umi)( rna)?|(percent|pct) mito?"
-    r"|percent mt": lambda v: False,  # their names or values must differ from the assay's
+    r"|percent mt": lambda v: False,  # any values are plausible for these, so values are no sign
 }
 _NAMES = {re.compile(f"{_BEFORE}({names}){_AFTER}"): fits for names, fits in _KINDS.items()}
-# What could not be identified belongs to the assay, though its name and size differ.
+# A feature such as "Other" or "unassigned" belongs to the assay, though its name and size differ.
 _REMAINDER = re.compile(
     r"others?\b|un(assigned|classified|known|mapped|integrated|identified|named)"
 )
@@ -78,10 +79,11 @@ def find_clinical(features: Items, texts: Sequence[float], known: Collection[str
         return []
     margin = min(_MOST_COLUMNS, len(items) // 4)
     typical = items[margin:-margin]
-    assay = Likeness(features, typical)
+    assay = Majority(features, typical)
     if len(items) < _MANY_FEATURES and not _is_one_kind(assay):
         return []
-    # Text throughout the table, such as a flag beside each value, marks no edge.
+    # Columns of text show where the clinical part ends, unless they run through the whole table, as
+    # a flag beside each value does.
     if sum(typical[0] < at < typical[-1] for at in texts) > 1:
         texts = []
     reach = min(_MOST_COLUMNS, len(items) // 2)
@@ -96,24 +98,29 @@ def is_usual_name(name: str) -> bool:
     return any(pattern.fullmatch(words_of(CAMEL_HUMP.sub(" ", name))) for pattern in _NAMES)
 
 
-def _is_one_kind(assay: Likeness) -> bool:
-    """A small clinical table mixes codes and scores with measurements, under unrelated names."""
+def _is_one_kind(assay: Majority) -> bool:
+    """Whether the columns look like one assay's: named alike, or nearly all measurements.
+
+    A small clinical table, in contrast, mixes codes and scores with measurements, under unrelated
+    names.
+    """
     measured = [has_fractions(values) or np.ptp(values) > _MOST_CODES for values in assay.probes]
     return assay.has_pattern or bool(np.mean(measured or [0]) >= 0.9)
 
 
 def _from_edge(
-    edge: list[int], assay: Likeness, texts: Sequence[float], known: Collection[str]
+    edge: list[int], assay: Majority, texts: Sequence[float], known: Collection[str]
 ) -> list[int]:
-    """`edge` runs from one end of the table inwards."""
+    """The clinical columns among `edge`, which runs from one end of the table inwards."""
     names, inwards = assay.items.names, np.sign(edge[-1] - edge[0])
     depths = [int(np.searchsorted(inwards * np.array(edge), inwards * at)) for at in texts]
     deepest = max((d for d in depths if d <= _MOST_AMONG_TEXT and d < len(edge)), default=0)
     found: list[int] = []
-    doubtful: list[int] = []  # oddly named: they count if a sure one follows further in
+    # Columns with just one sign. They are set aside only if a sure one follows further in.
+    doubtful: list[int] = []
     last = -1
     for depth, at in enumerate(edge):
-        if depth > max(last + _GAP, deepest):
+        if depth > max(last + _MOST_BETWEEN, deepest):
             break
         words = words_of(CAMEL_HUMP.sub(" ", names[at]))
         if names[at] in known or not words or _REMAINDER.match(words) or assay.fits_pattern(at):

@@ -14,13 +14,14 @@ from widelda.io.exports.export import Export, first_match, matches
 from widelda.io.layout.outline import Outline
 from widelda.io.layout.set_aside import DROPPED, refuse_words
 from widelda.io.limits import check_shape
-from widelda.io.name_lists import as_array, find_name
-from widelda.io.samples.labels import is_missing, label_key
+from widelda.io.matching import CLASSES, are_alike, find_name
+from widelda.io.name_lists import as_array
+from widelda.io.samples.labels import is_missing
 from widelda.io.samples.replicates import MOST_VALUES
 from widelda.io.table import Request, Table
 from widelda.messages import counted, listed, option
 
-_MOST_COLUMNS = 40  # a wider table that is no known export has a column for each feature
+_MOST_COLUMNS = 40  # a table with more is not long, unless it is a known export
 _PROBES = 2000  # rows enough to show that a column varies, without reading it all
 _FEATURES = re.compile(r"name|assay|analyte|taxon|taxa|species|genus|marker|lipid|target|symbol")
 _COUNTS = re.compile(r"(read |raw )?counts?|reads|abundance|n")
@@ -95,7 +96,8 @@ def reshaped(
         table.below_detection = np.isin(np.arange(shape[1]), features.codes[is_low])
     if absent := int((~is_listed).sum()):
         # Tables of counts leave out their zeros.
-        is_count = _COUNTS.fullmatch(headings.words_of(header[at_value])) and (values > 0).all()
+        says_counts = _COUNTS.fullmatch(headings.words_of(header[at_value])) is not None
+        is_count = says_counts and (values > 0).all()
         X[~is_listed] = 0 if is_count else np.nan
         fill = "0" if is_count else "missing"
         table.notes.append(f"{counted(absent, 'pair')} without a row became {fill}.")
@@ -144,7 +146,8 @@ def _clear_roles(
         and not any(_is_constant(grid, outline.body, at, key) for key in keys)
     ]
     says_so = [at for at in varying if _VALUES.fullmatch(words[at])]
-    # Subjects that each had several compounds may be a wide table, unless the headings agree.
+    # A wide table may repeat subjects and compounds too. With several columns of numbers, it counts
+    # as long only if one has a heading for values, such as "intensity".
     if len(says_so) == 1 and len(varying) <= MOST_VALUES:
         return [at_sample, at_feature, says_so[0]]
     if len(varying) == 1:
@@ -168,7 +171,7 @@ def _is_constant(grid: Grid, body: np.ndarray, at: int, key: _Column) -> bool:
         own, first = grid.texts(body[rows], at), grid.texts(body[firsts[rows]], at)
         pairs = set(zip(own[own != first], first[own != first], strict=True))
         if any(
-            label_key(a) != label_key(b) and not (is_missing(a) and is_missing(b)) for a, b in pairs
+            not are_alike(a, b, CLASSES) and not (is_missing(a) and is_missing(b)) for a, b in pairs
         ):
             return False
     return True
@@ -223,7 +226,7 @@ def _sort_out(
         elif name in wanted:
             raise ValueError(
                 f"It is a long table, and {name!r} differs between the rows of one "
-                f"{table.name_column!r}. Give each sample its own name."
+                f"{table.name_column!r}{request.asked_by(name)}. Give each sample its own name."
             )
         elif _is_constant(grid, body, at, features):
             table.feature_annotations[name] = grid.texts(body[features.first_rows], at)

@@ -22,7 +22,7 @@ from widelda.io.table import Annotations, Request, Table, described
 from widelda.messages import counted
 
 _OPENING = 60  # units, labels and titles stand within this many rows or columns of the start
-_MOST_KINDS = 30  # of annotation carried beside each feature
+_MOST_KINDS = 30  # annotations that are kept for each feature
 _NO_ANNOTATIONS = (UNREPORTED, set_aside.DROPPED, SUMMARY, UNASSIGNED)
 
 
@@ -87,11 +87,12 @@ def _wide_table(
         table.ignored |= {side.title(at): why for at, why in sorted(side.aside.items()) if why}
     kept_rows, kept_columns = np.flatnonzero(rows.kept), np.flatnonzero(columns.kept)
     if not len(kept_rows) or not len(kept_columns):
-        raise ValueError("No measurements are left once names and labels are set aside.")
+        asked = request.asked_by(*request.wanted, *request.drop)
+        raise ValueError(f"No measurements are left once names and labels are set aside{asked}.")
     if (rows.kept[words[0]] & columns.kept[words[1]]).any():
         row_names = as_array(rows.names)[kept_rows]
         set_aside.refuse_words(grid, body[kept_rows], kept_columns, row_names, outline.header)
-    table.below_detection = grid.below_detection(body[kept_rows], kept_columns, int(not in_rows))
+    table.below_detection = grid.below_detection(body[kept_rows], kept_columns, 0 if in_rows else 1)
     values = grid.extract(body[kept_rows], kept_columns)
     table.X = values.T if in_rows else values
     return table
@@ -109,7 +110,7 @@ def measured_block(
 
 
 def _name_the_unnamed(side: Side, request: Request) -> None:
-    """Let options name a row or column as messages do, by its place."""
+    """Name an unnamed row or column by its place, as in "column 3", if an option uses it."""
     asked = {
         name for name in (*request.wanted, *request.drop) if name.startswith(("row ", "column "))
     }
@@ -146,12 +147,13 @@ def _read_samples_in_rows(
     first_sample = int(np.argmax((rows.kinds[:_OPENING, outline.numeric] != WORD).any(axis=1)))
     units = np.flatnonzero(rows.kinds[: first_sample + 1].max(axis=1) == WORD).tolist()
     rows.set_aside([row for row in units if set_aside.is_text(rows, row, outline.numeric)], TEXT)
-    if settled.name_column is not None:  # the empty lines of an export, once a column is added
+    # An export's empty lines are no longer empty once a user has added a column.
+    if settled.name_column is not None:
         is_empty = rows.kinds[:, outline.numeric].max(axis=1) <= MISSING
         rows.set_aside(
             np.flatnonzero(is_empty & (rows.kinds[:, settled.name_column] <= BLANK)), UNREPORTED
         )
-    if 0 not in wanted:  # or else the rows' first entries are classes
+    if 0 not in wanted:  # a first column of labels holds no names such as "LOD"
         non_samples.set_aside_rows(rows, outline.numeric, request)
     rows.set_aside(find_summaries(rows, outline.numeric, are_samples=True), SUMMARY)
     set_aside.text(columns, rows.kept, request.model_features)
@@ -222,10 +224,11 @@ def _read_samples_in_columns(
     _set_aside_settled(rows, columns, settled, request)
     label_rows = rows.positions[wanted].tolist()
     for row, (name, at) in zip(outline.descriptions, titles, strict=True):
-        label_rows += [row] * len(request.positions([name]))
-        # Above the header, it stands just before the samples.
-        if request.positions([name]) and outline.numeric[at + 1 :].any():
-            columns.set_aside(np.arange(at + 1), ABOUT_FEATURES)
+        if request.positions([name]):
+            label_rows.append(row)
+            # The title of a row above the header stands just left of the first sample.
+            if outline.numeric[at + 1 :].any():
+                columns.set_aside(np.arange(at + 1), ABOUT_FEATURES)
     non_samples.set_aside_named_columns(columns, request)
     columns.set_aside(find_summaries(columns, rows.kept, are_samples=True), SUMMARY)
     set_aside.text(rows, outline.numeric & columns.kept, request.model_features)
@@ -253,7 +256,8 @@ def _read_samples_in_columns(
         table.sample_names = header.tolist()
     if naming is not None:
         table.feature_names = as_array(rows.names)[features].tolist()
-    # A heading that comes again, as "call" does after each sample, is about single values.
+    # A repeated heading, such as "call" after each sample, describes single values and not the
+    # features.
     uses = Counter(columns.names)
     about = [
         at
@@ -284,7 +288,7 @@ def _description_titles(grid: Grid, outline: Outline, request: Request) -> list[
         at = next((at for at, cell in enumerate(cells) if cell), len(cells))
         at = next(iter(request.positions(cells)), at if at < first_numeric else -1)
         titles.append((cells[at] if at >= 0 else f"row {grid.lines[row]}", at))
-    # The other titles stand in the same column as one that an option names.
+    # A row whose title was not found may have it in the column where an option's name was found.
     at = next((at for name, at in titles if request.positions([name])), -1)
     for place, row in enumerate(outline.descriptions):
         if titles[place][1] < 0 < at and np.argmax(grid.kinds[row] > BLANK) == at:

@@ -7,7 +7,7 @@ import numpy as np
 from widelda.core.blocks import evenly_spaced
 from widelda.io import headings
 from widelda.io.cells.grid import WORD
-from widelda.io.layout.likeness import Items, Likeness
+from widelda.io.layout.majority import Items, Majority
 from widelda.io.layout.set_aside import ABOUT_FEATURES, IDENTIFIERS, TEXT, Side, edges, is_axis
 from widelda.io.name_lists import as_array
 from widelda.io.samples.joins import best_join
@@ -17,8 +17,10 @@ from widelda.io.table import Request
 _NUMBER_LIST = re.compile(r"\d+(\s*(;|\||/+|,\s|\s)\s*\d+)+;?")
 _PROFILE = 400  # features over which a column is compared with the samples
 _FEWEST_IN_PROFILE = 30  # a correlation over fewer says little
-_OUT_OF_ORDER = 0.45  # from 5% to 95% of the steps go up
-_ALIKE, _UNRELATED = 0.6, 0.25  # rank correlations with the mean sample
+_OUT_OF_ORDER = 0.45  # a row is out of order if the share of rising steps is this near to half
+# Rank correlations with the mean sample: all samples are above the first, and a column that is no
+# sample is below the second.
+_ALIKE, _UNRELATED = 0.6, 0.25
 
 
 def set_aside_rows(rows: Side, numeric: np.ndarray, request: Request) -> None:
@@ -31,7 +33,8 @@ def set_aside_rows(rows: Side, numeric: np.ndarray, request: Request) -> None:
     if len(opening) == 2 and rows.names[opening[0]] not in in_sheet:
         inner = columns[len(columns) // 10 : -1]  # a label or an identifier may stand at an end
         first, second = (rows.values(at, inner) for at in opening)
-        # Along a growth curve, the next sample is nearly in order too.
+        # An evenly rising first row is an axis only if the next row is out of order. In growth
+        # curves, every sample rises.
         if is_axis(first) and abs(np.mean(np.diff(second) > 0) - 0.5) < _OUT_OF_ORDER:
             rows.set_aside(opening[0], ABOUT_FEATURES)
 
@@ -67,7 +70,7 @@ def set_aside_columns(
     if len(samples) == len(kept):
         return
     items = Items(columns.names, kept, len(across), lambda at, of: columns.values(at, across[of]))
-    like = Likeness(items, samples)
+    majority = Majority(items, samples)
     probes = samples[evenly_spaced(len(samples), _PROFILE)].tolist()
     usual = set().union(*(headings.telling_words(columns.names[at]) for at in probes))
     texts = [at for at, why in columns.aside.items() if why == TEXT]
@@ -76,11 +79,11 @@ def set_aside_columns(
         name = columns.names[at]
         if (
             name not in classes
-            and like.fits_pattern(at)
+            and majority.fits_pattern(at)
             and not headings.telling_words(name) - usual
         ):
             continue
-        is_odd = like.name_differs(at)
+        is_odd = majority.name_differs(at)
         strays = np.flatnonzero(features & (columns.kinds[at] == WORD))[:_PROFILE]
         if len(strays) and any(map(_NUMBER_LIST.fullmatch, columns.texts(at, strays))):
             if is_odd or at < samples[0]:
@@ -90,7 +93,7 @@ def set_aside_columns(
         is_cut_off = any(at < text < samples[0] or samples[-1] < text < at for text in texts)
         is_outside = not samples[0] < at < samples[-1]
         is_unlike = is_known and (
-            len(strays) or like.values_differ(at) or _is_unrelated(items, at, samples)
+            len(strays) or majority.values_differ(at) or _is_unrelated(items, at, samples)
         )
         is_class = is_known and name in classes  # a column named after a class sums it up
         if (
@@ -102,7 +105,10 @@ def set_aside_columns(
 
 
 def _in_sheet(columns: Side, kept: np.ndarray, request: Request) -> np.ndarray:
-    """The columns that the sheet names. Where they are "Area S1", ..., "Score" is set aside."""
+    """The columns that the sheet names.
+
+    If they share a prefix or suffix, as "Area S1" and "Area S2" do, those without it are set aside.
+    """
     if request.sheet is None or request.sheet.by_position:
         return kept[:0]
     names = as_array(columns.names)[kept].tolist()
@@ -112,12 +118,11 @@ def _in_sheet(columns: Side, kept: np.ndarray, request: Request) -> np.ndarray:
     for affixes in join.decorations:
         others = [at for at, name in enumerate(columns.names) if not affixes.wraps(name)]
         columns.set_aside(others, "not named like the samples")
-    known = set(map(join.key, request.sheet.columns.get(join.column, ())))
-    return kept[[join.key(name) in known for name in names]]
+    return kept[join.rows(request.sheet.columns[join.column]) >= 0] if join.count else kept[:0]
 
 
 def _is_unrelated(items: Items, position: int, samples: np.ndarray) -> bool:
-    """Samples agree on which features are high and which low. Whether this column does not."""
+    """Whether the samples agree on which features are high and low, and this column does not."""
     columns = np.append(samples[evenly_spaced(len(samples), _FEWEST_IN_PROFILE)], position)
     values = items.values(columns[:, None], evenly_spaced(items.length, _PROFILE))
     values = values[:, np.isfinite(values).all(axis=0)]

@@ -7,12 +7,14 @@ import numpy as np
 from widelda.core.blocks import evenly_spaced
 from widelda.io.cells.numbers import as_numbers
 from widelda.io.headings import CAMEL_HUMP, words_of
-from widelda.io.layout.likeness import Items, Likeness
+from widelda.io.layout.majority import Items, Majority
 from widelda.io.layout.set_aside import edges
 from widelda.io.table import Request, Table
 
 RECODES = "it recodes the label, so it is not a feature"
-_OUTERMOST = 5  # people add such a column at either end; further in, it is a perfect marker
+# Columns searched at either end, where people add a coded label. One further in that follows the
+# label is taken for a feature that separates the classes perfectly.
+_OUTERMOST = 5
 _PROBES = 30
 _LABEL_WORDS = re.compile(
     r"labels?|class(es)?|y|target|outcome|response|status|group|diagnosis|dx|case"
@@ -32,7 +34,9 @@ def set_aside_recodings(table: Table, label: str, y: np.ndarray, request: Reques
         """Whether each class has one whole number throughout, and not all the same."""
         values, of_class = values[rows], np.zeros(len(classes))
         of_class[codes] = values
-        return bool((values == of_class[codes]).all() and np.ptp(values) and not (values % 1).any())
+        return bool(
+            (values == of_class[codes]).all() and np.ptp(values) > 0 and not (values % 1).any()
+        )
 
     if len(classes) < 2 or len(rows) < 2 * len(classes) + 2:
         return []
@@ -50,18 +54,21 @@ def set_aside_recodings(table: Table, label: str, y: np.ndarray, request: Reques
 
 
 def _unlike_the_rest(X: np.ndarray, names: list[str], found: list[int], label: str) -> list[int]:
-    """Among features that are all codes, or all named alike, one may follow the label by merit."""
+    """Those of `found` that are named like a label, or differ from the other features.
+
+    Where all features are codes, or all are named alike, a real one may follow the label exactly.
+    """
     if len(found) in (0, len(names)):
         return []
     others = np.delete(np.arange(len(names)), found)
-    like = Likeness(Items(names, others, len(X), lambda at, rows: X[rows, at]), others)
+    majority = Majority(Items(names, others, len(X), lambda at, rows: X[rows, at]), others)
     sizes = [len(np.unique(X[:, at])) for at in others[evenly_spaced(len(others), _PROBES)]]
     return [
         at
         for at in found
         if _names_label(names[at], label)
-        or like.values_differ(at)
-        or (np.median(sizes) > len(np.unique(X[:, at])) + 1 and not like.fits_pattern(at))
+        or majority.values_differ(at)
+        or (np.median(sizes) > len(np.unique(X[:, at])) + 1 and not majority.fits_pattern(at))
     ]
 
 
