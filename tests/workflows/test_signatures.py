@@ -105,7 +105,7 @@ def values_of(kind, n_classes):
     ("kind", "n_classes", "options", "steps"),
     [
         ("skewed", 3, {}, ["asinh"]),
-        ("counts", 2, {"positive": "ill"}, ["capped_means"]),
+        ("counts", 2, {"positive": "well"}, ["capped_means"]),
         ("counts", 2, {"max_features": 12}, ["reference"]),
         ("log cpm", 2, {}, ["unlog", "read_counts"]),
         ("gaps", 2, {}, ["limit_fill", "conditional_fill"]),
@@ -128,7 +128,7 @@ def test_two_plain_files_are_the_whole_model(saved, kind, n_classes, options, st
     expected = pd.DataFrame(result.model.predict_proba(new), columns=result.model.classes_)
     if n_classes == 2:
         assert list(table) == ["weight"]
-        assert recipe["positive"] == options.get("positive", "well")
+        assert recipe["positive"] == options.get("positive", "ill")
         np.testing.assert_allclose(expit(scores["weight"]), expected[recipe["positive"]], 1e-6)
     else:
         assert list(table) == [f"weight_{name}" for name in expected]
@@ -158,7 +158,7 @@ def test_a_rule_that_is_not_linear_says_so_and_leaves_no_coefficients(saved):
     assert type(result.model) is FlexibleLDA
     evaluation = result.evaluation
     assert evaluation.linear_error.value == pytest.approx(
-        analyze(X, y, model="linear").evaluation.error
+        analyze(X, y, positive=True, specificity=0.9, model="linear").evaluation.error
     )
     gap = 100 * (evaluation.linear_error.value - evaluation.error)
     assert gap > 25

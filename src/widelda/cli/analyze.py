@@ -188,8 +188,7 @@ def _say(result: "Analysis", files: list[Path]) -> None:
             ],
         )
     say("\n".join(["", *words.remarks(result)]))
-    others = dict.fromkeys("figures/" if f.suffix == ".svg" else f.name for f in files[1:])
-    signs = (
-        f" Signs refer to {quoted(point.positive)}." if (point := result.operating_point) else ""
-    )
-    say(f"Open {files[0]}. Beside it: {', '.join(others)}.{signs}", style="bold")
+    closing = f"Open {files[0]}. Beside it are the model, its tables and figures, and plan.toml."
+    if result.positive is not None:
+        closing += f" Signs refer to {quoted(result.positive)}."
+    say(closing, style="bold")

@@ -1,6 +1,7 @@
 """The one test of whether something goes with the class, or with another column."""
 
 import numpy as np
+import pandas as pd
 from scipy.stats import rankdata
 
 from widelda.inference.levels import ADJUSTMENT_LEVEL
@@ -21,7 +22,10 @@ def association(units: Units, values: np.ndarray, terms: np.ndarray | None = Non
 def goes_with_class(units: Units, values: np.ndarray) -> bool:
     """Whether one number for each unit differs among the classes in mean, rank or spread."""
     column = values.astype(np.float64)[:, None]
-    deviations = abs(units.within_classes().residuals(column))  # as in Levene's test
+    # Spread as in Brown and Forsythe (1974): from each class's median, which one odd value leaves.
+    residuals = units.within_classes().residuals(column)
+    medians = pd.Series(residuals[:, 0]).groupby(units.codes).transform("median").to_numpy()
+    deviations = abs(residuals - medians[:, None])
     # The mean and the rank ask nearly the same question, so the three count as two.
     level = min(association(units, column), association(units, rankdata(column, axis=0)))
     return min(level, 2 * association(units, deviations)) <= ADJUSTMENT_LEVEL

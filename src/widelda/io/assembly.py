@@ -27,8 +27,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     set_aside_non_features(table, request)
     # A dropped column is a suspect only if another option needs it.
     needed = next((name for name in request.drop if request.positions([name])), None)
-    suspects = request.overrides | {"format": table.given_format, "drop": needed}
-    with naming_options(**suspects):
+    with naming_options(drop=needed):
         _check_table(table, request)
         from_sheet, notes = join_sheet(table, request)
         annotations = table.annotations | from_sheet
@@ -43,7 +42,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
         y, mergers = labels.tidy_labels(annotations[label], request.exact_labels)
         notes += [*mergers, *labels.about_missing(annotations[label], y)]
         if not request.is_for_model:
-            with naming_options(**suspects):
+            with naming_options(drop=needed):
                 labels.require_classes(label, y, annotations)
             same = set_aside_recodings(table, label, y, request)
             both = table.annotations | from_sheet

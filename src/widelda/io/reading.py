@@ -12,6 +12,7 @@ from typing import Any
 from polars.exceptions import PanicException
 
 from widelda.io.assembly import assemble
+from widelda.io.blame import naming_options
 from widelda.io.dataset import Dataset
 from widelda.io.formats.recognition import reader_for
 from widelda.io.origin import Origin
@@ -154,7 +155,7 @@ def read(
         request, sheet=sheet, model_features=names, model_width=width, model_label=model_label
     )
     path = Path(path).expanduser()
-    with _blaming(path):
+    with _blaming(path), naming_options(format=format, **request.overrides):
         table = reader_for(path, format, encoding).read_table(path, request)
         dataset = assemble(table, request, path)
     keywords = _stated(request) | {
@@ -178,7 +179,7 @@ def _stated(request: Request) -> dict[str, Any]:
 
 
 def _read_sheet(path: Path, request: Request) -> Sheet:
-    with _blaming(path):
+    with _blaming(path), naming_options(encoding=request.encoding):
         reader = reader_for(path, None, request.encoding)
         if not hasattr(reader, "read_sheet"):
             raise ValueError(

@@ -144,7 +144,6 @@ class Table:
     feature_annotations: Annotations = field(default_factory=dict)
     below_detection: np.ndarray | None = None
     has_only_features: bool = False
-    given_format: str | None = None  # the option `format`, for messages
 
     def set_aside(self, positions: Sequence[int], reason: str, annotates: bool = False) -> None:
         """Take named features out of X. If they are about the samples, they become annotations."""

@@ -25,6 +25,9 @@ _CUTS = 0.15, 0.3, 0.5, 0.67, 0.75  # shares of the merges; the last leaves sets
 # A set is closer within than this many robust standard deviations of all pairs, and its likeness
 # to its nearest neighbours is below this share of that. benchmarks/studies.py measures the effect.
 _NEAR_COPIES, _CLEAR, _LOOSE = (10, 0.4), (4, 0.5), (2.5, 0.75)
+# A long study is searched in full from these shares of samples in clear sets, or with near copies.
+# Independent cells, digits and speech reach 6%, and so few copies move an error by under a point.
+_FEW_IN_SETS, _FEW_COPIES = 0.1, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,13 +85,16 @@ class Likeness:
         return axes if is_wide else values @ axes / np.sqrt(variances), variances
 
     def close_sets(self) -> CloseSets | None:
-        """Sets of samples that are far more like each other than like any other sample."""
+        """Sets of samples that are far more like each other than like any other sample.
+
+        None for a long study in which a part of the samples shows too few.
+        """
         components, variances = self.spectrum
         flattened = variances.clip(max=variances[int(_FLATTENED * len(variances))])
         trees = []
         for own in variances, flattened:
             correlations = Correlations.of(components * np.sqrt(own), self.codes)
-            if correlations.may_hold_sets(*_CLEAR):
+            if len(self.codes) <= ROWS_AT_ONCE or _is_worth_searching(correlations):
                 trees.append(Linkage.of(correlations))
         if not trees:
             return None
@@ -99,6 +105,14 @@ class Likeness:
             max(shares),
             [tree.cut(share) for tree in trees for share in _CUTS],
         )
+
+
+def _is_worth_searching(correlations: Correlations) -> bool:
+    """The full search takes a time that grows with the square of the number of samples."""
+    return (
+        correlations.share_in_sets(*_CLEAR) >= _FEW_IN_SETS
+        or correlations.share_in_sets(*_NEAR_COPIES) >= _FEW_COPIES
+    )
 
 
 def _share_in_sets(sets: np.ndarray) -> float:

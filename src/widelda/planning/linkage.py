@@ -6,6 +6,7 @@ with its nearest neighbours among all samples, and each part gets a tree.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet, linkage
@@ -20,7 +21,7 @@ ROWS_AT_ONCE = 3000  # a tree of so many samples takes about a second
 _LARGEST_SET = 1 / 4  # of the samples; anything larger is a subtype
 _NEIGHBOURS = 30  # of each sample, in a long study; the last shows how alike mere neighbours are
 _LINKS = 8  # the nearest of those, which keep a set in one part
-_PROBES, _FEWEST_IN_SETS = 500, 0.02  # ten probes, where noise gives two or three
+N_PROBES = 500  # they give a share to about two points
 _PAIRS_AT_ONCE = 2**22
 _NEARLY_ONE = 1 - 1e-9  # keeps Fisher's z of two equal samples finite
 
@@ -78,19 +79,18 @@ class Correlations:
             scores.append(self._scaled(np.take_along_axis(correlations, best, 1), is_same))
         return np.vstack(neighbours), np.vstack(scores)
 
-    def may_hold_sets(self, least_likeness: float, drop: float) -> bool:
-        """Whether the full search is worth its time, which grows with the square of the samples.
+    @cached_property
+    def _probed(self) -> np.ndarray:
+        probes = np.random.default_rng(0).choice(len(self.points), N_PROBES, replace=False)
+        return self.nearest(probes, _NEIGHBOURS)[1]
 
-        In a long study some samples are first compared with all. Enough of them must have a
-        neighbour that is this alike, while further neighbours are far less so.
+    def share_in_sets(self, least_likeness: float, drop: float) -> float:
+        """A quick estimate for a long study, from some samples that are each compared with all.
+
+        It counts those with a neighbour this alike, whose further neighbours are far less so.
         """
-        if (n := len(self.points)) <= ROWS_AT_ONCE:
-            return True
-        probes = np.random.default_rng(0).choice(n, _PROBES, replace=False)
-        scores = self.nearest(probes, _NEIGHBOURS)[1]
-        nearest, furthest = scores.max(axis=1), scores.min(axis=1)
-        stands_out = (nearest > least_likeness) & (furthest < drop * nearest)
-        return bool(stands_out.mean() >= _FEWEST_IN_SETS)
+        nearest, furthest = self._probed.max(axis=1), self._probed.min(axis=1)
+        return float(np.mean((nearest > least_likeness) & (furthest < drop * nearest)))
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,10 +50,12 @@ def plan_study(request: Request) -> StudyPlan:
     route, about_route = decide_route(study, options)
     study = replace(study, planned_route=route)
     thinned = thinned_values(study, to_thin, plan.value("seed"))
-    if thinned is None:
-        prepared = replace(plan.prepared, study=study.with_values(plan.prepared.X))
+    if study.depth_matters:
+        prepared = preprocessed(
+            study.with_values(study.X if thinned is None else thinned), plan.value("normalize")
+        )
     else:
-        prepared = preprocessed(study.with_values(thinned), plan.value("normalize"))
+        prepared = replace(plan.prepared, study=study.with_values(plan.prepared.X))
     return plan.with_decisions(
         [depth, about_route, *decide_priors(options, study)],
         study=study,
@@ -115,7 +117,8 @@ def _with_subjects(
     normalize = Decision.or_default("normalize", options, "auto")
     seed = Decision.or_default("seed", options, 0)
     kinds, values = decide_values(study, options)
-    study = replace(study, value_kinds=kinds)
+    # Depth is decided later, as its test needs the subjects. Until then it is taken not to matter.
+    study = replace(study, value_kinds=kinds, depth_matters=False)
     prepared = preprocessed(study, normalize.value)
     by_column = next((each for each in decisions if each.topic == "groups"), None)
     subjects, groups = decide_subjects(study, prepared.study, by_column, seed.value)

@@ -60,6 +60,15 @@ class PlanFile:
         file = cls(path, text, {}, {}, [])
         file._check_version(entries.pop("version", PLAN_VERSION))
         record = file._checked_record(entries.pop("record", {}))
+        for key in entries:
+            file._check_key(key)
+        if {"data", "example"} <= set(entries):
+            raise file._at("example", "A plan has either data or an example. Delete one line.")
+        if not {"data", "example"} & set(entries):
+            raise ValueError(
+                f'{path} must name its files in a line data = ["table.csv"], or else an example. '
+                "If the data was given in Python, repeat the call that the report shows."
+            )
         options, unstated = {}, {}
         for key, value in entries.items():
             value = file._checked(key, value)
@@ -73,11 +82,6 @@ class PlanFile:
             options["data"] = [str(file._found("data", name, folders)) for name in options["data"]]
         if "samples" in options:
             options["samples"] = str(file._found("samples", options["samples"], folders))
-        if ("data" in options) == ("example" in options):
-            raise ValueError(
-                f'{path} must name its files in a line data = ["table.csv"], or else an example. '
-                "If the data was given in Python, repeat the call that the report shows."
-            )
         named = [*entries.get("data", ()), *filter(None, [entries.get("samples")])]
         changed = [
             name
@@ -122,11 +126,13 @@ class PlanFile:
             raise self._at("record", "The record is damaged. Delete its lines.")
         return {key: record.get(key, kind()) for key, kind in _RECORD.items()}
 
-    def _checked(self, key: str, value: Any) -> Any:
+    def _check_key(self, key: str) -> None:
         if key not in TOPICS:
             close = difflib.get_close_matches(key.lower().replace("-", "_"), TOPICS, 1)
             hint = f"Did you mean {close[0]}?" if close else f"They are {listed(TOPICS, 50)}."
             raise self._at(key, f"There is no such key. {hint}")
+
+    def _checked(self, key: str, value: Any) -> Any:
         if value == GIVEN:
             message = "This was an array in Python. Name its column here, or delete the line."
             raise self._at(key, message)
@@ -140,6 +146,7 @@ class PlanFile:
     def _found(self, key: str, name: str, folders: list[Path]) -> Path:
         """A path starts from the plan's folder or, if only that has moved, from where it was."""
         for folder in folders:
-            if (path := folder / Path(name).expanduser()).exists():
-                return path.parent.resolve() / path.name
+            path = folder / Path(name).expanduser()
+            if (path := path.parent.resolve() / path.name).exists():
+                return path
         raise self._at(key, f"There is no file {quoted(name)}, as seen from {folders[0]}.")

@@ -7,6 +7,7 @@ import numpy as np
 from widelda.inference.levels import LEVEL
 from widelda.inference.permutation import permutation_test
 from widelda.planning.likeness import Likeness
+from widelda.planning.linkage import N_PROBES
 from widelda.study.study import Study
 
 # Shares of the samples that lie in clear sets. On the real sets of benchmarks/suite_verdicts.py,
@@ -42,7 +43,8 @@ def find_replicates(prepared: Study, likeness: Likeness, n_copies: int, seed: in
     if likeness.is_too_small:
         return Replicates(None, "there are too few samples or features for likeness to tell")
     if (sets := likeness.close_sets()) is None:
-        return Replicates(None)
+        evidence = f"of {N_PROBES} samples that were compared with all, hardly any has a replicate"
+        return Replicates(None, evidence)
     groups, doubtful_share = sets.near_copies, None
     suspected = max([sets.loose, *sets.cuts], key=lambda each: label_agreement_z(each, codes))
     needed = _AGREEMENT_OF_CLEAR_SETS if sets.share >= _SOME else _AGREEMENT

@@ -14,6 +14,7 @@ _STRAYS = 0.05  # of the values: so few negative ones do not change what the bul
 # The slope of the features' log spread against their log mean is 1 for amounts, whose errors are
 # proportional to them, and 0 for their logarithms. Real logarithms reach 0.7.
 _PROPORTIONAL = 0.75
+_LEAST_VARIANCE = 0.1  # of the log means: where they hardly differ, they show no slope
 _LEAST_LOGARITHM = 3  # as a median: instruments' intensities are seldom below 2³
 
 
@@ -76,7 +77,7 @@ def _growth_of_spread(sample: np.ndarray) -> float:
     values = np.ma.masked_invalid(sample)
     means, spreads = values.mean(axis=0).filled(0), values.std(axis=0).filled(0)
     is_used = (means > 0) & (spreads > 0)
-    if len(np.unique(means[is_used])) < 2:
+    if is_used.sum() < 2:
         return 0.0
     covariance = np.cov(np.log(means[is_used]), np.log(spreads[is_used]))
-    return float(covariance[0, 1] / covariance[0, 0])
+    return float(covariance[0, 1] / max(covariance[0, 0], _LEAST_VARIANCE))

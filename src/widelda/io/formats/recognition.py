@@ -1,16 +1,13 @@
 """Which format a file is in."""
 
 import re
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from widelda.io.blame import naming_options
 from widelda.io.cells.streams import open_bytes, opening_text
 from widelda.io.formats import hdf5
 from widelda.io.formats.extras import import_extra
-from widelda.io.table import Request, Sheet, Table
 from widelda.messages import option
 
 # Each format's module, and the endings (which also serve as --format names) that imply it.
@@ -61,35 +58,12 @@ _UNSUPPORTED = {
 }
 
 
-@dataclass(frozen=True)
-class TableReader:
-    """A format's module, whose errors name the options. `given` is the format, if it was named."""
-
-    module: ModuleType
-    given: str | None
-
-    def read_table(self, path: Path, request: Request) -> Table:
-        with naming_options(format=self.given, **request.overrides):
-            table = self.module.read_table(path, request)
-        table.given_format = self.given
-        return table
-
-
-class SheetReader(TableReader):
-    """The reader of a format that can also hold a sample sheet."""
-
-    def read_sheet(self, path: Path, request: Request) -> Sheet:
-        with naming_options(encoding=request.encoding):
-            return self.module.read_sheet(path, request)
-
-
-def reader_for(path: Path, format_name: str | None, encoding: str | None) -> TableReader:
+def reader_for(path: Path, format_name: str | None, encoding: str | None) -> ModuleType:
+    """The module that reads this file."""
     name = _recognised(path, encoding) if format_name is None else _named(format_name)
     if name == "r":  # its modules are built on rdata's classes
         import_extra("rdata", "r")
-    module = import_module(f"widelda.io.formats.{_MODULES.get(name, name)}")
-    reader = SheetReader if hasattr(module, "read_sheet") else TableReader
-    return reader(module, format_name)
+    return import_module(f"widelda.io.formats.{_MODULES.get(name, name)}")
 
 
 def _named(format_name: str) -> str:
@@ -124,6 +98,5 @@ def _recognised(path: Path, encoding: str | None) -> str:
         # Many programs call their text .xls, and `biom convert` lets its text be called .biom.
         if ending in endings and name not in ("excel", "biom"):
             return name
-    with naming_options(encoding=encoding):
-        opening = opening_text(path, encoding)
+    opening = opening_text(path, encoding)
     return next((name for name, pattern in _OPENINGS.items() if pattern.match(opening)), "text")
