@@ -7,33 +7,41 @@ from scipy.special import expit, log_softmax, logsumexp
 
 from widelda.core.fold import Fold
 from widelda.core.labels import Labels
+from widelda.core.newton import Derivatives, Objective, minimise, with_normal_prior
+from widelda.core.scaling_loss import ScalingLoss
 
 # Useless scores still rank the classes, but leave the priors as they are.
 _LEAST_INVERSE_TEMPERATURE = 1e-3
 # Of the normal priors in `recalibrate`: standard deviations of 0.5 and 0.7.
 _FACTOR_PRECISION, _BIAS_PRECISION = 4.0, 2.0
 _WIDEST_MARGIN = 12  # times the closest classes' margin; a class further off is never confused
+_TOLERANCE = 1e-9  # nats a sample, which fixes an inverse temperature to about four digits
 
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """Candidates' held-out `scores` (candidates × samples × K), and the fit of each.
 
-    `losses` are each sample's log loss, and `mean_loss` is the objective, with smoothed labels.
+    `mean_loss` is the objective: the mean log loss, with smoothed labels.
     """
 
     held_out: Labels
     priors: np.ndarray
     scores: np.ndarray
     inverse_temperature: np.ndarray
-    losses: np.ndarray
     mean_loss: np.ndarray
 
     def __add__(self, other: "Calibration") -> "Calibration":
         """These candidates and then the other's, on the same samples."""
-        names = "scores", "inverse_temperature", "losses", "mean_loss"
+        names = "scores", "inverse_temperature", "mean_loss"
         joined = (np.concatenate([getattr(self, name), getattr(other, name)]) for name in names)
         return Calibration(self.held_out, self.priors, *joined)
+
+    @property
+    def losses(self) -> np.ndarray:
+        """Candidates × samples: each sample's log loss."""
+        odds = self.inverse_temperature[:, None, None] * self.scores + np.log(self.priors)
+        return -log_softmax(odds, axis=2)[:, np.arange(odds.shape[1]), self.held_out.codes]
 
     def signal_probability(self, feature_p_value: float = 1.0) -> float:
         """The posterior probability that the candidates know anything that the priors do not.
@@ -71,61 +79,24 @@ def calibrate(
 ) -> Calibration:
     """Temperature scaling: fit softmax(β·scores + log priors) for each candidate.
 
-    The inverse temperature β minimises the held-out log loss, with smoothed labels, by Newton's
-    method. `scores` is candidates × samples × K. `n_samples` is the number of distinct samples,
-    where folds repeat them. A candidate whose loss stays `cutoff` above the best is dropped.
+    The inverse temperature β minimises the held-out log loss, with smoothed labels. `scores` is
+    candidates × samples × K. `n_samples` is the number of distinct samples, where folds repeat
+    them. A candidate whose loss stays `cutoff` above the best is not fitted to the end.
     """
-    rows = np.arange(len(held_out.codes))
-    weights = held_out.weights / held_out.weights.sum()
-    # Candidates × K × samples, against the true class: sums over few classes are then fast.
-    margins = np.subtract(
-        scores.transpose(0, 2, 1), scores[:, rows, held_out.codes][:, None], order="C"
-    )
-    scale = np.sqrt(np.einsum("lkn,lkn->ln", margins, margins) @ weights / len(priors))
+    loss = ScalingLoss.of(scores, np.log(priors), held_out)
+    # In units of each candidate's typical margin, β = 1 is a fair start.
+    margins = loss.margins
+    scale = np.sqrt(np.einsum("bkn,bkn->bn", margins, margins) @ loss.weights / len(priors))
     scale[scale == 0] = 1
     margins /= scale[:, None, None]
-    log_priors = np.log(priors)[:, None] - np.log(priors)[held_out.codes]
-    target = -_smoothing_slope(margins, held_out, priors, n_samples or held_out.weights.sum())
-
-    inverse_temperature = np.ones(len(scores))
-    low, high = np.full(len(scores), _LEAST_INVERSE_TEMPERATURE), np.full(len(scores), 1e9)
-    losses = np.empty((len(scores), len(rows)))
-    active = np.arange(len(scores))
-    for step in range(60):
-        own, current = margins[active], inverse_temperature[active]
-        odds = own * current[:, None, None] + log_priors
-        top = odds.max(axis=1)
-        odds -= top[:, None]
-        total = np.exp(odds, out=odds).sum(axis=1)
-        losses[active] = top + np.log(total)
-        odds *= own
-        mean = odds.sum(axis=1) / total
-        slope = mean @ weights - target[active]
-        curvature = (np.einsum("lkn,lkn->ln", odds, own) / total - mean**2) @ weights
-        low[active] = np.where(slope < 0, current, low[active])
-        high[active] = np.where(slope < 0, high[active], current)
-        proposal = np.maximum(
-            current - slope / np.maximum(curvature, 1e-30), _LEAST_INVERSE_TEMPERATURE
-        )
-        inside = (proposal >= low[active]) & (proposal <= high[active])
-        proposal = np.where(inside, proposal, np.sqrt(low[active] * high[active]))
-        moving = np.abs(proposal - current) > 1e-4 * current
-        if cutoff < np.inf:
-            objective = losses @ weights - inverse_temperature * target
-            possible_gain = np.abs(slope) * np.maximum(3 * np.abs(proposal - current), current)
-            moving &= objective[active] - possible_gain < objective.min() + cutoff
-        active = active[moving]
-        if not len(active) or step == 59:
-            break
-        inverse_temperature[active] = proposal[moving]
-    return Calibration(
-        held_out,
-        priors,
-        scores,
-        inverse_temperature / scale,
-        losses,
-        losses @ weights - inverse_temperature * target,
+    points, mean_loss = minimise(
+        _smoothed(loss, held_out, priors, n_samples or held_out.weights.sum()),
+        np.ones((len(scores), 1)),
+        tolerance=_TOLERANCE,
+        lowest=_LEAST_INVERSE_TEMPERATURE,
+        cutoff=cutoff,
     )
+    return Calibration(held_out, priors, scores, points[:, 0] / scale, mean_loss)
 
 
 def recalibrate(
@@ -136,36 +107,11 @@ def recalibrate(
     The biases make up for skewed or unequally spread classes. Normal priors hold the factor
     near 1 and the biases near 0, which matters where samples are few.
     """
-    weights, n_classes = held_out.weights, len(priors)
-    targets = np.eye(n_classes)[held_out.codes]
-    scores = scores - (scores * targets).sum(axis=1, keepdims=True)
-    smoothing = weights.sum() * _smoothing_slope(scores.T[None], held_out, priors, weights.sum())[0]
-    start, precision = (
-        np.r_[1.0, np.zeros(n_classes)],
-        np.r_[_FACTOR_PRECISION, np.full(n_classes, _BIAS_PRECISION)],
-    )
-
-    def evaluated(point: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = log_softmax(point[0] * scores + point[1:] + np.log(priors), axis=1)
-        penalty = precision @ (point - start) ** 2 / 2 + smoothing * point[0]
-        return penalty - weights @ (targets * logs).sum(axis=1), np.exp(logs)
-
-    point, (loss, fitted) = start, evaluated(start)
-    for _ in range(30):
-        errors, weighted = weights[:, None] * (fitted - targets), weights[:, None] * fitted
-        centred = scores - (fitted * scores).sum(axis=1, keepdims=True)
-        slope = np.r_[(errors * scores).sum() + smoothing, errors.sum(axis=0)] + precision * (
-            point - start
-        )
-        curvature = np.diag(precision + np.r_[(weighted * centred**2).sum(), weighted.sum(axis=0)])
-        curvature[0, 1:] = curvature[1:, 0] = (weighted * centred).sum(axis=0)
-        curvature[1:, 1:] -= weighted.T @ fitted
-        step = np.linalg.solve(curvature, slope)
-        while (trial := evaluated(point - step))[0] > loss + 1e-12 * abs(loss):
-            step /= 2
-        point, (loss, fitted) = point - step, trial
-        if abs(step).max() < 1e-6:
-            break
+    n, n_classes = held_out.weights.sum(), len(priors)
+    loss = _smoothed(ScalingLoss.of(scores[None], np.log(priors), held_out), held_out, priors, n)
+    start = np.r_[1.0, np.zeros(n_classes)]
+    precisions = np.r_[_FACTOR_PRECISION, np.full(n_classes, _BIAS_PRECISION)]
+    (point,), _ = minimise(with_normal_prior(loss, start, np.diag(precisions / n)), start[None])
     return max(float(point[0]), _LEAST_INVERSE_TEMPERATURE), point[1:]
 
 
@@ -176,23 +122,29 @@ def cautious_inverse_temperature(means: np.ndarray, directions: np.ndarray) -> f
     """
     between = means @ directions
     lengths = np.diagonal(between)
-    gaps = (lengths[:, None] + lengths) / 2 - between + np.diag(np.full(len(means), np.inf))
-    return float(2 / max(np.median(gaps.min(axis=1)), 2))
+    margins = (lengths[:, None] + lengths) / 2 - between + np.diag(np.full(len(means), np.inf))
+    return float(2 / max(np.median(margins.min(axis=1)), 2))
 
 
-def _smoothing_slope(
-    margins: np.ndarray, held_out: Labels, priors: np.ndarray, n_samples: float
-) -> np.ndarray:
-    """The slope in β that label smoothing adds to the log loss, for each candidate.
+def _smoothed(
+    loss: ScalingLoss, held_out: Labels, priors: np.ndarray, n_samples: float
+) -> Objective:
+    """The loss with smoothed labels, so that separable data gives high odds and not certainty.
 
-    With smoothing ε = 1 / (n + 2), a share ε of each label is spread over the priors, which adds
-    −ε·β·(the mean margin of a class drawn from them). `margins` is candidates × K × samples.
-    So separable data gives high probabilities and not certainty. Margins are capped at a
-    multiple of the closest pair of classes', or a distant class would blur the close ones.
+    A share ε = 1 / (n + 2) of each label is spread over the priors, which adds to the loss
+    −ε·β·(the mean margin of a class drawn from them). Margins are capped at a multiple of the
+    closest pair of classes', or a distant class would blur the close ones.
     """
     present = np.flatnonzero(held_out.counts)
-    by_class = margins @ held_out.averaging[present].T
-    gaps = np.abs(by_class[:, present] + by_class[:, present].transpose(0, 2, 1))
-    gaps[:, np.eye(len(present), dtype=bool)] = np.inf
-    capped = np.maximum(by_class, -_WIDEST_MARGIN * gaps.min(axis=(1, 2), keepdims=True))
-    return -(priors @ capped) @ held_out.shares[present] / (n_samples + 2)
+    by_class = loss.margins @ held_out.averaging[present].T
+    separations = np.abs(by_class[:, present] + by_class[:, present].mT)
+    separations[:, np.eye(len(present), dtype=bool)] = np.inf
+    capped = np.maximum(by_class, -_WIDEST_MARGIN * separations.min(axis=(1, 2), keepdims=True))
+    slopes = -(priors @ capped) @ held_out.shares[present] / (n_samples + 2)
+
+    def objective(points: np.ndarray, which: np.ndarray) -> Derivatives:
+        values, gradients, hessians = loss(points, which)
+        gradients[:, 0] += slopes[which]
+        return values + slopes[which] * points[:, 0], gradients, hessians
+
+    return objective

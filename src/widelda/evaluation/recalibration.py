@@ -5,14 +5,16 @@ are Wald's, widened by the sandwich estimate where subjects have several samples
 """
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
 
+from widelda.core.labels import Labels
+from widelda.core.newton import minimise, with_normal_prior
+from widelda.core.scaling_loss import ScalingLoss
 from widelda.evaluation.held_out import Estimate, HeldOut
 from widelda.inference.intervals import Z_95
 
 _UNKNOWN = Estimate(np.nan, (np.nan, np.nan))
 _LEAST_LOSS = 1e-3  # in all: with less, the classes are separated and the best slope is infinite
+_FLAT = 1e-12  # of the largest curvature: with less in some direction, the data fix no estimate
 
 
 def calibration_slope(held_out: HeldOut) -> Estimate:
@@ -21,8 +23,8 @@ def calibration_slope(held_out: HeldOut) -> Estimate:
     if len(codes) < 2:
         return _UNKNOWN
     logs = np.log(held_out.probabilities[:, codes].clip(1e-300))
-    intercepts = np.tile(np.eye(len(codes))[:, 1:], (len(logs), 1, 1))
-    return _first_coefficient(held_out, labels, np.dstack([logs, intercepts]), 0 * logs)
+    loss = ScalingLoss.of(logs[None], np.zeros(len(codes)), Labels.unweighted(labels))
+    return _factor(held_out, loss, n_biases=len(codes))
 
 
 def calibration_intercept(held_out: HeldOut, code: int) -> Estimate:
@@ -32,38 +34,26 @@ def calibration_intercept(held_out: HeldOut, code: int) -> Estimate:
         return _UNKNOWN
     sides = np.eye(2)[(np.arange(held_out.probabilities.shape[1]) == code).astype(int)]
     logs = np.log((held_out.probabilities @ sides).clip(1e-300))
-    terms = np.tile([[0.0], [1.0]], (len(logs), 1, 1))
-    return _first_coefficient(held_out, is_member.astype(int), terms, logs)
+    # a is the factor on a score that is 1 for this class and 0 for the rest.
+    scores = np.tile([0.0, 1.0], (1, len(logs), 1))
+    loss = ScalingLoss.of(scores, logs, Labels.unweighted(is_member.astype(int)))
+    return _factor(held_out, loss, n_biases=0)
 
 
-def _first_coefficient(
-    held_out: HeldOut, labels: np.ndarray, terms: np.ndarray, offsets: np.ndarray
-) -> Estimate:
-    """Maximise the likelihood of softmax(offsets + terms @ β), with terms of shape (n, K, d)."""
-    terms = terms - terms[np.arange(len(labels)), labels][:, None]  # relative to the true class
-
-    def loss(beta: np.ndarray) -> float:
-        return -log_softmax(offsets + terms @ beta, axis=1)[np.arange(len(labels)), labels].sum()
-
-    def gradients(beta: np.ndarray) -> np.ndarray:
-        return np.einsum("ik,ikd->id", softmax(offsets + terms @ beta, axis=1), terms)
-
-    def information(beta: np.ndarray) -> np.ndarray:
-        roots = np.sqrt(softmax(offsets + terms @ beta, axis=1))[:, :, None]
-        deviations = (roots * (terms - gradients(beta)[:, None])).reshape(-1, len(beta))
-        return deviations.T @ deviations
-
-    start = np.zeros(terms.shape[2])
-    best = minimize(
-        loss, start, method="trust-exact", jac=lambda b: gradients(b).sum(axis=0), hess=information
-    )
-    curvature = information(best.x)
-    if best.fun < _LEAST_LOSS or np.linalg.matrix_rank(curvature) < len(start):
+def _factor(held_out: HeldOut, loss: ScalingLoss, n_biases: int) -> Estimate:
+    """The factor that minimises `loss`, with its interval."""
+    n, start = len(loss.codes), np.zeros(1 + n_biases)
+    # Only differences between biases count, so holding the first at 0 leaves the fit as it is.
+    is_first_bias = np.arange(len(start)) == 1
+    objective = with_normal_prior(loss, start, np.diag(is_first_bias.astype(float)))
+    best, (mean_loss,) = minimise(objective, start[None])
+    information = n * objective(best, np.arange(1))[2][0]
+    if n * mean_loss < _LEAST_LOSS or np.linalg.matrix_rank(information, rtol=_FLAT) < len(start):
         return _UNKNOWN
-    row = np.linalg.inv(curvature)[0]
+    row = np.linalg.inv(information)[0]
     variance = row[0]
     if held_out.groups is not None:
-        sums = np.bincount(held_out.groups[held_out.rows], gradients(best.x) @ row)
+        sums = np.bincount(held_out.groups[held_out.rows], row @ loss.sample_gradients(best)[0])
         variance = max(variance, sums @ sums)
-    value, half = float(best.x[0]), float(Z_95 * np.sqrt(variance))
+    value, half = float(best[0, 0]), float(Z_95 * np.sqrt(variance))
     return Estimate(value, (value - half, value + half))
