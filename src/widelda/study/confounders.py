@@ -5,18 +5,20 @@ With π_k(z) the chance of class k given z, a sample of class y gets the overlap
 that lacks some classes still compares those that it has, and one of a single class is idle.
 """
 
-from dataclasses import dataclass, replace
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
-from sklearn.linear_model import LogisticRegression
 
 from widelda.core.labels import Labels
+from widelda.core.logistic import LogisticFit, fit_logistic
 
 _SAMPLES_A_TERM = 25  # a curved effect of a covariate is allowed for, as far as samples permit
 _ABSENT = 0.005  # of a class's share: where it is this unlikely, it has nothing to compare
-_WEAK_PENALTY = 100.0  # scikit-learn's C: it only keeps the fit finite where classes do not overlap
+_WEAK_PENALTY = 0.01  # it only keeps the fit finite where classes do not overlap
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,9 @@ class Confounders:
     batch_names: np.ndarray
     batch_source: str
     terms: dict[str, np.ndarray]
+    # The regressions fitted so far, shared with every part that is taken of these confounders.
+    # Each key is a digest of all that its fit depends on, so no entry can go out of date.
+    _fits: dict[bytes, LogisticFit] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(
@@ -75,29 +80,50 @@ class Confounders:
             parts.append((self.batches[:, None] == indicators).astype(float))
         return np.hstack(parts)
 
-    def propensities(self, labels: Labels) -> np.ndarray:
-        """Samples × K: π_k(z), learned from the rows with weight; 0 for an absent class."""
-        n, is_used = len(labels.codes), labels.weights > 0
-        batches = np.zeros(n, np.intp) if self.batches is None else self.batches
+    def overlap(self, labels: Labels) -> "Overlap":
+        return next(self.overlaps([labels]))
+
+    def overlaps(self, weightings: Sequence[Labels]) -> Iterator["Overlap"]:
+        """The overlap under each weighting, learned only from the rows that have weight in it."""
+        columns = self.columns() if self.terms else np.empty(0)
+        for labels, fit in zip(weightings, self._regressions(columns, weightings), strict=True):
+            chances = self._batch_counts(labels)
+            if fit is not None:
+                fitted = fit.probabilities(columns, labels.n_classes)
+                is_own = labels.codes[:, None] == np.arange(labels.n_classes)
+                chances = fitted * (chances > 0) * ((fitted > _ABSENT * labels.shares) | is_own)
+            yield Overlap(labels, chances / chances.sum(axis=1, keepdims=True).clip(1e-300))
+
+    def _batch_counts(self, labels: Labels) -> np.ndarray:
+        """Samples × K: the weight of each class in the sample's batch."""
+        batches = np.zeros(len(labels.codes), np.intp) if self.batches is None else self.batches
         table = np.zeros((batches.max() + 1, labels.n_classes))
         np.add.at(table, (batches, labels.codes), labels.weights)
-        chances = table[batches]
-        if self.terms and (columns := self.columns()).size and np.ptp(labels.codes[is_used]):
-            model = LogisticRegression(C=_WEAK_PENALTY, solver="newton-cholesky")
-            model.fit(columns[is_used], labels.codes[is_used], labels.weights[is_used])
-            fitted = np.zeros_like(chances)
-            fitted[:, model.classes_] = model.predict_proba(columns)
-            is_own = labels.codes[:, None] == np.arange(labels.n_classes)
-            chances = fitted * (chances > 0) * ((fitted > _ABSENT * labels.shares) | is_own)
-        return chances / chances.sum(axis=1, keepdims=True).clip(1e-300)
+        return table[batches]
 
-    def overlap(self, labels: Labels) -> "Overlap":
-        return Overlap(labels, self.propensities(labels))
+    def _regressions(
+        self, columns: np.ndarray, weightings: Sequence[Labels]
+    ) -> list[LogisticFit | None]:
+        """The labels' regressions on the columns. None where there are no terms, or one class."""
+        design = _digest(columns)
+        keys = [design + _digest(labels.codes, labels.weights) for labels in weightings]
+        new = {
+            key: labels
+            for key, labels in zip(keys, weightings, strict=True)
+            if key not in self._fits and columns.size and np.count_nonzero(labels.counts) > 1
+        }
+        if new:
+            fits = fit_logistic(columns, list(new.values()), _WEAK_PENALTY)
+            self._fits.update(zip(new, fits, strict=True))
+        return [self._fits.get(key) for key in keys]
 
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """How far the classes occur under the same conditions, from the `propensities` π."""
+    """How far the classes occur under the same conditions, from the `propensities` π.
+
+    Those are samples × K, with 0 for a class that does not occur under a sample's conditions.
+    """
 
     labels: Labels
     propensities: np.ndarray
@@ -143,3 +169,10 @@ def covariate_terms(values: np.ndarray, n_covariates: int = 1) -> np.ndarray:
         columns = np.c_[np.c_[values, ranks**2, ranks**3][:, :n_terms], is_missing]
     columns = columns[:, np.ptp(columns, axis=0) > 0]
     return (columns - columns.mean(axis=0)) / columns.std(axis=0)
+
+
+def _digest(*arrays: np.ndarray) -> bytes:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(f"{array.shape} {array.dtype}".encode() + array.tobytes())
+    return digest.digest()

@@ -170,11 +170,12 @@ def _balanced(study: Study, folds: list[Fold]) -> tuple[Study, list[Fold]]:
     balanced by itself: what is left of an imbalance would reverse in its held-out samples.
     """
     assert study.confounders is not None
-    whole, balanced = study.confounders.overlap(study.labels).balanced(), []
-    for fold in folds:
+    overlaps = study.confounders.overlaps([study.labels, *(fold.train for fold in folds)])
+    whole, *trains = (overlap.balanced() for overlap in overlaps)
+    balanced = []
+    for fold, train in zip(folds, trains, strict=True):
         weights = np.zeros(len(whole.codes))
         weights[fold.test_rows] = fold.test_weights
-        train = study.confounders.overlap(fold.train).balanced()
         balanced.append(
             Fold.of(whole, train.weights, weights * whole.weights / study.labels.weights)
         )
