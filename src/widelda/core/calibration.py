@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_softmax, logsumexp
+from scipy.special import expit, logsumexp
 
 from widelda.core.fold import Fold
 from widelda.core.labels import Labels
@@ -36,12 +36,6 @@ class Calibration:
         names = "scores", "inverse_temperature", "mean_loss"
         joined = (np.concatenate([getattr(self, name), getattr(other, name)]) for name in names)
         return Calibration(self.held_out, self.priors, *joined)
-
-    @property
-    def losses(self) -> np.ndarray:
-        """Candidates × samples: each sample's log loss."""
-        odds = self.inverse_temperature[:, None, None] * self.scores + np.log(self.priors)
-        return -log_softmax(odds, axis=2)[:, np.arange(odds.shape[1]), self.held_out.codes]
 
     def signal_probability(self, feature_p_value: float = 1.0) -> float:
         """The posterior probability that the candidates know anything that the priors do not.

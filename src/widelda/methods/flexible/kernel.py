@@ -103,9 +103,9 @@ class FourierFeatures:
             yield span, z.clip(-_LARGEST_DEVIATION, _LARGEST_DEVIATION, out=z)
 
 
-def kernel_candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:
+def kernel_candidates(trial: Trial, least_gain: float, seed: int) -> list[Candidate]:
     """A kernel in which all features count alike."""
-    return ridge_candidates("kernel", _problem(trial, trial.some_columns, seed), trial, needed_gain)
+    return ridge_candidates("kernel", _problem(trial, trial.some_columns, seed), trial, least_gain)
 
 
 def selected_kernel_candidate(trial: Trial, shares: list[np.ndarray], seed: int) -> Candidate:

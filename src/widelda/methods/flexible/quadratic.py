@@ -40,11 +40,11 @@ class QuadraticRule:
         return self.factor * self.ensemble.scores(X)
 
 
-def quadratic_candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:
+def quadratic_candidates(trial: Trial, least_gain: float, seed: int) -> list[Candidate]:
     """The ensemble, and a kernel rule on the features that it uses.
 
     Each fold selects its own features, which is slow. So the folds stop, with no candidate, once
-    the ensemble is not on course to lower the linear rule's log loss by `needed_gain`.
+    the ensemble is clearly not going to lower the linear rule's log loss by `least_gain`.
     """
     X, labels = trial.X, trial.labels
     sizes = np.bincount(labels.codes)
@@ -56,7 +56,7 @@ def quadratic_candidates(trial: Trial, needed_gain: float, seed: int) -> list[Ca
         ensembles.append(_ensemble(X, fold.train, seed))
         return ensembles[-1].scores(X[fold.test_rows])[None]
 
-    scores = trial.while_on_course(map(held_out_scores, trial.folds), needed_gain)
+    scores = trial.scores_unless_beaten(map(held_out_scores, trial.folds), least_gain)
     if scores is None:
         return []
     factor = float(calibrate(scores, trial.held_out, labels.shares).inverse_temperature[0])

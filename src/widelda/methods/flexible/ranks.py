@@ -58,7 +58,7 @@ def rank_candidates(trial: Trial) -> list[Candidate]:
     ranks = Ranks.fit(X)
     problem = RidgeProblem(trial.some_columns, ranks, ranks.apply(X))
     # Ranks help most in a blend, so they need only keep up with the linear rule.
-    return ridge_candidates("ranks", problem, trial, needed_gain=0)
+    return ridge_candidates("ranks", problem, trial, least_gain=0)
 
 
 def column_spans(X: np.ndarray, multiple: int = 64) -> list[slice]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.special import softmax
 
 from widelda.core.blocks import Blocks
 from widelda.core.calibration import calibrate
@@ -17,7 +16,7 @@ from widelda.core.moments import block_moments
 from widelda.core.spectrum import leave_one_out_scores, tall_spectrum
 from widelda.methods.flexible.trial import Candidate, Rule, Trial
 from widelda.methods.self_tuning.candidates import RidgePath, sample_gram
-from widelda.methods.self_tuning.ensemble import log_weights_of
+from widelda.methods.self_tuning.ensemble import averaging_factors
 
 _RIDGES = np.logspace(1, -4, 6)  # times the scatter's mean nonzero eigenvalue
 
@@ -90,9 +89,9 @@ class RidgeProblem:
 
 
 def ridge_candidates(
-    family: str, problem: RidgeProblem, trial: Trial, needed_gain: float = -np.inf
+    family: str, problem: RidgeProblem, trial: Trial, least_gain: float | None = None
 ) -> list[Candidate]:
-    """The average of the ridges' rules; nothing if the folds show early that it cannot win."""
+    """The average of the ridges' rules; nothing if the first folds rule out any `least_gain`."""
     if trial.leave_one_out and problem.gram is not None:
         whole = problem.path(trial.labels)
         blend, rows = whole.blend, np.concatenate([fold.test_rows for fold in trial.folds])
@@ -100,7 +99,9 @@ def ridge_candidates(
         scores *= whole.units(blend)[:, None, None]
         return [averaged(family, problem, scores, trial, whole)]
     by_fold = (problem.path(fold.train, fold.test_rows).scores() for fold in trial.folds)
-    found = trial.while_on_course(by_fold, needed_gain)
+    if least_gain is None:
+        return [averaged(family, problem, np.concatenate(list(by_fold), axis=1), trial)]
+    found = trial.scores_unless_beaten(by_fold, least_gain)
     return [] if found is None else [averaged(family, problem, found, trial)]
 
 
@@ -112,8 +113,7 @@ def averaged(
     whole: RidgePath | None = None,
 ) -> Candidate:
     """Weigh the ridges by their held-out likelihood. `whole` is their fit to all samples."""
-    found = calibrate(scores, trial.held_out, trial.labels.shares)
-    factors = softmax(log_weights_of(found)) * found.inverse_temperature
+    factors = averaging_factors(calibrate(scores, trial.held_out, trial.labels.shares))
     return Candidate(
         family,
         np.tensordot(factors, scores, 1),

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
-from scipy.special import log_softmax
 
 from widelda.core.blocks import evenly_spaced
 from widelda.core.calibration import calibrate
 from widelda.core.fold import Fold
 from widelda.core.labels import Labels
+from widelda.inference.better_rule import is_clearly_better, log_losses
 from widelda.methods.self_tuning.ensemble import Tuning
 from widelda.study.study import recoded
 
@@ -91,10 +91,11 @@ class Trial:
         return all(fold.train.counts.all() and len(fold.test_rows) for fold in self.folds)
 
     def losses(self, scores: np.ndarray) -> np.ndarray:
-        """The weighted log loss of each point, for scores of the first points or of all."""
-        points = self.held_out.take(slice(len(scores)))
-        logs = log_softmax(scores + np.log(self.labels.shares), axis=1)
-        return -points.weights * logs[np.arange(len(scores)), points.codes]
+        """The log loss of each point, for scores of the first points or of all."""
+        return log_losses(scores, self.held_out.take(slice(len(scores))), self.labels.shares)
+
+    def total_loss(self, scores: np.ndarray) -> float:
+        return float(self.held_out.weights @ self.losses(scores))
 
     def error(self, scores: np.ndarray) -> float:
         predicted = (scores + np.log(self.labels.shares)).argmax(axis=1)
@@ -104,22 +105,24 @@ class Trial:
     def some_columns(self) -> np.ndarray:
         return evenly_spaced(self.X.shape[1], _MOST_COLUMNS)
 
-    def while_on_course(
-        self, by_fold: Iterable[np.ndarray], needed_gain: float
+    def scores_unless_beaten(
+        self, by_fold: Iterable[np.ndarray], least_gain: float
     ) -> np.ndarray | None:
         """Join the folds' scores (candidates × points × K), as they are computed.
 
-        None, once no candidate is on course to lower the linear rule's log loss by `needed_gain`.
+        The best candidate is charged the `least_gain` that it must make, spread evenly over the
+        samples. Once the linear rule is clearly better than that, this stops early, with None.
         """
         linear_losses, found = self.losses(self.linear_scores), []
+        charge = least_gain / self.held_out.weights.sum()
         for own in by_fold:
             found.append(own)
             scores = np.concatenate(found, axis=1)
             points = self.held_out.take(slice(n := scores.shape[1]))
             fit = calibrate(scores, points, self.labels.shares)
-            gains = linear_losses[:n] - points.weights * fit.losses[fit.mean_loss.argmin()]
-            standard_error = max(gains.std() * np.sqrt(n), 1)
-            if gains.sum() + standard_error < needed_gain * n / len(linear_losses):
+            best = fit.mean_loss.argmin()
+            losses = self.losses(fit.inverse_temperature[best] * scores[best])
+            if is_clearly_better(linear_losses[:n], losses + charge, points.weights):
                 return None
         return scores
 

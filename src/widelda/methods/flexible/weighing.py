@@ -16,6 +16,7 @@ from scipy.special import softmax
 from widelda.core.blocks import Blocks, is_mostly_zero
 from widelda.core.calibration import recalibrate
 from widelda.core.discriminant import canonical_axes
+from widelda.inference.better_rule import is_clearly_better
 from widelda.methods.flexible.convolutions import convolution_candidate, roughness
 from widelda.methods.flexible.kernel import kernel_candidates
 from widelda.methods.flexible.quadratic import quadratic_candidates
@@ -26,11 +27,10 @@ from widelda.methods.self_tuning.stacking import stacked_shares
 
 FAMILIES = ("linear", "ranks", "kernel", "quadratic", "convolutions")
 
-# A blend must make the held-out labels 30 times as likely, which is very strong evidence on
-# Jeffreys's scale. In a large study, it must also remove a share of the log loss worth having.
-_CLEAR_GAIN = np.log(30)
-_WORTHWHILE_SHARE = 0.03
-_ODDS_AGAINST_A_SIGNAL = 2  # log odds; added where the linear rule found none, as for that rule
+# A blend's families, shares and calibration are all fitted to the held-out samples. So it must make
+# their labels 30 times as likely, which is very strong evidence on Jeffreys's scale.
+_LEAST_GAIN = np.log(30)
+_ODDS_AGAINST_A_SIGNAL = 2  # nats more, if the linear rule found no signal
 _CONTAMINATION = 0.02  # ε
 _NEGLIGIBLE_SHARE = 0.05  # such a rule is not worth fitting, saving and explaining
 _MAYBE_A_CURVE = 0.93  # roughness; it is near 1 for features in no order
@@ -92,17 +92,21 @@ def weigh(
         return too_few
     # The linear rule at its best: bounded as a blend would be, if that helps it.
     linear = trial.linear_scores
-    baseline = min(
-        trial.losses(each).sum() for each in (linear, _recalibrated(linear[None], trial)[0])
+    baseline = trial.losses(
+        min(linear, _recalibrated(linear[None], trial)[0], key=trial.total_loss)
     )
-    if prefer_linear and baseline < _CLEAR_GAIN:
+    least_gain = _LEAST_GAIN + _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
+
+    def beats_linear(losses: np.ndarray) -> bool:
+        return is_clearly_better(losses, baseline, trial.held_out.weights, least_gain)
+
+    if prefer_linear and not beats_linear(np.zeros_like(baseline)):  # not even a perfect rule would
         return Outcome(
             linear_importances, untried="the linear rule leaves almost no error to remove"
         )
-    needed_gain = max(_CLEAR_GAIN, _WORTHWHILE_SHARE * baseline)
-    needed_gain += _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
-    gain_to_go_on = needed_gain if prefer_linear else 0.0
-    candidates = _candidates(trial, gain_to_go_on, tuning.study.route.is_iterative, seed)
+    candidates = _candidates(
+        trial, least_gain if prefer_linear else 0, tuning.study.route.is_iterative, seed
+    )
 
     by_rule = np.array([tuning.signal_probability * linear, *(each.scores for each in candidates)])
     shares = _stacked(by_rule, trial)
@@ -110,9 +114,8 @@ def weigh(
     figures = {}
     for prefix, own in (("", scores), ("linear_", by_rule[0])):
         figures[f"{prefix}error"] = trial.error(own)
-        figures[f"{prefix}log_loss"] = float(trial.losses(own).sum() / trial.held_out.weights.sum())
-    is_clear = baseline - trial.losses(scores).sum() >= needed_gain
-    if (prefer_linear and not is_clear) or not shares[1:].any():
+        figures[f"{prefix}log_loss"] = trial.total_loss(own) / float(trial.held_out.weights.sum())
+    if (prefer_linear and not beats_linear(trial.losses(scores))) or not shares[1:].any():
         return Outcome(linear_importances, figures=figures)
 
     family_shares = dict.fromkeys(FAMILIES, 0.0) | {"linear": float(shares[0])}
@@ -142,20 +145,22 @@ def _reason_not_to_try(tuning: Tuning) -> str | None:
     return None
 
 
-def _candidates(trial: Trial, needed_gain: float, is_iterative: bool, seed: int) -> list[Candidate]:
+def _candidates(trial: Trial, least_gain: float, is_iterative: bool, seed: int) -> list[Candidate]:
     found, rough = [], roughness(Blocks(trial.X))
     if rough < _MAYBE_A_CURVE:
         # Sorted tables look like noisy curves, so in doubt convolutions must win by themselves.
         candidate = convolution_candidate(trial, seed)
-        gain = (trial.losses(trial.linear_scores) - trial.losses(candidate.scores)).sum()
-        found = [candidate] if rough < _SURELY_A_CURVE or gain > needed_gain else []
+        own, linear = trial.losses(candidate.scores), trial.losses(trial.linear_scores)
+        wins = is_clearly_better(own, linear, trial.held_out.weights, least_gain)
+        if rough < _SURELY_A_CURVE or wins:
+            found.append(candidate)
     is_curve = bool(found)
     # Where the linear rule had no shortcut, rules much like it must not train on more samples.
     trial = trial if Blocks(trial.X).is_wide and not is_iterative else trial.in_folds()
     found += rank_candidates(trial)
     if not is_curve:  # on curves, these two add nothing to convolutions
-        found += kernel_candidates(trial, needed_gain, seed)
-        found += quadratic_candidates(trial, needed_gain, seed)
+        found += kernel_candidates(trial, least_gain, seed)
+        found += quadratic_candidates(trial, least_gain, seed)
     return found
 
 
@@ -165,7 +170,7 @@ def _bounded(scores: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
 
 def _stacked(by_rule: np.ndarray, trial: Trial) -> np.ndarray:
     bounded = _bounded(by_rule, trial.labels.shares)
-    log_weights = -TEMPERING * np.array([trial.losses(each).sum() for each in bounded])
+    log_weights = -TEMPERING * np.array([trial.total_loss(each) for each in bounded])
     shares = stacked_shares(log_weights, bounded, trial.held_out, trial.labels.shares)
     shares[shares < _NEGLIGIBLE_SHARE] = 0
     return shares / shares.sum()

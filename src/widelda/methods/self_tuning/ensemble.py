@@ -17,6 +17,7 @@ from widelda.core.fold import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
 from widelda.inference.best_feature import best_feature_p_value
+from widelda.inference.better_rule import is_clearly_better, log_losses
 from widelda.methods.self_tuning.candidates import RidgePath
 from widelda.methods.self_tuning.large_candidates import Rules
 from widelda.methods.self_tuning.large_search import LargeSearch
@@ -86,7 +87,11 @@ def tune(
         other = transforms.alternative.filled()
         other_search = search_of(other.study, folds, leave_one_out)
         other_dense = calibrated(other_search.dense_scores(), held_out, labels)
-        if _is_clearly_better(other_dense, dense):
+        other_losses, losses = (
+            log_losses(averaged_scores(each), held_out, labels.shares)
+            for each in (other_dense, dense)
+        )
+        if is_clearly_better(other_losses, losses, held_out.weights):
             prepared, search, dense = other, other_search, other_dense
 
     sizes = search.subset_sizes(budget)
@@ -157,16 +162,14 @@ def log_weights_of(found: Calibration) -> np.ndarray:
     return -TEMPERING * found.held_out.weights.sum() * found.mean_loss
 
 
-def _is_clearly_better(challenger: Calibration, holder: Calibration) -> bool:
-    """Whether the held-out loss falls by more than its standard error."""
-    held_out = holder.held_out
-    gains = (
-        softmax(log_weights_of(holder)) @ holder.losses
-        - softmax(log_weights_of(challenger)) @ challenger.losses
-    )
-    gain = np.average(gains, weights=held_out.weights)
-    variance = np.average((gains - gain) ** 2, weights=held_out.weights)
-    return bool(gain > np.sqrt(variance / held_out.weights.sum()))
+def averaging_factors(found: Calibration) -> np.ndarray:
+    """The factor on each candidate's scores in their average by held-out likelihood."""
+    return softmax(log_weights_of(found)) * found.inverse_temperature
+
+
+def averaged_scores(found: Calibration) -> np.ndarray:
+    """Samples × K: the calibrated scores of that average."""
+    return np.tensordot(averaging_factors(found), found.scores, 1)
 
 
 def _untuned(search: Search | LargeSearch, steps: Preprocessing, budget: int | None) -> TunedRule:

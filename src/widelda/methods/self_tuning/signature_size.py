@@ -1,18 +1,17 @@
 """Choose the fewest features that predict about as well as any number of them.
 
-It is the standard-error rule of Breiman et al. (1984), on paired held-out log losses.
+That is the smallest size that the best size does not clearly beat in the tuning folds.
 """
 
 import numpy as np
-from scipy.special import log_softmax, softmax
 
-from widelda.core.calibration import Calibration
 from widelda.core.fold import Fold
+from widelda.inference.better_rule import is_clearly_better, log_losses
 from widelda.inference.intervals import wilson
 from widelda.methods.self_tuning.ensemble import (
+    averaged_scores,
     calibrated,
     independent_held_out,
-    log_weights_of,
     search_of,
 )
 from widelda.methods.self_tuning.large_search import LargeSearch
@@ -22,8 +21,6 @@ from widelda.study.study import Study
 
 _SIZES = 1, 2, 3, 4, 5, 7, 10, 15, 20, 30, 50, 100, 200, 500, 1000  # beyond these come all
 _NORMALISED_SIZES = 3, 6, 10, 20, 50, 200  # fewer, as each needs a search of its own
-_STANDARD_ERRORS = 0.5  # a whole one often gives up informative features where the signal is weak
-_NEGLIGIBLE_LOSS = 0.02  # nats a sample; however steady so small a gain, it is worth no feature
 
 
 def n_references(budget: int) -> int:
@@ -43,21 +40,20 @@ def size_curve(study: Study, folds: list[Fold], normalize: str) -> dict[str, np.
     )
     by_size[study.X.shape[1]] = search.dense_scores()
     held_out = independent_held_out(study, folds)
-    found = [calibrated(scores, held_out, study.labels) for scores in by_size.values()]
-    logs = np.array([_log_probabilities(each) for each in found])
-    weights, n = held_out.weights / held_out.weights.sum(), held_out.weights.sum()
-    losses = -logs[:, np.arange(len(weights)), held_out.codes]
-    excess = losses - losses[(losses @ weights).argmin()]
-    standard_errors = np.sqrt((excess - (excess @ weights)[:, None]) ** 2 @ weights / n)
-    allowed = np.maximum(_STANDARD_ERRORS * standard_errors, _NEGLIGIBLE_LOSS)
-    errors = ((logs.argmax(axis=2) != held_out.codes) @ weights).clip(0, 1)
+    weights, priors, n = held_out.weights, study.labels.shares, held_out.weights.sum()
+    rules = [averaged_scores(calibrated(each, held_out, study.labels)) for each in by_size.values()]
+    losses = np.array([log_losses(scores, held_out, priors) for scores in rules])
+    best = losses[(losses @ weights).argmin()]
+    will_do = [not is_clearly_better(best, own, weights) for own in losses]
+    predicted = (np.array(rules) + np.log(priors)).argmax(axis=2)
+    errors = ((predicted != held_out.codes) @ weights / n).clip(0, 1)
     low, high = np.array([wilson(error, n) for error in errors]).clip(0, 1).T
     return {
         "n_features": np.array(list(by_size)),
         "error": errors,
         "low": low,
         "high": high,
-        "chosen": np.arange(len(errors)) == np.argmax(excess @ weights <= allowed),
+        "chosen": np.arange(len(errors)) == will_do.index(True),
     }
 
 
@@ -88,9 +84,3 @@ def _normalised_scores(study: Study, folds: list[Fold], normalize: str) -> dict[
         search = _search(transforms, folds)
         by_size[budget] = search.screened_scores(search.subset_sizes(size))
     return by_size
-
-
-def _log_probabilities(found: Calibration) -> np.ndarray:
-    """Of the candidates' average, weighted by their held-out likelihoods."""
-    factors = softmax(log_weights_of(found)) * found.inverse_temperature
-    return log_softmax(np.tensordot(factors, found.scores, 1) + np.log(found.priors), axis=1)
