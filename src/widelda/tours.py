@@ -218,7 +218,9 @@ def guided_tour(
     data = Decomposition.of(training.X, training.labels, scaling_penalty(standardize), n_axes)
     scale = feature_scales(data.moments, standardize)[:, None]
     rng = np.random.default_rng(seed_of(random_state))
-    objective = search.Search(index, n_axes, y, weight, check_power(r)).objective(data.span, rng)
+    objective = search.IndexSearch(index, n_axes, y, weight, check_power(r)).objective(
+        data.span, rng
+    )
     dimension = objective.basis.shape[1]
     if start is None:
         first = rng.standard_normal((dimension, n_axes))

@@ -17,7 +17,7 @@ from widelda.core.calibration import calibrate
 from widelda.core.labels import Labels
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import reduce_data
-from widelda.core.spectrum import Blend, leave_one_out_scores
+from widelda.core.spectrum import CovarianceMix, leave_one_out_scores
 from widelda.methods.self_tuning.stacking import stacked_shares
 from widelda.preprocessing.detections import ExpectedDetections
 from widelda.preprocessing.normalisation import Normalisation
@@ -49,12 +49,10 @@ def test_fold_scores_use_training_rows_alone(shape, kind):
     labels = Labels(y, 1.0 + np.arange(len(y)) % 2, 3)
     study, folds = tuning_folds(Study(Blocks(X), labels, np.arange(3)))
     reduction = reduce_data(study.X, study.labels, Penalty(kind))
-    blend = Blend(np.array([0.05]), np.array([0.3]))
+    mix = CovarianceMix(np.array([0.05]), np.array([0.3]))
     spectra = reduction.fold_spectra(study.X, study.labels, folds)
     for fold, spectrum in zip(folds, spectra, strict=True):
-        found = spectrum.scores(blend, fold.train)[0] - spectrum.mean_noise_offsets(
-            blend, fold.train
-        )
+        found = spectrum.scores(mix, fold.train)[0] - spectrum.mean_noise_offsets(mix, fold.train)
         expected = brute_force_distances(
             X, fold.train, X[fold.test_rows], 0.05, 0.3, kind == "diagonal"
         )
@@ -65,8 +63,8 @@ def test_leave_one_out_equals_refitting():
     X, y = gaussian_classes(15, 30, 3)
     labels = Labels(y, 1.0 + np.arange(15) % 2, 3, copies_are_one=True)
     spectrum = reduce_data(Blocks(X), labels, Penalty("unit")).spectrum
-    blend = Blend(np.array([0.05]), np.array([0.3]))
-    found = leave_one_out_scores(spectrum, blend, labels)[0]
+    mix = CovarianceMix(np.array([0.05]), np.array([0.3]))
+    found = leave_one_out_scores(spectrum, mix, labels)[0]
     residuals = X - (labels.averaging @ X)[y]
     within = (residuals.T * labels.weights) @ residuals
     seen = np.trace(np.linalg.solve(0.05 * within + 0.3 * np.eye(30), within))

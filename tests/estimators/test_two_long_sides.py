@@ -15,7 +15,7 @@ from widelda.core.blocks import Blocks
 from widelda.core.krylov import krylov_scatters
 from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
-from widelda.methods.self_tuning.large_candidates import (
+from widelda.methods.self_tuning.iterative_candidates import (
     ClassSpread,
     FactorModel,
     factor_rules,

@@ -16,7 +16,7 @@ from widelda.methods.flexible.kernel import FourierFeatures
 from widelda.methods.flexible.quadratic import QuadraticRule
 from widelda.methods.flexible.ranks import Ranks
 from widelda.methods.flexible.ridge import RidgeRule
-from widelda.methods.flexible.weighing import Blend
+from widelda.methods.flexible.weighing import RuleBlend
 from widelda.methods.projection.quadratic_ensemble import fit_axis_ensemble
 from widelda.storage.model_file import FORMAT_VERSION
 
@@ -50,7 +50,7 @@ def every_kind_of_rule(X, codes):
         rules.append(RidgeRule(np.arange(X.shape[1]), features, weights, np.zeros(3)))
     rules.append(QuadraticRule(fit_axis_ensemble(X, Labels.unweighted(codes), n_members=2), 0.5))
     thirds = np.full(3, 1 / 3)
-    return Blend(tuple(rules), np.full(5, 0.2), thirds, 1.1, thirds, np.eye(3, 2), thirds)
+    return RuleBlend(tuple(rules), np.full(5, 0.2), thirds, 1.1, thirds, np.eye(3, 2), thirds)
 
 
 def main():

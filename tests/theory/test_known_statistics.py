@@ -5,7 +5,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from widelda import theory
 from widelda.datasets import correlated_statistics
-from widelda.theory.gaussian import known_errors, pairwise_gaps
+from widelda.theory.gaussian import known_errors, squared_distances
 
 SIZES = [20, 50, 100, 200, 400, 600, 700]
 RIDGES = [
@@ -114,7 +114,7 @@ def test_class_sizes_predict_the_error_of_trained_classifiers():
 
 def test_errors_of_three_classes_are_gaussian_orthant_probabilities():
     means, priors = np.array([[0, 0], [2, 0], [0.5, 1.5]]), np.array([0.5, 0.3, 0.2])
-    found = known_errors(pairwise_gaps(means @ means.T)[None], priors)[0]
+    found = known_errors(squared_distances(means @ means.T)[None], priors)[0]
     for own in range(3):
         steps = np.delete(means - means[own], own, axis=0)
         lead = (steps**2).sum(axis=1) / 2 + np.log(priors[own] / np.delete(priors, own))

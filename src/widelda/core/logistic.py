@@ -43,9 +43,10 @@ def fit_logistic(
 ) -> list[LogisticFit]:
     """A fit for each weighting of the rows of `columns`. Each needs two classes with weight."""
     design = np.column_stack([columns, np.ones(len(columns))])
-    by_classes, fits = defaultdict(list), {}
+    by_classes = defaultdict(list)
     for at, labels in enumerate(weightings):
         by_classes[tuple(np.flatnonzero(labels.counts))].append(at)
+    fits: dict[int, LogisticFit] = {}
     for classes, members in by_classes.items():
         size = (len(classes) - 1) * design.shape[1]
         step = max(_BATCH_VALUES // (size * max(size, _BLOCK_ROWS)), 1)

@@ -25,7 +25,13 @@ from widelda.core.moments import (
     weighted_squares,
 )
 from widelda.core.penalties import Penalty
-from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, noise_trace, tall_spectrum
+from widelda.core.spectrum import (
+    CovarianceMix,
+    SampleGram,
+    ScatterSpectrum,
+    noise_trace,
+    tall_spectrum,
+)
 from widelda.machine.memory import require_memory
 from widelda.machine.threads import Result, threaded_map
 from widelda.messages import at_command_line
@@ -37,13 +43,13 @@ _FOLD_GRAM_VALUES = 2**25  # folds share a pass while their Gram matrices stay t
 
 @dataclass(frozen=True, eq=False)
 class Reduction(ABC):
-    """The class moments, and enough of the scatter to solve with any blend of it and Ω."""
+    """The class moments, and enough of the scatter to solve with any mix of it and Ω."""
 
     moments: ClassMoments
     penalty: Penalty
 
     @abstractmethod
-    def directions(self, blend: Blend) -> np.ndarray:
+    def directions(self, mix: CovarianceMix) -> np.ndarray:
         """S⁻¹M', penalties × p × K. A singular S gets the limit of a vanishing penalty."""
 
     @property
@@ -51,9 +57,9 @@ class Reduction(ABC):
     def spectrum(self) -> ScatterSpectrum:
         """The decomposition of the whitened scatter, with the class means in its terms."""
 
-    def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
-        """Each class's intercept correction, for the one penalty in `blend`."""
-        return self.spectrum.mean_noise_offsets(blend, labels)[0]
+    def mean_noise_offsets(self, mix: CovarianceMix, labels: Labels) -> np.ndarray:
+        """Each class's intercept correction, for the one penalty in `mix`."""
+        return self.spectrum.mean_noise_offsets(mix, labels)[0]
 
     @abstractmethod
     def total_eigenvalues(self) -> np.ndarray:
@@ -89,21 +95,21 @@ class TallReduction(Reduction):
     def spectrum(self) -> ScatterSpectrum:
         return tall_spectrum(self._scatter, self._means, len(self._means))
 
-    def directions(self, blend: Blend) -> np.ndarray:
-        if len(blend.ridge) == 1 and (factor := _cholesky(self._scatter, blend)) is not None:
+    def directions(self, mix: CovarianceMix) -> np.ndarray:
+        if len(mix.ridge) == 1 and (factor := _cholesky(self._scatter, mix)) is not None:
             solved = cho_solve((factor, True), self._means.T, check_finite=False)[None]
         else:
             spectrum = self.spectrum
-            inverse = spectrum.inverse_eigenvalues(self._floored(blend))
+            inverse = spectrum.inverse_eigenvalues(self._floored(mix))
             solved = spectrum.basis @ (inverse[:, :, None] * spectrum.loadings)
         whitening = self._whitening
         return whitening[:, None] * solved if whitening.ndim == 1 else whitening @ solved
 
-    def _floored(self, blend: Blend) -> Blend:
+    def _floored(self, mix: CovarianceMix) -> CovarianceMix:
         eigenvalues = self.spectrum.eigenvalues
         if eigenvalues[0] > 1e-12 * eigenvalues[-1]:
-            return blend
-        return floored(blend, eigenvalues[-1], 1e-12 if self.penalty.matrix is None else 1e-16)
+            return mix
+        return floored(mix, eigenvalues[-1], 1e-12 if self.penalty.matrix is None else 1e-16)
 
     def total_eigenvalues(self) -> np.ndarray:
         between = (self._means.T * self.moments.counts) @ self._means
@@ -145,38 +151,36 @@ class WideReduction(Reduction):
     def _may_round(self) -> bool:
         return len(self.stacked) > _ROUGH_SIZE and self.penalty.matrix is None
 
-    def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
+    def mean_noise_offsets(self, mix: CovarianceMix, labels: Labels) -> np.ndarray:
         if "rough_spectrum" in self.__dict__:
-            return self.rough_spectrum.mean_noise_offsets(blend, labels)[0]
+            return self.rough_spectrum.mean_noise_offsets(mix, labels)[0]
         return (
-            noise_trace(self.gram.eigenvalues(self._may_round), blend, labels)
-            * labels.mean_noise
-            / 2
+            noise_trace(self.gram.eigenvalues(self._may_round), mix, labels) * labels.mean_noise / 2
         )
 
-    def directions(self, blend: Blend) -> np.ndarray:
+    def directions(self, mix: CovarianceMix) -> np.ndarray:
         tolerance = 1e-11 if self.dtype == np.float64 else 1e-7
         if self.penalty.matrix is not None:
             tolerance = 1e-14  # its spectrum is steep, so the trace overstates the rounding
-        blend = floored(blend, np.trace(self.gram.residuals), tolerance)
+        mix = floored(mix, np.trace(self.gram.residuals), tolerance)
         means = self.moments.centred_means.T
-        directions = self._solved(blend, means, self.gram.cross)
+        directions = self._solved(mix, means, self.gram.cross)
         if self.penalty.matrix is None:
             return directions
-        pairs = zip(blend.scatter, blend.ridge, directions, strict=True)
+        pairs = zip(mix.scatter, mix.ridge, directions, strict=True)
         return np.array([self._refined(*pair) for pair in pairs])
 
-    def _solved(self, blend: Blend, right: np.ndarray, cross: np.ndarray) -> np.ndarray:
+    def _solved(self, mix: CovarianceMix, right: np.ndarray, cross: np.ndarray) -> np.ndarray:
         """S⁻¹ @ right for each penalty, given cross = R·Ω⁻¹ @ right."""
-        known = "spectrum" in self.__dict__ or len(blend.ridge) > 1
-        if not known and (factor := _cholesky(self.gram.residuals, blend)) is not None:
+        known = "spectrum" in self.__dict__ or len(mix.ridge) > 1
+        if not known and (factor := _cholesky(self.gram.residuals, mix)) is not None:
             duals = cho_solve((factor, True), cross, check_finite=False)[None]
         else:
-            inverse, basis = self.spectrum.inverse_eigenvalues(blend), self.spectrum.basis
+            inverse, basis = self.spectrum.inverse_eigenvalues(mix), self.spectrum.basis
             duals = basis @ (inverse[:, :, None] * (basis.T @ cross))
-        duals = np.hstack(list(blend.scatter[:, None, None] * duals))
+        duals = np.hstack(list(mix.scatter[:, None, None] * duals))
         in_span = residual_product(self.X, self.labels, duals, self.dtype, self.moments.origin)
-        left = (right[:, None] - in_span.reshape(len(right), -1, right.shape[1])) / blend.ridge[
+        left = (right[:, None] - in_span.reshape(len(right), -1, right.shape[1])) / mix.ridge[
             :, None
         ]
         solved = self.penalty.inverse_times(self.moments, left.reshape(len(right), -1))
@@ -185,13 +189,13 @@ class WideReduction(Reduction):
     def _refined(self, scatter: float, ridge: float, directions: np.ndarray) -> np.ndarray:
         """Iterative refinement against Ω as given, which undoes the floor under a singular one."""
         X, labels, moments, penalty = self.X, self.labels, self.moments, self.penalty
-        blend = Blend(np.array([scatter]), np.array([ridge]))
+        mix = CovarianceMix(np.array([scatter]), np.array([ridge]))
         for _ in range(4):
             spread = residual_product(X, labels, residual_scores(X, labels, directions), np.float64)
             penalised = penalty.size(moments) * (penalty.matrix @ directions)
             missing = moments.centred_means.T - scatter * spread - ridge * penalised
             cross = residual_scores(X, labels, penalty.inverse_times(moments, missing))
-            directions = directions + self._solved(blend, missing, cross)[0]
+            directions = directions + self._solved(mix, missing, cross)[0]
         return directions
 
     def total_eigenvalues(self) -> np.ndarray:
@@ -361,16 +365,16 @@ def tuning_dtype(X: Blocks) -> np.dtype:
     return np.dtype(np.float32) if n * p * min(n, p) > _SINGLE_PRECISION_WORK else X.dtype
 
 
-def floored(blend: Blend, largest_eigenvalue: float, tolerance: float) -> Blend:
+def floored(mix: CovarianceMix, largest_eigenvalue: float, tolerance: float) -> CovarianceMix:
     """Keep the ridge above the scatter's rounding error."""
-    floor = tolerance * np.maximum(blend.scatter * largest_eigenvalue, 1.0)
-    return Blend(blend.scatter, np.maximum(blend.ridge, floor))
+    floor = tolerance * np.maximum(mix.scatter * largest_eigenvalue, 1.0)
+    return CovarianceMix(mix.scatter, np.maximum(mix.ridge, floor))
 
 
-def _cholesky(scatter: np.ndarray, blend: Blend) -> np.ndarray | None:
+def _cholesky(scatter: np.ndarray, mix: CovarianceMix) -> np.ndarray | None:
     """The factor of a·scatter + b·I, or None where that is singular. One penalty needs no more."""
-    matrix = blend.scatter[0] * scatter
-    matrix.flat[:: len(matrix) + 1] += blend.ridge[0]
+    matrix = mix.scatter[0] * scatter
+    matrix.flat[:: len(matrix) + 1] += mix.ridge[0]
     try:
         factor = np.linalg.cholesky(matrix)
     except np.linalg.LinAlgError:

@@ -13,14 +13,14 @@ from widelda.core.labels import Labels
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class CovarianceMix:
     """The weights a (`scatter`) and b (`ridge`) of S = a·W + b·I, one pair for each penalty."""
 
     scatter: np.ndarray
     ridge: np.ndarray
 
     @classmethod
-    def of(cls, shrinkages: np.ndarray, divisor: float) -> "Blend":
+    def of(cls, shrinkages: np.ndarray, divisor: float) -> "CovarianceMix":
         """S = (1 − λ)·W / divisor + λ·I."""
         return cls((1 - shrinkages) / divisor, shrinkages)
 
@@ -40,48 +40,46 @@ class ScatterSpectrum:
     inner: np.ndarray | None
     n_classes: int
 
-    def inverse_eigenvalues(self, blend: Blend) -> np.ndarray:
+    def inverse_eigenvalues(self, mix: CovarianceMix) -> np.ndarray:
         """1 / (a·s + b), penalties × r."""
-        return 1 / (blend.scatter[:, None] * self.eigenvalues + blend.ridge[:, None])
+        return 1 / (mix.scatter[:, None] * self.eigenvalues + mix.ridge[:, None])
 
     def without_basis(self) -> "ScatterSpectrum":
         """The same for scoring its points, at a small part of the size."""
         return replace(self, basis=np.empty((0, 0)))
 
-    def lengths(self, blend: Blend) -> np.ndarray:
+    def lengths(self, mix: CovarianceMix) -> np.ndarray:
         """mean' S⁻¹ mean, penalties × K."""
-        lengths = self.inverse_eigenvalues(blend) @ self.loadings[:, : self.n_classes] ** 2
+        lengths = self.inverse_eigenvalues(mix) @ self.loadings[:, : self.n_classes] ** 2
         if self.inner is None:
             return lengths
-        return (np.diagonal(self.inner) - blend.scatter[:, None] * lengths) / blend.ridge[:, None]
+        return (np.diagonal(self.inner) - mix.scatter[:, None] * lengths) / mix.ridge[:, None]
 
-    def products(self, blend: Blend, first: int = 0) -> np.ndarray:
+    def products(self, mix: CovarianceMix, first: int = 0) -> np.ndarray:
         """point' S⁻¹ mean, penalties × points × K, from the `first` point. K means come first."""
-        inverse = self.inverse_eigenvalues(blend)
+        inverse = self.inverse_eigenvalues(mix)
         solved = inverse.T[:, :, None] * self.loadings[:, None, : self.n_classes]
         products = self.loadings[:, first:].T @ solved.reshape(len(solved), -1)
         products = products.reshape(-1, len(inverse), self.n_classes).transpose(1, 0, 2)
         if self.inner is None:
             return products
-        products = self.inner[first:] - blend.scatter[:, None, None] * products
-        return products / blend.ridge[:, None, None]
+        products = self.inner[first:] - mix.scatter[:, None, None] * products
+        return products / mix.ridge[:, None, None]
 
-    def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
+    def mean_noise_offsets(self, mix: CovarianceMix, labels: Labels) -> np.ndarray:
         """Penalties × K: how much further each class's noisy mean looks from a new sample."""
-        return noise_trace(self.eigenvalues, blend, labels)[:, None] * labels.mean_noise / 2
+        return noise_trace(self.eigenvalues, mix, labels)[:, None] * labels.mean_noise / 2
 
-    def scores(self, blend: Blend, labels: Labels) -> np.ndarray:
+    def scores(self, mix: CovarianceMix, labels: Labels) -> np.ndarray:
         """The held-out points' discriminant scores, penalties × points × K, without priors."""
-        intercepts = self.mean_noise_offsets(blend, labels) - self.lengths(blend) / 2
-        return self.products(blend, self.n_classes) + intercepts[:, None]
+        intercepts = self.mean_noise_offsets(mix, labels) - self.lengths(mix) / 2
+        return self.products(mix, self.n_classes) + intercepts[:, None]
 
 
-def noise_trace(eigenvalues: np.ndarray, blend: Blend, labels: Labels) -> np.ndarray:
+def noise_trace(eigenvalues: np.ndarray, mix: CovarianceMix, labels: Labels) -> np.ndarray:
     """An estimate of tr(S⁻¹C), for the true covariance C, at each penalty."""
-    trace = (eigenvalues / (blend.scatter[:, None] * eigenvalues + blend.ridge[:, None])).sum(
-        axis=1
-    )
-    return unbiased_trace(trace, blend.scatter, labels)
+    trace = (eigenvalues / (mix.scatter[:, None] * eigenvalues + mix.ridge[:, None])).sum(axis=1)
+    return unbiased_trace(trace, mix.scatter, labels)
 
 
 def unbiased_trace(trace: np.ndarray, scatter_weight: np.ndarray, labels: Labels) -> np.ndarray:
@@ -159,27 +157,29 @@ class SampleGram:
         )
 
 
-def leave_one_out_scores(spectrum: ScatterSpectrum, blend: Blend, labels: Labels) -> np.ndarray:
+def leave_one_out_scores(
+    spectrum: ScatterSpectrum, mix: CovarianceMix, labels: Labels
+) -> np.ndarray:
     """Each row's scores from the model without it, penalties × n × K, for a wide spectrum.
 
     Leaving out row i changes W by a multiple of r_i·r_i' and moves its class's mean along r_i.
     This is exact only where the whitening does not depend on the labels.
     """
     codes, weights, rows = labels.codes, labels.weights, np.arange(len(labels.codes))
-    inverse = spectrum.inverse_eigenvalues(blend)
+    inverse = spectrum.inverse_eigenvalues(mix)
     left = labels.counts[codes] - weights
     stretch = np.divide(labels.counts[codes], left, out=np.ones(len(rows)), where=left > 0)
-    downdate = blend.scatter[:, None] * weights * stretch
+    downdate = mix.scatter[:, None] * weights * stretch
     own = (inverse * spectrum.eigenvalues) @ (spectrum.basis**2).T / weights  # r' S⁻¹ r
     solved = inverse.T[:, :, None] * spectrum.loadings[:, None]
     toward = (spectrum.basis @ solved.reshape(len(solved), -1)).reshape(len(rows), len(inverse), -1)
     toward = toward.transpose(1, 0, 2) / np.sqrt(weights)[:, None]  # r' S⁻¹ m_j
-    distances = left_out_distances(own, toward, spectrum.products(blend), codes, stretch, downdate)
+    distances = left_out_distances(own, toward, spectrum.products(mix), codes, stretch, downdate)
     noise = np.tile(labels.mean_noise, (len(rows), 1))
     noise[rows, codes] = (noise[rows, codes] * labels.counts[codes] ** 2 - weights**2) / np.maximum(
         left, 1e-12
     ) ** 2
-    traces = noise_trace(spectrum.eigenvalues, blend, labels)
+    traces = noise_trace(spectrum.eigenvalues, mix, labels)
     return (traces[:, None, None] * noise - distances) / 2
 
 

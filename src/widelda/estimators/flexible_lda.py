@@ -18,7 +18,7 @@ from widelda.estimators.analysed import AnalysedMixin, called_codes
 from widelda.estimators.typical import TypicalityMixin
 from widelda.estimators.wide_lda import WideLDA
 from widelda.machine.threads import limited_threads
-from widelda.methods.flexible.trial import Rule
+from widelda.methods.flexible.tuning_data import Rule
 from widelda.methods.flexible.weighing import FAMILIES, weigh
 from widelda.study.inputs import check_matrix, check_training, first_draw, seed_of
 from widelda.study.study import Study

@@ -13,7 +13,7 @@ from widelda.core.moments import ClassMoments, class_moments
 from widelda.core.patterns import patterns_of_moments
 from widelda.core.penalties import Penalty, make_penalty
 from widelda.core.reduction import Reduction, TallReduction, reduce_data
-from widelda.core.spectrum import Blend
+from widelda.core.spectrum import CovarianceMix
 from widelda.estimators.linear import LinearDiscriminant
 from widelda.machine.memory import require_memory
 from widelda.methods.penalized.iteration import (
@@ -268,8 +268,8 @@ class PenalizedLDA(LinearDiscriminant):
             map(tuned, penalties), key=lambda pair: pair[1].losses.min(initial=np.inf)
         )
         self.shrinkage_grid_, self.held_out_loss_ = choice.grid, choice.losses
-        blend = Blend.of(np.array([choice.shrinkage]), distinct.labels.degrees_of_freedom)
-        offsets = reduction.mean_noise_offsets(blend, distinct.labels)
+        mix = CovarianceMix.of(np.array([choice.shrinkage]), distinct.labels.degrees_of_freedom)
+        offsets = reduction.mean_noise_offsets(mix, distinct.labels)
         return self._solve(study, reduction, choice.shrinkage, offsets, choice.inverse_temperature)
 
     def _solve(
@@ -284,7 +284,7 @@ class PenalizedLDA(LinearDiscriminant):
         priors = check_priors(self.priors, study.classes, moments.counts.clip(1e-300))
         priors = np.where(moments.counts > 0, priors, 1e-300)
         directions = reduction.directions(
-            Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
+            CovarianceMix.of(np.array([shrinkage]), moments.degrees_of_freedom)
         )
         if inverse_temperature is None:
             inverse_temperature = cautious_inverse_temperature(moments.centred_means, directions[0])

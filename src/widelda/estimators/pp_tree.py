@@ -112,7 +112,7 @@ class PPTree(ClassifierMixin, BaseEstimator):
         columns = tree.varying_columns(training.X, training.labels)
         varying = training.X if len(columns) == training.X.shape[1] else training.X.select(columns)
 
-        def split_node(classes: np.ndarray) -> tuple[np.ndarray, tree.Split]:
+        def split_node(classes: np.ndarray) -> tuple[np.ndarray, tree.TreeSplit]:
             positions = tree.positions_among(classes, training.labels)
             rows = np.flatnonzero(positions >= 0)
             labels = Labels.unweighted(positions[rows])
@@ -124,11 +124,13 @@ class PPTree(ClassifierMixin, BaseEstimator):
             else:
                 units = np.unique(training.groups[rows], return_inverse=True)[1]
                 find_axis = partial(tree.tuned_axis, view, groups=units)
-            left = tree.left_of_widest_gap(find_axis(labels).means if classes[2:].size else classes)
+            left = tree.left_of_widest_interval(
+                find_axis(labels).means if classes[2:].size else classes
+            )
             sides = Labels.unweighted((~left[labels.codes]).astype(np.intp))
             axis = find_axis(sides)
             cutoff = tree.cutoff(view.product(axis.weights), sides, rule, axis.optimism)
-            return left, tree.Split(axis, cutoff)
+            return left, tree.TreeSplit(axis, cutoff)
 
         sides, splits = zip(*tree.grow(len(training.classes), split_node), strict=True)
         weights = np.array([split.axis.weights for split in splits])
@@ -139,7 +141,9 @@ class PPTree(ClassifierMixin, BaseEstimator):
         self.coef_ = np.zeros((len(splits), training.X.shape[1]))
         self.coef_[:, columns] = weights / lengths[:, None]
         self.cutoffs_ = np.array([split.cutoff for split in splits]) / lengths
-        self.slopes_ = lengths * [split.axis.inverse_temperature * split.gap for split in splits]
+        self.slopes_ = lengths * [
+            split.axis.inverse_temperature * split.separation for split in splits
+        ]
         self.indices_ = np.array([split.axis.index for split in splits])
         self.shrinkage_ = np.array([split.axis.shrinkage for split in splits])
         shares = [tree.feature_shares(split.axis.weights, split.axis.variances) for split in splits]

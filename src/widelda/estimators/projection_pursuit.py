@@ -14,7 +14,7 @@ from widelda.methods.pursuit.frames import oriented, orthonormalised
 from widelda.methods.pursuit.index_functions import check_power
 from widelda.methods.pursuit.optimum import PdaIndex, best_frames
 from widelda.methods.pursuit.path import penalty_path, ranked_features, selective_paths, view_folds
-from widelda.methods.pursuit.search import LABELLED_INDICES, UNLABELLED_INDICES, Search
+from widelda.methods.pursuit.search import LABELLED_INDICES, UNLABELLED_INDICES, IndexSearch
 from widelda.methods.pursuit.span import (
     Decomposition,
     centred_product,
@@ -148,7 +148,7 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         training = check_view_training(self, X, y, groups, self.index)
         n_axes = check_dimensions(self.n_components, training.X.shape, self.max_features)
         pda, shrinkage = PdaIndex(self.variant, self.standardize), check_shrinkage(self.shrinkage)
-        search = Search(self.index, n_axes, y, r=check_power(self.r))
+        search = IndexSearch(self.index, n_axes, y, r=check_power(self.r))
         self.shrinkage_grid_ = self.held_out_separation_ = np.empty(0)
         self.shrinkage_: float | None = None
         if self.index not in ("pda", "lda"):
@@ -229,7 +229,7 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.shrinkage_grid_, self.held_out_separation_ = path.shrinkages, path.separation
         return columns, data, float(path.shrinkages[path.best])
 
-    def _searched(self, training: Study, search: Search) -> tuple[Any, Any, np.ndarray]:
+    def _searched(self, training: Study, search: IndexSearch) -> tuple[Any, Any, np.ndarray]:
         if self.n_principal_components is not None:
             least = search.n_axes
             dimension = check_count("n_principal_components", self.n_principal_components, least)
@@ -245,7 +245,7 @@ class ProjectionPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             frame = self._best_frame(data, search)
         return columns, data, frame
 
-    def _best_frame(self, data: Decomposition, search: Search) -> np.ndarray:
+    def _best_frame(self, data: Decomposition, search: IndexSearch) -> np.ndarray:
         n_starts = 5 if callable(self.index) else 20
         if self.n_starts is not None:
             n_starts = check_count("n_starts", self.n_starts)

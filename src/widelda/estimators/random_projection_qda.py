@@ -14,7 +14,7 @@ from widelda.methods.projection.covariance_ridge import is_saturated, smallest_c
 from widelda.methods.projection.draws import DISTRIBUTIONS
 from widelda.methods.projection.quadratic import ClassDensities, Pooling
 from widelda.methods.projection.quadratic_ensemble import QuadraticEnsemble, fit_dense_ensemble
-from widelda.methods.projection.quadratic_tuning import best_design, fit_designs, possible_designs
+from widelda.methods.projection.quadratic_tuning import best_settings, fit_ensembles, settings_grid
 from widelda.study.inputs import check_count, check_matrix, check_priors, check_training, seed_of
 
 
@@ -145,18 +145,20 @@ class RandomProjectionQDA(TypicalityMixin, ProjectedMixin, ClassifierMixin, Base
         study, seed = check_training(self, X, y, groups=groups), seed_of(self.random_state)
         view, labels = study.X, study.labels
         priors = check_priors(self.priors, study.classes, labels.counts)
-        designs = possible_designs(study, self.distribution, size, n_members, n_candidates)
-        design, inverse_temperature, intercepts = designs[0], 1.0, np.zeros(len(priors))
-        is_one = design.distribution != "axis" and design.n_members == design.n_candidates == 1
+        grid = settings_grid(study, self.distribution, size, n_members, n_candidates)
+        settings, inverse_temperature, intercepts = grid[0], 1.0, np.zeros(len(priors))
+        is_one = (
+            settings.distribution != "axis" and settings.n_members == settings.n_candidates == 1
+        )
         if size and is_one and not is_saturated(size, smallest_class_df(view, labels)):
-            ensemble = fit_dense_ensemble(view, labels, design, seed, regularised=False)
+            ensemble = fit_dense_ensemble(view, labels, settings, seed, regularised=False)
         else:
-            design, inverse_temperature, intercepts = best_design(study, priors, designs, seed)
-            (ensemble,) = fit_designs(view, labels, [design], seed)
+            settings, inverse_temperature, intercepts = best_settings(study, priors, grid, seed)
+            (ensemble,) = fit_ensembles(view, labels, [settings], seed)
         self._set_members(ensemble.members, ensemble.projections)
         self.classes_, self.priors_, self.class_counts_ = study.classes, priors, labels.counts
-        self.distribution_ = design.distribution
-        self.n_projections_, self.n_candidates_ = design.n_members, design.n_candidates
+        self.distribution_ = settings.distribution
+        self.n_projections_, self.n_candidates_ = settings.n_members, settings.n_candidates
         self.means_, self.whitening_ = ensemble.densities.means, ensemble.densities.whitening
         self.prior_strength_ = ensemble.densities.pooling.strength
         self.inverse_temperature_ = inverse_temperature

@@ -67,9 +67,11 @@ def lowest_levels(block: np.ndarray, zero: Any) -> tuple[np.ndarray, np.ndarray]
 
 def lattice(levels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's widest step that fits its levels, or 1; and the worst miss, in steps."""
-    gaps = np.diff(levels, axis=1, prepend=0)
-    guesses = np.nan_to_num(np.fmin.reduce(gaps, axis=1), nan=1.0).clip(1e-300) / _DIVISORS[:, None]
-    reads = np.cumsum(np.rint(gaps / guesses[:, :, None]), axis=2)
+    spacings = np.diff(levels, axis=1, prepend=0)
+    guesses = (
+        np.nan_to_num(np.fmin.reduce(spacings, axis=1), nan=1.0).clip(1e-300) / _DIVISORS[:, None]
+    )
+    reads = np.cumsum(np.rint(spacings / guesses[:, :, None]), axis=2)
     steps = np.nansum(levels * reads, axis=2) / np.nansum(reads**2, axis=2).clip(1)
     steps[steps == 0] = 1
     misses = np.fmax.reduce(abs(levels / steps[:, :, None] - reads), axis=2, initial=0)

@@ -88,13 +88,13 @@ def _by_fit_to_a_lattice(
     if not forms:
         return []
     levels, holders = lowest_levels(sample, least[:, None])
-    gaps = np.fmin.reduce(np.diff(levels, axis=1, prepend=least[:, None]), axis=1)
-    is_used = ~np.isnan(gaps)
+    spacings = np.fmin.reduce(np.diff(levels, axis=1, prepend=least[:, None]), axis=1)
+    is_used = ~np.isnan(spacings)
     if is_used.sum() < 2 or holders.sum() < _LEAST_TIES * np.isfinite(levels).sum():
         return []
     values = np.c_[least, levels][is_used]
     last_digit = np.diff(np.unique(values[np.isfinite(values)])).min()
-    is_coarse = np.median(gaps[is_used]) >= _COARSER_THAN_ROUNDING * last_digit
+    is_coarse = np.median(spacings[is_used]) >= _COARSER_THAN_ROUNDING * last_digit
     plain_miss = np.quantile(lattice(values[:, 1:] - values[:, :1])[1], _MAJORITY)
 
     def miss(form: Unlog | None) -> float:

@@ -5,13 +5,13 @@ from widelda.methods.flexible.kernel import FourierFeatures
 from widelda.methods.flexible.quadratic import QuadraticRule
 from widelda.methods.flexible.ranks import Ranks
 from widelda.methods.flexible.ridge import RidgeRule
-from widelda.methods.flexible.weighing import Blend
+from widelda.methods.flexible.weighing import RuleBlend
 from widelda.methods.projection.quadratic import ClassDensities, Pooling
 from widelda.methods.projection.quadratic_ensemble import QuadraticEnsemble
 
 # Each part's name, its class, and the keys under which its constructor's arguments are saved.
 RULE_PARTS: dict[str, tuple[type, tuple[str, ...]]] = {
-    "blend": (Blend, ("rules", "shares", "class_shares", "factor", "biases", "axes", "centre")),
+    "blend": (RuleBlend, ("rules", "shares", "class_shares", "factor", "biases", "axes", "centre")),
     "ridge": (RidgeRule, ("columns", "features", "weights", "intercepts")),
     "ranks": (Ranks, ("levels",)),
     "fourier": (FourierFeatures, ("centre", "scales", "loadings", "frequencies")),

@@ -16,7 +16,7 @@ _SMALL_STUDY = 150  # up to here, the luck of one assignment to folds shows in a
 # Held-out samples. Each further fold of wide data costs a Gram product, so there are fewer where
 # that takes so many multiplications.
 _ENOUGH_WHEN_WIDE, _COSTLY_GRAM = (1500, 320), 8e9
-_ENOUGH_WHEN_LARGE = 750  # fewer still, since there are fewer candidates to tell apart
+_ENOUGH_WHEN_ITERATIVE = 750  # fewer still, since there are fewer candidates to tell apart
 _NEARLY_ALL = 0.99
 _MANY_CLASSES = 100  # beyond it, the held-out scores would take more memory than the data
 _MOST_SCORES, _FEWEST_SCORED = 2**18, 300  # of one candidate; and samples that fix a temperature
@@ -145,7 +145,7 @@ def _first_that_suffice(folds: list[Fold], codes: np.ndarray) -> list[Fold]:
     """They hold out enough samples, and classes that make up nearly all of the study."""
     for count in range(1, len(folds)):
         rows = np.concatenate([fold.test_rows for fold in folds[:count]])
-        if len(rows) >= _ENOUGH_WHEN_LARGE and np.isin(codes, codes[rows]).mean() > _NEARLY_ALL:
+        if len(rows) >= _ENOUGH_WHEN_ITERATIVE and np.isin(codes, codes[rows]).mean() > _NEARLY_ALL:
             return folds[:count]
     return folds
 

@@ -12,19 +12,21 @@ from scipy.special import ndtr, ndtri
 _INTEGRATION_POINTS = 2**13  # over all classes: errors to about two decimals, in milliseconds
 
 
-def known_errors(gaps: np.ndarray, priors: np.ndarray) -> np.ndarray:
-    """Sizes × K errors with the true statistics, from sizes × K × K squared distances."""
-    return _errors(gaps, priors, np.zeros(gaps.shape[:2]), np.ones(len(gaps)))
+def known_errors(squares: np.ndarray, priors: np.ndarray) -> np.ndarray:
+    """Sizes × K errors with the true statistics, from squared distances (sizes × K × K)."""
+    return _errors(squares, priors, np.zeros(squares.shape[:2]), np.ones(len(squares)))
 
 
 def trained_errors(
-    gaps: np.ndarray, priors: np.ndarray, sizes: np.ndarray, counts: np.ndarray
+    squares: np.ndarray, priors: np.ndarray, sizes: np.ndarray, counts: np.ndarray
 ) -> np.ndarray:
     """The same, with statistics estimated from `counts` samples in `sizes` dimensions."""
-    return _errors(gaps, priors, sizes[:, None] / counts, 1 - sizes / (counts.sum() - len(counts)))
+    return _errors(
+        squares, priors, sizes[:, None] / counts, 1 - sizes / (counts.sum() - len(counts))
+    )
 
 
-def pairwise_gaps(between: np.ndarray) -> np.ndarray:
+def squared_distances(between: np.ndarray) -> np.ndarray:
     """Squared distances between the class means, from their inner products (... × K × K)."""
     lengths = np.einsum("...kk->...k", between)
     return np.maximum(lengths[..., None] + lengths[..., None, :] - 2 * between, 0)
@@ -37,19 +39,19 @@ def symmetric_root(matrices: np.ndarray) -> np.ndarray:
 
 
 def _errors(
-    gaps: np.ndarray, priors: np.ndarray, noise: np.ndarray, precision: np.ndarray
+    squares: np.ndarray, priors: np.ndarray, noise: np.ndarray, precision: np.ndarray
 ) -> np.ndarray:
     """A sample of class i has Gaussian scores, with mean `expected[:, i]`."""
-    expected = precision[:, None, None] * np.log(priors) - (gaps + noise[:, None]) / 2
+    expected = precision[:, None, None] * np.log(priors) - (squares + noise[:, None]) / 2
     n_classes = len(priors)
     if n_classes == 2:
         deficit = expected[:, [0, 1], [1, 0]] - expected[:, [0, 1], [0, 1]]
-        spread = np.sqrt((gaps[:, 0, 1] + noise.sum(axis=1)) / precision)
+        spread = np.sqrt((squares[:, 0, 1] + noise.sum(axis=1)) / precision)
         # Classes that coincide leave the choice to the priors, and infinitely far ones none.
         return ndtr(deficit / spread.clip(1e-150, 1e150)[:, None])
     identity = np.eye(n_classes)
     centring = identity - 1 / n_classes
-    covariance = centring @ (noise[:, None] * identity - gaps / 2) @ centring
+    covariance = centring @ (noise[:, None] * identity - squares / 2) @ centring
     deviations = symmetric_root(covariance / precision[:, None, None]) @ _normal_points(n_classes)
     lead = np.einsum("lkk->lk", expected)[:, :, None] - expected
     errors = np.empty(noise.shape)

@@ -43,8 +43,8 @@ def bayes_error(
     >>> round(bayes_error([2.0, 0.0], np.eye(2)), 4)
     0.1587
     """
-    gap = _squared_distance(*checked_statistics(mean_difference, covariance))
-    return _error(np.array(gap), priors, per_class)
+    square = _squared_distance(*checked_statistics(mean_difference, covariance))
+    return _error(np.array(square), priors, per_class)
 
 
 def projected_error(
@@ -81,8 +81,8 @@ def projected_error(
     """
     mean, matrix = checked_statistics(mean_difference, covariance)
     rows = checked_projection(projection, len(mean))
-    gap = _squared_distance(rows @ mean, rows @ matrix @ rows.T)
-    return _error(np.array(gap), priors, per_class)
+    square = _squared_distance(rows @ mean, rows @ matrix @ rows.T)
+    return _error(np.array(square), priors, per_class)
 
 
 def asymptotic_error(
@@ -138,9 +138,9 @@ def asymptotic_error(
     """
     spectrum = _Spectrum.of(*checked_statistics(mean_difference, covariance))
     sizes = check_sizes("d", d)
-    gaps = spectrum.gaps(sizes.ravel()).reshape(sizes.shape)
+    squares = spectrum.squared_distances(sizes.ravel()).reshape(sizes.shape)
     if class_sizes is None:
-        return _error(gaps, priors, per_class)
+        return _error(squares, priors, per_class)
     counts = checked_pair("class_sizes", class_sizes)
     used = np.minimum(sizes, len(spectrum.eigenvalues))
     if used.max() >= counts.sum() - 2:
@@ -148,7 +148,7 @@ def asymptotic_error(
             f"d={sizes.max()} is too large for {counts.sum():g} training samples: their projected "
             f"covariance would be singular. Keep d below {counts.sum() - 2:g}."
         )
-    return _error(gaps, priors, per_class, (used.ravel(), counts))
+    return _error(squares, priors, per_class, (used.ravel(), counts))
 
 
 def effective_ridge(covariance: ArrayLike, d: ArrayLike) -> Any:
@@ -213,7 +213,9 @@ def minimum_dimension(
     sizes = range(1, max(len(spectrum.eigenvalues), 1) + 1)
     # With known statistics the error never rises with d.
     first = bisect_left(
-        sizes, True, key=lambda d: _error(spectrum.gaps(np.array([d]))[0], priors, False) <= target
+        sizes,
+        True,
+        key=lambda d: _error(spectrum.squared_distances(np.array([d]))[0], priors, False) <= target,
     )
     return sizes[first] if first < len(sizes) else None
 
@@ -272,15 +274,15 @@ class _Spectrum:
         outside = float(loadings[~kept].sum())
         return cls(values[kept], loadings[kept], outside if outside > 1e-15 * loadings.sum() else 0)
 
-    def gaps(self, sizes: np.ndarray) -> np.ndarray:
+    def squared_distances(self, sizes: np.ndarray) -> np.ndarray:
         """μ'(C + δ_d·I)⁻¹μ. It is infinite where the classes differ along a noiseless direction."""
         ridges = ridge_for_size(self.eigenvalues, sizes)
-        gaps = (1 / (self.eigenvalues + ridges[:, None])) @ self.loadings
+        squares = (1 / (self.eigenvalues + ridges[:, None])) @ self.loadings
         if self.outside:
-            gaps += np.divide(
+            squares += np.divide(
                 self.outside, ridges, out=np.full(len(sizes), np.inf), where=ridges > 0
             )
-        return gaps
+        return squares
 
 
 def _squared_distance(mean: np.ndarray, covariance: np.ndarray) -> float:
@@ -288,23 +290,23 @@ def _squared_distance(mean: np.ndarray, covariance: np.ndarray) -> float:
     variances = np.diagonal(covariance)
     scales = np.sqrt(np.where(variances > 0, variances, variances.max().clip(0) or 1.0))
     spectrum = _Spectrum.of(mean / scales, covariance / np.outer(scales, scales))
-    return float(spectrum.gaps(np.array([len(mean)]))[0])
+    return float(spectrum.squared_distances(np.array([len(mean)]))[0])
 
 
 def _error(
-    gaps: np.ndarray,
+    squares: np.ndarray,
     priors: ArrayLike,
     per_class: bool,
     training: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> Any:
     shares = checked_pair("priors", priors)
     shares = shares / shares.sum()
-    pairs = np.where(np.eye(2, dtype=bool), 0.0, gaps.reshape(-1, 1, 1))
+    pairs = np.where(np.eye(2, dtype=bool), 0.0, squares.reshape(-1, 1, 1))
     errors = trained_errors(pairs, shares, *training) if training else known_errors(pairs, shares)
-    errors = errors.reshape(*gaps.shape, 2)
+    errors = errors.reshape(*squares.shape, 2)
     if per_class:
         return errors
-    return errors @ shares if gaps.ndim else float(errors @ shares)
+    return errors @ shares if squares.ndim else float(errors @ shares)
 
 
 def above_rounding(eigenvalues: np.ndarray) -> np.ndarray:

@@ -73,12 +73,12 @@ def quadratic_error(
         mean, first, second = P @ mean, P @ first @ P.T, P @ second @ P.T
     errors = np.zeros(2)
     if (diagonal := _diagonalised(mean, first, second)) is not None:
-        (gap, ratios), log_odds = diagonal, np.log(shares[0] / shares[1])
-        if (abs(ratios - 1) < 1e-9).all() and gap @ gap < 1e-18:
+        (shift, ratios), log_odds = diagonal, np.log(shares[0] / shares[1])
+        if (abs(ratios - 1) < 1e-9).all() and shift @ shift < 1e-18:
             errors[int(log_odds >= 0)] = 1  # classes that coincide leave the choice to the priors
         else:
-            errors[0] = _class_error(gap, ratios, log_odds)
-            errors[1] = _class_error(gap / np.sqrt(ratios), 1 / ratios, -log_odds)
+            errors[0] = _class_error(shift, ratios, log_odds)
+            errors[1] = _class_error(shift / np.sqrt(ratios), 1 / ratios, -log_odds)
     return errors if per_class else float(errors @ shares)
 
 
@@ -103,10 +103,10 @@ def _diagonalised(
     return mean @ sphering @ axes, ratios
 
 
-def _class_error(gap: np.ndarray, other: np.ndarray, log_odds: float) -> float:
+def _class_error(shift: np.ndarray, other: np.ndarray, log_odds: float) -> float:
     """The error of a standard normal class, against one with this mean and `other` variances."""
-    c = log_odds + np.sum(gap**2 / other + np.log(other)) / 2
-    return _chance_negative((1 / other - 1) / 2, gap / other, c)
+    c = log_odds + np.sum(shift**2 / other + np.log(other)) / 2
+    return _chance_negative((1 / other - 1) / 2, shift / other, c)
 
 
 def _chance_negative(a: np.ndarray, b: np.ndarray, c: float) -> float:

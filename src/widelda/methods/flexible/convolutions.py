@@ -14,7 +14,7 @@ from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.labels import Labels
 from widelda.core.moments import reciprocal
 from widelda.methods.flexible.ridge import RidgeProblem, ridge_candidates
-from widelda.methods.flexible.trial import Candidate, Trial
+from widelda.methods.flexible.tuning_data import Candidate, TuningData
 
 # Taps × filters: each way to put three weights of 2 among six of −1. They ignore a baseline.
 _TAPS = 9
@@ -145,13 +145,13 @@ class Convolutions:
             yield scaled[number % 2], taps.clip(0, length - 1)
 
 
-def convolution_candidate(trial: Trial, seed: int) -> Candidate:
-    features = Convolutions.fit(trial.X, seed)
-    values = features.apply(trial.X)
+def convolution_candidate(data: TuningData, seed: int) -> Candidate:
+    features = Convolutions.fit(data.X, seed)
+    values = features.apply(data.X)
     spreads = values.std(axis=0)
     scales = reciprocal(spreads + _SPREAD_FLOOR * np.median(spreads))
-    problem = RidgeProblem(np.arange(trial.X.shape[1]), features, values, scales)
-    return ridge_candidates("convolutions", problem, trial)[0]
+    problem = RidgeProblem(np.arange(data.X.shape[1]), features, values, scales)
+    return ridge_candidates("convolutions", problem, data)[0]
 
 
 def _convolved(curves: np.ndarray, taps: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import block_moments, reciprocal
 from widelda.methods.flexible.ranks import column_spans
 from widelda.methods.flexible.ridge import RidgeProblem, averaged, ridge_candidates
-from widelda.methods.flexible.trial import Candidate, Trial
+from widelda.methods.flexible.tuning_data import Candidate, TuningData
 
 # More features than this are summed, with random signs, into this many (a count sketch). That
 # keeps the large differences between samples, which are all that a kernel can learn from.
@@ -103,19 +103,19 @@ class FourierFeatures:
             yield span, z.clip(-_LARGEST_DEVIATION, _LARGEST_DEVIATION, out=z)
 
 
-def kernel_candidates(trial: Trial, least_gain: float, seed: int) -> list[Candidate]:
+def kernel_candidates(data: TuningData, least_gain: float, seed: int) -> list[Candidate]:
     """A kernel in which all features count alike."""
-    return ridge_candidates("kernel", _problem(trial, trial.some_columns, seed), trial, least_gain)
+    return ridge_candidates("kernel", _problem(data, data.some_columns, seed), data, least_gain)
 
 
-def selected_kernel_candidate(trial: Trial, shares: list[np.ndarray], seed: int) -> Candidate:
+def selected_kernel_candidate(data: TuningData, shares: list[np.ndarray], seed: int) -> Candidate:
     """A kernel on features that the labels chose: `shares` has each fold's, and then all rows'.
 
     A kernel on all features drowns a few that matter in the rest.
     """
-    problems = (_problem(trial, np.flatnonzero(own), seed, own[own > 0]) for own in shares)
-    by_fold = [next(problems).path(fold.train, fold.test_rows).scores() for fold in trial.folds]
-    return averaged("kernel", next(problems), np.concatenate(by_fold, axis=1), trial)
+    problems = (_problem(data, np.flatnonzero(own), seed, own[own > 0]) for own in shares)
+    by_fold = [next(problems).path(fold.train, fold.test_rows).scores() for fold in data.folds]
+    return averaged("kernel", next(problems), np.concatenate(by_fold, axis=1), data)
 
 
 def _left_out_squares(z: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -133,11 +133,11 @@ def _left_out_squares(z: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def _problem(
-    trial: Trial, columns: np.ndarray, seed: int, shares: np.ndarray | None = None
+    data: TuningData, columns: np.ndarray, seed: int, shares: np.ndarray | None = None
 ) -> RidgeProblem:
-    X = trial.X.take(columns, axis=1)
-    features = FourierFeatures.fit(X, trial.groups, seed, shares)
-    values = features.apply(X, trial.groups)
+    X = data.X.take(columns, axis=1)
+    features = FourierFeatures.fit(X, data.groups, seed, shares)
+    values = features.apply(X, data.groups)
     variances, scales = values.var(axis=0), np.ones(values.shape[1])
     scales[-1] = np.sqrt(_DISTANCE_SHARE * variances[:-1].sum() / max(variances[-1], 1e-9))
     return RidgeProblem(columns, features, values, scales)

@@ -14,7 +14,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import class_residuals, reciprocal
 from widelda.methods.flexible.kernel import selected_kernel_candidate
 from widelda.methods.flexible.ranks import column_spans
-from widelda.methods.flexible.trial import Candidate, Trial
+from widelda.methods.flexible.tuning_data import Candidate, TuningData
 from widelda.methods.projection.quadratic_ensemble import QuadraticEnsemble, fit_axis_ensemble
 
 _FEWEST_A_CLASS = 10  # on average; fewer cannot show that covariances differ
@@ -40,13 +40,13 @@ class QuadraticRule:
         return self.factor * self.ensemble.scores(X)
 
 
-def quadratic_candidates(trial: Trial, least_gain: float, seed: int) -> list[Candidate]:
+def quadratic_candidates(data: TuningData, least_gain: float, seed: int) -> list[Candidate]:
     """The ensemble, and a kernel rule on the features that it uses.
 
     Each fold selects its own features, which is slow. So the folds stop, with no candidate, once
     the ensemble is clearly not going to lower the linear rule's log loss by `least_gain`.
     """
-    X, labels = trial.X, trial.labels
+    X, labels = data.X, data.labels
     sizes = np.bincount(labels.codes)
     if sizes.mean() < _FEWEST_A_CLASS or sizes.min() < _FEWEST_IN_A_MEAN:
         return []
@@ -56,16 +56,16 @@ def quadratic_candidates(trial: Trial, least_gain: float, seed: int) -> list[Can
         ensembles.append(_ensemble(X, fold.train, seed))
         return ensembles[-1].scores(X[fold.test_rows])[None]
 
-    scores = trial.scores_unless_beaten(map(held_out_scores, trial.folds), least_gain)
+    scores = data.scores_unless_beaten(map(held_out_scores, data.folds), least_gain)
     if scores is None:
         return []
-    factor = float(calibrate(scores, trial.held_out, labels.shares).inverse_temperature[0])
+    factor = float(calibrate(scores, data.held_out, labels.shares).inverse_temperature[0])
     ensembles.append(_ensemble(X, labels, seed))
     shares = [ensemble.feature_shares(X.shape[1]) for ensemble in ensembles]
     fitted = QuadraticRule(ensembles[-1], factor), shares[-1]
     return [
         Candidate("quadratic", factor * scores[0], lambda: fitted),
-        selected_kernel_candidate(trial, shares, seed),
+        selected_kernel_candidate(data, shares, seed),
     ]
 
 

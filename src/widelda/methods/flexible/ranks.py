@@ -9,7 +9,7 @@ import numpy as np
 
 from widelda.core.labels import Labels
 from widelda.methods.flexible.ridge import RidgeProblem, ridge_candidates
-from widelda.methods.flexible.trial import Candidate, Trial
+from widelda.methods.flexible.tuning_data import Candidate, TuningData
 
 _MOST_LEVELS = 12  # finer ranks cost more and gained nothing
 _FEWEST_IN_A_LEVEL = 4  # so that no level is one sample's value
@@ -53,12 +53,12 @@ class Ranks:
         return np.linalg.norm(weights, axis=1) * self.apply(X).std(axis=0)
 
 
-def rank_candidates(trial: Trial) -> list[Candidate]:
-    X = trial.X.take(trial.some_columns, axis=1)
+def rank_candidates(data: TuningData) -> list[Candidate]:
+    X = data.X.take(data.some_columns, axis=1)
     ranks = Ranks.fit(X)
-    problem = RidgeProblem(trial.some_columns, ranks, ranks.apply(X))
+    problem = RidgeProblem(data.some_columns, ranks, ranks.apply(X))
     # Ranks help most in a blend, so they need only keep up with the linear rule.
-    return ridge_candidates("ranks", problem, trial, least_gain=0)
+    return ridge_candidates("ranks", problem, data, least_gain=0)
 
 
 def column_spans(X: np.ndarray, multiple: int = 64) -> list[slice]:

@@ -14,7 +14,7 @@ from widelda.core.calibration import calibrate
 from widelda.core.labels import Labels
 from widelda.core.moments import block_moments
 from widelda.core.spectrum import leave_one_out_scores, tall_spectrum
-from widelda.methods.flexible.trial import Candidate, Rule, Trial
+from widelda.methods.flexible.tuning_data import Candidate, Rule, TuningData
 from widelda.methods.self_tuning.candidates import RidgePath, sample_gram
 from widelda.methods.self_tuning.ensemble import averaging_factors
 
@@ -89,33 +89,33 @@ class RidgeProblem:
 
 
 def ridge_candidates(
-    family: str, problem: RidgeProblem, trial: Trial, least_gain: float | None = None
+    family: str, problem: RidgeProblem, data: TuningData, least_gain: float | None = None
 ) -> list[Candidate]:
     """The average of the ridges' rules; nothing if the first folds rule out any `least_gain`."""
-    if trial.leave_one_out and problem.gram is not None:
-        whole = problem.path(trial.labels)
-        blend, rows = whole.blend, np.concatenate([fold.test_rows for fold in trial.folds])
-        scores = leave_one_out_scores(whole.spectrum, blend, trial.labels)[:, rows]
-        scores *= whole.units(blend)[:, None, None]
-        return [averaged(family, problem, scores, trial, whole)]
-    by_fold = (problem.path(fold.train, fold.test_rows).scores() for fold in trial.folds)
+    if data.leave_one_out and problem.gram is not None:
+        whole = problem.path(data.labels)
+        mix, rows = whole.mix, np.concatenate([fold.test_rows for fold in data.folds])
+        scores = leave_one_out_scores(whole.spectrum, mix, data.labels)[:, rows]
+        scores *= whole.units(mix)[:, None, None]
+        return [averaged(family, problem, scores, data, whole)]
+    by_fold = (problem.path(fold.train, fold.test_rows).scores() for fold in data.folds)
     if least_gain is None:
-        return [averaged(family, problem, np.concatenate(list(by_fold), axis=1), trial)]
-    found = trial.scores_unless_beaten(by_fold, least_gain)
-    return [] if found is None else [averaged(family, problem, found, trial)]
+        return [averaged(family, problem, np.concatenate(list(by_fold), axis=1), data)]
+    found = data.scores_unless_beaten(by_fold, least_gain)
+    return [] if found is None else [averaged(family, problem, found, data)]
 
 
 def averaged(
     family: str,
     problem: RidgeProblem,
     scores: np.ndarray,
-    trial: Trial,
+    data: TuningData,
     whole: RidgePath | None = None,
 ) -> Candidate:
     """Weigh the ridges by their held-out likelihood. `whole` is their fit to all samples."""
-    factors = averaging_factors(calibrate(scores, trial.held_out, trial.labels.shares))
+    factors = averaging_factors(calibrate(scores, data.held_out, data.labels.shares))
     return Candidate(
         family,
         np.tensordot(factors, scores, 1),
-        lambda: problem.fitted(whole or problem.path(trial.labels), factors, trial.X),
+        lambda: problem.fitted(whole or problem.path(data.labels), factors, data.X),
     )

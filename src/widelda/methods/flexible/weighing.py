@@ -21,7 +21,7 @@ from widelda.methods.flexible.convolutions import convolution_candidate, roughne
 from widelda.methods.flexible.kernel import kernel_candidates
 from widelda.methods.flexible.quadratic import quadratic_candidates
 from widelda.methods.flexible.ranks import rank_candidates
-from widelda.methods.flexible.trial import MOST_ROWS, Candidate, Rule, Trial
+from widelda.methods.flexible.tuning_data import MOST_ROWS, Candidate, Rule, TuningData
 from widelda.methods.self_tuning.ensemble import TEMPERING, Tuning
 from widelda.methods.self_tuning.stacking import stacked_shares
 
@@ -40,7 +40,7 @@ _MOST_VALUES = 2**25  # the families work on a dense copy
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class RuleBlend:
     """The `rules` beside the linear one. `shares` has the linear rule's, and then theirs.
 
     `axes` (K × K − 1) and `centre` (K) turn the unbounded scores into discriminant coordinates.
@@ -72,7 +72,7 @@ class Outcome:
     """
 
     importances: np.ndarray
-    blend: Blend | None = None
+    blend: RuleBlend | None = None
     family_shares: dict[str, float] = field(default_factory=lambda: {"linear": 1.0})
     figures: dict[str, float] | None = None
     untried: str | None = None
@@ -87,35 +87,33 @@ def weigh(
         return too_few
     if untried := _reason_not_to_try(tuning):
         return Outcome(linear_importances, untried=untried)
-    trial = Trial.of(tuning)
-    if not trial.is_complete:
+    data = TuningData.of(tuning)
+    if not data.is_complete:
         return too_few
     # The linear rule at its best: bounded as a blend would be, if that helps it.
-    linear = trial.linear_scores
-    baseline = trial.losses(
-        min(linear, _recalibrated(linear[None], trial)[0], key=trial.total_loss)
-    )
+    linear = data.linear_scores
+    baseline = data.losses(min(linear, _recalibrated(linear[None], data)[0], key=data.total_loss))
     least_gain = _LEAST_GAIN + _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
 
     def beats_linear(losses: np.ndarray) -> bool:
-        return is_clearly_better(losses, baseline, trial.held_out.weights, least_gain)
+        return is_clearly_better(losses, baseline, data.held_out.weights, least_gain)
 
     if prefer_linear and not beats_linear(np.zeros_like(baseline)):  # not even a perfect rule would
         return Outcome(
             linear_importances, untried="the linear rule leaves almost no error to remove"
         )
     candidates = _candidates(
-        trial, least_gain if prefer_linear else 0, tuning.study.route.is_iterative, seed
+        data, least_gain if prefer_linear else 0, tuning.study.route.is_iterative, seed
     )
 
     by_rule = np.array([tuning.signal_probability * linear, *(each.scores for each in candidates)])
-    shares = _stacked(by_rule, trial)
-    scores, factor, biases = _recalibrated(by_rule, trial, shares)
+    shares = _stacked(by_rule, data)
+    scores, factor, biases = _recalibrated(by_rule, data, shares)
     figures = {}
     for prefix, own in (("", scores), ("linear_", by_rule[0])):
-        figures[f"{prefix}error"] = trial.error(own)
-        figures[f"{prefix}log_loss"] = trial.total_loss(own) / float(trial.held_out.weights.sum())
-    if (prefer_linear and not beats_linear(trial.losses(scores))) or not shares[1:].any():
+        figures[f"{prefix}error"] = data.error(own)
+        figures[f"{prefix}log_loss"] = data.total_loss(own) / float(data.held_out.weights.sum())
+    if (prefer_linear and not beats_linear(data.losses(scores))) or not shares[1:].any():
         return Outcome(linear_importances, figures=figures)
 
     family_shares = dict.fromkeys(FAMILIES, 0.0) | {"linear": float(shares[0])}
@@ -126,9 +124,9 @@ def weigh(
             rules.append(rule)
             family_shares[candidate.family] += float(share)
             importances = importances + share * own / (own.sum() or 1)
-    view = _discriminant_axes(_centred_sum(shares, by_rule), trial)
+    view = _discriminant_axes(_centred_sum(shares, by_rule), data)
     used = np.r_[shares[0], shares[1:][shares[1:] > 0]]
-    blend = Blend(tuple(rules), used, trial.labels.shares, factor, biases, *view)
+    blend = RuleBlend(tuple(rules), used, data.labels.shares, factor, biases, *view)
     return Outcome(importances / (importances.sum() or 1), blend, family_shares, figures)
 
 
@@ -145,22 +143,24 @@ def _reason_not_to_try(tuning: Tuning) -> str | None:
     return None
 
 
-def _candidates(trial: Trial, least_gain: float, is_iterative: bool, seed: int) -> list[Candidate]:
-    found, rough = [], roughness(Blocks(trial.X))
+def _candidates(
+    data: TuningData, least_gain: float, is_iterative: bool, seed: int
+) -> list[Candidate]:
+    found, rough = [], roughness(Blocks(data.X))
     if rough < _MAYBE_A_CURVE:
         # Sorted tables look like noisy curves, so in doubt convolutions must win by themselves.
-        candidate = convolution_candidate(trial, seed)
-        own, linear = trial.losses(candidate.scores), trial.losses(trial.linear_scores)
-        wins = is_clearly_better(own, linear, trial.held_out.weights, least_gain)
+        candidate = convolution_candidate(data, seed)
+        own, linear = data.losses(candidate.scores), data.losses(data.linear_scores)
+        wins = is_clearly_better(own, linear, data.held_out.weights, least_gain)
         if rough < _SURELY_A_CURVE or wins:
             found.append(candidate)
     is_curve = bool(found)
     # Where the linear rule had no shortcut, rules much like it must not train on more samples.
-    trial = trial if Blocks(trial.X).is_wide and not is_iterative else trial.in_folds()
-    found += rank_candidates(trial)
+    data = data if Blocks(data.X).is_wide and not is_iterative else data.in_folds()
+    found += rank_candidates(data)
     if not is_curve:  # on curves, these two add nothing to convolutions
-        found += kernel_candidates(trial, least_gain, seed)
-        found += quadratic_candidates(trial, least_gain, seed)
+        found += kernel_candidates(data, least_gain, seed)
+        found += quadratic_candidates(data, least_gain, seed)
     return found
 
 
@@ -168,20 +168,20 @@ def _bounded(scores: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
     return np.log(softmax(scores + np.log(class_shares), axis=-1) / class_shares + _CONTAMINATION)
 
 
-def _stacked(by_rule: np.ndarray, trial: Trial) -> np.ndarray:
-    bounded = _bounded(by_rule, trial.labels.shares)
-    log_weights = -TEMPERING * np.array([trial.total_loss(each) for each in bounded])
-    shares = stacked_shares(log_weights, bounded, trial.held_out, trial.labels.shares)
+def _stacked(by_rule: np.ndarray, data: TuningData) -> np.ndarray:
+    bounded = _bounded(by_rule, data.labels.shares)
+    log_weights = -TEMPERING * np.array([data.total_loss(each) for each in bounded])
+    shares = stacked_shares(log_weights, bounded, data.held_out, data.labels.shares)
     shares[shares < _NEGLIGIBLE_SHARE] = 0
     return shares / shares.sum()
 
 
 def _recalibrated(
-    by_rule: np.ndarray, trial: Trial, shares: np.ndarray | None = None
+    by_rule: np.ndarray, data: TuningData, shares: np.ndarray | None = None
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """A blend's held-out scores, with the factor and biases that calibrate them."""
-    scores = np.average(_bounded(by_rule, trial.labels.shares), axis=0, weights=shares)
-    factor, biases = recalibrate(scores, trial.held_out, trial.labels.shares)
+    scores = np.average(_bounded(by_rule, data.labels.shares), axis=0, weights=shares)
+    factor, biases = recalibrate(scores, data.held_out, data.labels.shares)
     return factor * scores + biases, factor, biases
 
 
@@ -190,9 +190,9 @@ def _centred_sum(shares: np.ndarray, by_rule: np.ndarray) -> np.ndarray:
     return scores - scores.mean(axis=1, keepdims=True)
 
 
-def _discriminant_axes(scores: np.ndarray, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+def _discriminant_axes(scores: np.ndarray, data: TuningData) -> tuple[np.ndarray, np.ndarray]:
     """Fisher's axes of the held-out scores, with unit variance within classes, and their centre."""
-    points = trial.held_out
+    points = data.held_out
     means = points.averaging @ scores
     centre = points.shares @ means
     within = np.cov((scores - means[points.codes]).T, aweights=points.weights, ddof=0)

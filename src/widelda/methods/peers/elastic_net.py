@@ -28,7 +28,7 @@ _MOST_STEPS = 12  # for one penalty; from the last one's solution it usually tak
 _DESCENT_TOLERANCE, _MOST_SWEEPS = 1e-3, 100  # for one step; the next goes on from where it ends
 _LEAST_CURVATURE = 1e-3  # p(1 − p), which keeps a step finite and does not move the optimum
 
-Rule = tuple[np.ndarray, np.ndarray]  # the slopes B (p × K) and intercepts (K)
+Coefficients = tuple[np.ndarray, np.ndarray]  # the slopes B (p × K) and intercepts (K)
 
 
 class ElasticNet(Peer):
@@ -68,7 +68,7 @@ def _best_penalty(X: np.ndarray, folds: list[Fold], penalties: np.ndarray) -> in
 
 def logistic_path(
     X: np.ndarray, labels: Labels, penalties: np.ndarray, tolerance: float = _TOLERANCE
-) -> Iterator[Rule]:
+) -> Iterator[Coefficients]:
     """The solution for each of these falling penalties. Of two classes, the first scores 0."""
     targets, weights = indicators(labels), labels.weights / labels.weights.sum()
     rows, free = np.flatnonzero(weights), np.arange(labels.n_classes == 2, labels.n_classes)
@@ -123,7 +123,7 @@ def _least_squares(
     return slopes[:, 0], mean - centre @ slopes[:, 0]
 
 
-def _logits(X: np.ndarray, rule: Rule) -> np.ndarray:
+def _logits(X: np.ndarray, rule: Coefficients) -> np.ndarray:
     slopes, intercepts = rule
     used = np.flatnonzero(slopes.any(axis=1))
     return X[:, used] @ slopes[used] + intercepts

@@ -13,7 +13,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments, class_moments, reciprocal
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import decomposition_bytes
-from widelda.core.spectrum import Blend, unbiased_trace
+from widelda.core.spectrum import CovarianceMix, unbiased_trace
 from widelda.machine.memory import fits_in_memory
 from widelda.methods.penalized.shrinkage import ShrinkageChoice
 from widelda.study.study import Study
@@ -49,23 +49,23 @@ class IterativeReduction:
     def of(cls, X: Blocks, labels: Labels, penalty: Penalty) -> "IterativeReduction":
         return cls(X, labels, penalty, class_moments(X, labels, dtype=np.float64))
 
-    def directions(self, blend: Blend, tolerance: float = 1e-8) -> np.ndarray:
-        """S⁻¹M' for the one penalty in `blend`, 1 × p × K."""
+    def directions(self, mix: CovarianceMix, tolerance: float = 1e-8) -> np.ndarray:
+        """S⁻¹M' for the one penalty in `mix`, 1 × p × K."""
         shares = self.labels.shares
         # The centred means sum to 0 under the shares, so the largest class's needs no solve.
         solved = np.arange(len(shares)) != shares.argmax()
         directions = np.empty(self.moments.offsets.T.shape)
-        directions[:, solved] = self._solve(blend, self.moments.centred_means[solved].T, tolerance)
+        directions[:, solved] = self._solve(mix, self.moments.centred_means[solved].T, tolerance)
         directions[:, shares.argmax()] = -(directions[:, solved] @ shares[solved]) / shares.max()
         return directions[None]
 
-    def mean_noise_offsets(self, blend: Blend, labels: Labels) -> np.ndarray:
+    def mean_noise_offsets(self, mix: CovarianceMix, labels: Labels) -> np.ndarray:
         """As from a spectrum, with Hutchinson's estimate of tr(S⁻¹W)."""
         signs = np.random.default_rng(0).choice([-1.0, 1.0], (len(labels.codes), _N_PROBES))
         roots = np.sqrt(labels.weights)[:, None]
         probes = self._weighted_back(signs * reciprocal(roots))
-        trace = np.array([(probes * self._solve(blend, probes, 1e-3)).sum() / _N_PROBES])
-        return unbiased_trace(trace, blend.scatter, labels) * labels.mean_noise / 2
+        trace = np.array([(probes * self._solve(mix, probes, 1e-3)).sum() / _N_PROBES])
+        return unbiased_trace(trace, mix.scatter, labels) * labels.mean_noise / 2
 
     def _weighted_back(self, values: np.ndarray) -> np.ndarray:
         """X' @ the weighted residuals of `values` from their class means."""
@@ -73,12 +73,12 @@ class IterativeReduction:
         residuals = values - labels.class_means(values)[labels.codes]
         return self.X.transposed_product(labels.weights[:, None] * residuals)
 
-    def _solve(self, blend: Blend, right: np.ndarray, tolerance: float) -> np.ndarray:
+    def _solve(self, mix: CovarianceMix, right: np.ndarray, tolerance: float) -> np.ndarray:
         """One preconditioned run for each column of `right`, sharing the products by X."""
         moments, penalty = self.moments, self.penalty
         scatter, ridge = (
-            blend.scatter[0],
-            max(blend.ridge[0], _LEAST_SHRINKAGE) * penalty.size(moments),
+            mix.scatter[0],
+            max(mix.ridge[0], _LEAST_SHRINKAGE) * penalty.size(moments),
         )
         shape = (
             reciprocal(penalty.precisions(moments))
@@ -126,10 +126,10 @@ def choose_shrinkage_by_iteration(
         scores = []
         for solver, fold in zip(solvers, folds, strict=True):
             moments = solver.moments
-            blend = Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
-            directions = solver.directions(blend, tolerance=1e-3)[0]
+            mix = CovarianceMix.of(np.array([shrinkage]), moments.degrees_of_freedom)
+            directions = solver.directions(mix, tolerance=1e-3)[0]
             midpoints = moments.centre + moments.centred_means / 2
-            intercepts = solver.mean_noise_offsets(blend, fold.train) - np.einsum(
+            intercepts = solver.mean_noise_offsets(mix, fold.train) - np.einsum(
                 "kj,jk->k", midpoints, directions
             )
             scores.append(study.X.product(directions)[fold.test_rows] + intercepts)

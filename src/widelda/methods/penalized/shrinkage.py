@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 from widelda.core.calibration import Calibration, calibrate, held_out_labels
 from widelda.core.fold import Fold
 from widelda.core.reduction import Reduction, WideReduction
-from widelda.core.spectrum import Blend, leave_one_out_scores
+from widelda.core.spectrum import CovarianceMix, leave_one_out_scores
 from widelda.inference.best_feature import best_feature_p_value
 from widelda.study.study import Study
 
@@ -74,9 +74,9 @@ def choose_shrinkage(
         and isinstance(reduction, WideReduction)
         and not reduction.penalty.learns_scales
     ):
-        blend = Blend.of(grid, labels.degrees_of_freedom)
+        mix = CovarianceMix.of(grid, labels.degrees_of_freedom)
         rows = np.flatnonzero(labels.counts[labels.codes] > labels.weights)
-        scores = leave_one_out_scores(reduction.rough_spectrum, blend, labels)[:, rows]
+        scores = leave_one_out_scores(reduction.rough_spectrum, mix, labels)[:, rows]
         calibration = calibrate(scores, labels.take(rows), labels.shares)
     else:
         calibration = _in_folds(reduction, study, folds, grid)
@@ -97,7 +97,7 @@ def _in_folds(
 
     def calibrated(some: np.ndarray) -> Calibration:
         scores = [
-            spectrum.scores(Blend.of(some, fold.train.degrees_of_freedom), fold.train)
+            spectrum.scores(CovarianceMix.of(some, fold.train.degrees_of_freedom), fold.train)
             for spectrum, fold in zip(spectra, folds, strict=True)
         ]
         found = calibrate(np.concatenate(scores, axis=1), held_out, labels.shares)

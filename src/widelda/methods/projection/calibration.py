@@ -27,7 +27,7 @@ def held_out_inverse_temperature(
     if n_candidates == 1:
         return calibrated_inverse_temperature(study, projections.size, projections.seed, n_members)
     projections = replace(projections, distribution="gaussian", n_features=study.X.shape[1])
-    trials = []
+    scored = []
     for fold in Folds(random_state=projections.seed).make(study.labels, study.groups):
         (kept, rows), members = fold.split, min(n_members, _MOST_SELECTED)
         X, labels = study.X.take(kept), study.labels.take(kept)
@@ -38,5 +38,5 @@ def held_out_inverse_temperature(
         lengths = np.einsum("kj,jk->k", fitted.moments.centred_means, fitted.directions)
         scores = study.X.take(rows).product(fitted.directions)
         scores += intercept_offsets(fitted, labels) - lengths / 2
-        trials.append((rows, (scores - fitted.moments.centre @ fitted.directions)[None]))
-    return float(calibrated(study.labels, study.priors, trials).discounted()[0])
+        scored.append((rows, (scores - fitted.moments.centre @ fitted.directions)[None]))
+    return float(calibrated(study.labels, study.priors, scored).discounted()[0])

@@ -13,7 +13,7 @@ from widelda.machine.memory import require_memory
 from widelda.machine.threads import threaded_map
 from widelda.methods.projection.covariance_ridge import is_saturated, ridge_floor, saturated_ridge
 from widelda.methods.projection.draws import Projections, best_candidates
-from widelda.theory.gaussian import pairwise_gaps, symmetric_root
+from widelda.theory.gaussian import squared_distances, symmetric_root
 
 _BATCH_WIDTH = 512  # projected coordinates that share one pass over the data
 _BATCH_VALUES = 2**22  # projected values held at once, which bounds the memory
@@ -126,6 +126,6 @@ def _log_error_bound(between: np.ndarray, priors: np.ndarray) -> np.ndarray:
     Unlike a count of training mistakes, it seldom ties.
     """
     own, rival = np.nonzero(~np.eye(len(priors), dtype=bool))
-    distances = np.sqrt(pairwise_gaps(between)[:, own, rival]).clip(1e-100)
+    distances = np.sqrt(squared_distances(between)[:, own, rival]).clip(1e-100)
     lead = distances / 2 + np.log(priors[own] / priors[rival]) / distances
     return logsumexp(log_ndtr(-lead) + np.log(priors[own]), axis=1)

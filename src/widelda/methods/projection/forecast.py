@@ -93,10 +93,12 @@ def _agree(
     formula: np.ndarray, found: Measurement, variance: np.ndarray, covered: np.ndarray
 ) -> bool:
     """Both come from the same samples, so on Gaussian data they differ by less than either errs."""
-    gaps, spread = abs(formula - found.error)[covered], np.sqrt(variance[covered])
-    beyond_draws = gaps - 2 * np.sqrt(found.draw_variance[covered])
+    differences, spread = abs(formula - found.error)[covered], np.sqrt(variance[covered])
+    beyond_draws = differences - 2 * np.sqrt(found.draw_variance[covered])
     return bool(
-        len(gaps) and (gaps / spread).mean() <= _AGREEMENT and (beyond_draws <= spread).all()
+        len(differences)
+        and (differences / spread).mean() <= _AGREEMENT
+        and (beyond_draws <= spread).all()
     )
 
 

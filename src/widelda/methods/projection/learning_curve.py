@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import brentq
 
-from widelda.methods.projection.formula import estimated_gaps
+from widelda.methods.projection.formula import estimated_squared_distances
 from widelda.methods.projection.reduced_study import ReducedStudy
 from widelda.theory.gaussian import trained_errors
 
@@ -31,7 +31,7 @@ class Separation:
         m = study.residual_df
         top = int(max(1, min(study.rank, m / 2, largest_size)))
         sizes = np.unique(np.rint(np.geomspace(1, top, 12)).astype(int))
-        gaps = estimated_gaps(study, sizes)
+        gaps = estimated_squared_distances(study, sizes)
         # The root of the mean is the typical distance, which no one far pair can take over.
         typical = np.sqrt(gaps).mean(axis=(1, 2)) ** 2
         earlier = max(int(np.count_nonzero(sizes <= top / 2)) - 1, 0)

@@ -54,15 +54,15 @@ def measure(study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int = 
     draws, sums, squares, sampling = np.zeros((4, len(sizes)))
     for run, is_tuned in zip(runs, tuned, strict=True):
         first = int(np.searchsorted(sizes, run[0]))
-        trials = _trials(study, run, seed, n_members, is_tuned)
+        scored = _scored_draws(study, run, seed, n_members, is_tuned)
         inverse_temperature = np.ones(len(run))
         if is_tuned:
-            kept = list(trials)
-            trials, inverse_temperature = (
+            kept = list(scored)
+            scored, inverse_temperature = (
                 iter(kept),
                 calibrated(study.labels, study.priors, kept).inverse_temperature,
             )
-        for rows, scores in trials:
+        for rows, scores in scored:
             at = slice(first, first + len(scores))
             mistakes = _mistakes(
                 scores, log_priors / inverse_temperature[: len(scores), None], codes[rows]
@@ -91,18 +91,19 @@ def calibrated_inverse_temperature(
     fit = calibrated(
         study.labels,
         study.priors,
-        list(_trials(study, np.array([size]), seed + 1, n_members, True)),
+        list(_scored_draws(study, np.array([size]), seed + 1, n_members, True)),
     )
-    # An ensemble's trials share one sampling error, which does not average out.
+    # Every draw of an ensemble gives much the same rule, so its luck on these samples does not
+    # average out over the draws. Its factor is discounted for that.
     return float((fit.discounted() if n_members > 1 else fit.inverse_temperature)[0])
 
 
 def calibrated(
-    labels: Labels, priors: np.ndarray, trials: list[tuple[np.ndarray, np.ndarray]]
+    labels: Labels, priors: np.ndarray, scored: list[tuple[np.ndarray, np.ndarray]]
 ) -> Calibration:
     """Temperature scaling under these priors, from (rows, scores) pairs."""
-    rows = np.concatenate([rows for rows, _ in trials])
-    scores = np.concatenate([scores for _, scores in trials], axis=1)
+    rows = np.concatenate([rows for rows, _ in scored])
+    scores = np.concatenate([scores for _, scores in scored], axis=1)
     labels = labels.take(rows)
     weights = _prior_weights(priors, labels.codes) * len(np.unique(rows))
     return calibrate(scores, labels.reweighted(weights), priors, len(np.unique(rows)))
@@ -133,12 +134,12 @@ def _mistakes(scores: np.ndarray, log_priors: np.ndarray, codes: np.ndarray) -> 
     return best > own
 
 
-def _trials(
+def _scored_draws(
     study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int, tuned: bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Held-out rows and their scores under one drawn classifier, for the first few sizes.
 
-    Small sizes vary most from draw to draw and cost least, so more trials reach only them.
+    Small sizes vary most from draw to draw and cost least, so the later draws reach only them.
     """
     labels, q = study.labels, study.X.shape[1]
     n, m = len(labels.codes), study.covariance_df
@@ -154,7 +155,7 @@ def _trials(
         repeats[:] = max(1, min(repeats[-1] // n_members, max(by_rows, 8 // len(parts))))
     members = min(n_members, max(32, 4 * _MOST_MEMBERS // max(4, len(parts))))
 
-    def part_trials(number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def draws_of_part(number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         rows, train = parts[number]
         held = (QuadraticScorer if study.rule == "qda" else LinearScorer).of(study, rows, train)
         used = widths if ridged else _matched(widths, m, held.residual_df)
@@ -173,8 +174,8 @@ def _trials(
 
     # Threads share out the parts if there are several, and otherwise the one part's draws.
     if len(parts) == 1:
-        return part_trials(0)
-    return chain.from_iterable(threaded_map(lambda at: list(part_trials(at)), range(len(parts))))
+        return draws_of_part(0)
+    return chain.from_iterable(threaded_map(lambda at: list(draws_of_part(at)), range(len(parts))))
 
 
 def _drawn_scores(

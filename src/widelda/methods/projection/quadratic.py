@@ -44,7 +44,7 @@ class Pooling:
         """N_k."""
         return np.maximum(self.own_weights * (self.counts - 1) + self.strength, 1)
 
-    def blended(self, scatters: np.ndarray, means: np.ndarray, residual_df: float) -> np.ndarray:
+    def shrunk(self, scatters: np.ndarray, means: np.ndarray, residual_df: float) -> np.ndarray:
         """A_k (M × K × d × d), from W_k and the class means (M × K × d).
 
         Where W itself is singular, it gets the ridge that LDA gives it.
@@ -54,11 +54,11 @@ class Pooling:
         if self.strength and is_saturated(size, residual_df):
             extra = [saturated_ridge(each, residual_df)[0] for each in np.linalg.eigvalsh(pooled)]
             ridges = ridges + self.pooled_weight * np.array(extra)
-        blended = self.own_weights[:, None, None] * scatters + self.pooled_weight * pooled[:, None]
-        np.einsum("lkjj->lkj", blended)[:] += np.outer(ridges, self.divisors / self.divisors.max())[
+        shrunk = self.own_weights[:, None, None] * scatters + self.pooled_weight * pooled[:, None]
+        np.einsum("lkjj->lkj", shrunk)[:] += np.outer(ridges, self.divisors / self.divisors.max())[
             ..., None
         ]
-        return blended
+        return shrunk
 
 
 def log_densities(
@@ -89,8 +89,8 @@ class ClassDensities:
     def of(
         cls, means: np.ndarray, scatters: np.ndarray, pooling: Pooling, residual_df: float
     ) -> "ClassDensities":
-        blended = pooling.blended(scatters, means, residual_df)
-        return cls(means, np.tril(np.linalg.inv(np.linalg.cholesky(blended))), pooling)
+        shrunk = pooling.shrunk(scatters, means, residual_df)
+        return cls(means, np.tril(np.linalg.inv(np.linalg.cholesky(shrunk))), pooling)
 
     def summed_scores(self, Z: np.ndarray, members: slice) -> np.ndarray:
         """Samples × K: these members' log densities at Z (members × d × samples), added up."""
@@ -154,5 +154,5 @@ def criterion_matrices(means: np.ndarray, scatters: np.ndarray, pooling: Pooling
     """What `information` takes, for a stack of M projections."""
     total = total_scatter(means, scatters, pooling.counts)
     np.einsum("ljj->lj", total)[:] += ridge_floor(np.einsum("ljj->l", total))[:, None]
-    stacked = np.concatenate([pooling.blended(scatters, means, np.inf), total[:, None]], axis=1)
+    stacked = np.concatenate([pooling.shrunk(scatters, means, np.inf), total[:, None]], axis=1)
     return np.ascontiguousarray(stacked.transpose(2, 3, 0, 1))

@@ -34,7 +34,7 @@ _BATCH_VALUES = 2**20  # values worked on at once, which bounds the memory
 
 
 @dataclass(frozen=True)
-class Design:
+class EnsembleSettings:
     """`n_members` projections of one kind and `size`, each the best of `n_candidates`."""
 
     distribution: str
@@ -74,32 +74,32 @@ def fit_axis_ensemble(
 
     `labels.weights` are frequencies; rows of weight 0 take no part, and every class needs some.
     """
-    design = Design("axis", size, n_members, max(CANDIDATES // n_members, 1))
-    return ScreenedFeatures.of(as_blocks(X), labels, size).ensemble(design, seed)
+    settings = EnsembleSettings("axis", size, n_members, max(CANDIDATES // n_members, 1))
+    return ScreenedFeatures.of(as_blocks(X), labels, size).ensemble(settings, seed)
 
 
 def fit_dense_ensemble(
-    X: Blocks, labels: Labels, design: Design, seed: int, regularised: bool = True
+    X: Blocks, labels: Labels, settings: EnsembleSettings, seed: int, regularised: bool = True
 ) -> QuadraticEnsemble:
     """QDA on Gaussian, Bernoulli or sparse projections of all the features."""
-    (n, p), size = X.shape, design.size
+    (n, p), size = X.shape, settings.size
     require_memory(
-        8 * size * (4 * n + 4096 + 5 * design.n_members * labels.n_classes * size),
+        8 * size * (4 * n + 4096 + 5 * settings.n_members * labels.n_classes * size),
         f"QDA on {n:,} samples in {size:,} dimensions",
         "Pass a smaller n_components.",
     )
-    projections = Projections(seed, design.distribution, size, p)
+    projections = Projections(seed, settings.distribution, size, p)
     pooling = Pooling.of(labels, size, regularised)
 
     def moments(numbers: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         for span in _spans(len(numbers), size * max(n, labels.n_classes * size)):
             yield class_scatters(coordinates(X, numbers[span], projections), labels)
 
-    members = np.arange(design.n_members * design.n_candidates)
-    if design.n_candidates > 1:
+    members = np.arange(settings.n_members * settings.n_candidates)
+    if settings.n_candidates > 1:
         matrices = (criterion_matrices(*pair, pooling) for pair in moments(members))
         found = np.concatenate([information(each, labels.shares) for each in matrices])
-        members = best_candidates(-found, design.n_members)
+        members = best_candidates(-found, settings.n_members)
     means, scatters = map(np.concatenate, zip(*moments(members), strict=True))
     densities = ClassDensities.of(means, scatters, pooling, independent_residuals(X, labels))
     return QuadraticEnsemble(members, projections, densities)
@@ -134,13 +134,13 @@ class ScreenedFeatures:
             labels, columns, scales, means[0] / scales, scatters[0] / np.outer(scales, scales)
         )
 
-    def ensemble(self, design: Design, seed: int) -> QuadraticEnsemble:
-        """Designs of one size and one total number of candidates share those candidates."""
-        size = min(design.size, len(self.columns))
-        if (key := (size, design.n_members * design.n_candidates, seed)) not in self._judged:
+    def ensemble(self, settings: EnsembleSettings, seed: int) -> QuadraticEnsemble:
+        """Ensembles of one size and one total number of candidates share those candidates."""
+        size = min(settings.size, len(self.columns))
+        if (key := (size, settings.n_members * settings.n_candidates, seed)) not in self._judged:
             self._judged[key] = self._candidates(*key)
         candidates, found = self._judged[key]
-        chosen = candidates[best_candidates(-found, design.n_members)]
+        chosen = candidates[best_candidates(-found, settings.n_members)]
         densities = ClassDensities.of(
             self.means[:, chosen].swapaxes(0, 1),
             self.scatters[:, chosen[:, :, None], chosen[:, None]].swapaxes(0, 1),
@@ -179,8 +179,8 @@ def _differing_features(X: Blocks, labels: Labels, count: int) -> np.ndarray:
         within = labels.counts[:, None] * (labels.averaging @ np.square(residuals, out=residuals))
         pooled = within.sum(axis=0)
         total = pooled + labels.counts @ (offsets - labels.shares @ offsets) ** 2
-        blended = pooling.own_weights[:, None] * within + pooling.pooled_weight * pooled
-        found = -labels.shares @ np.log(blended * reciprocal(total) + VARIANCE_FLOOR**2)
+        shrunk = pooling.own_weights[:, None] * within + pooling.pooled_weight * pooled
+        found = -labels.shares @ np.log(shrunk * reciprocal(total) + VARIANCE_FLOOR**2)
         return ([np.where(total > 0, found, -np.inf)],)
 
     found = np.concatenate(X.over_columns(one_feature_information, np.float64)[0])

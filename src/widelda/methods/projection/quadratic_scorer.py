@@ -73,9 +73,7 @@ class QuadraticScorer:
         pooling = Pooling.of(self.train, draw.shape[1], ridged)
         means, residuals = self.means @ draw, self.residuals @ draw
         scatters = np.array([(part := root @ draw).T @ part for root in self.roots])
-        factors = np.linalg.cholesky(
-            pooling.blended(scatters[None], means[None], self.pooled_df)[0]
-        )
+        factors = np.linalg.cholesky(pooling.shrunk(scatters[None], means[None], self.pooled_df)[0])
         ends, position = np.unique(sizes, return_inverse=True)
         leading = running_sums(ends, draw.shape[1])
         d, counts = ends[:, None], self.train.counts[self.codes]

@@ -10,7 +10,7 @@ from widelda.core.labels import Labels
 from widelda.methods.projection.measurement import calibrated
 from widelda.methods.projection.quadratic_ensemble import (
     CANDIDATES,
-    Design,
+    EnsembleSettings,
     QuadraticEnsemble,
     ScreenedFeatures,
     fit_dense_ensemble,
@@ -33,18 +33,18 @@ _ENOUGH_IN_A_CLASS = 50
 _SMALL_STUDY = 150  # up to here folds are repeated, or their luck would show in the choice
 
 
-def possible_designs(
+def settings_grid(
     study: Study,
     distribution: str,
     size: int | None,
     n_members: int | None,
     n_candidates: int | None,
-) -> list[Design]:
-    """The designs that agree with the user's settings, simplest first. None is "auto".
+) -> list[EnsembleSettings]:
+    """The ensembles that agree with the user's options, simplest first. None is "auto".
 
-    With a given size, a dense design is the single projection that `forecast` describes.
+    With a given size, a dense one is the single projection that `forecast` describes.
     """
-    designs = []
+    grid = []
     # The pooled covariance is of little use beyond half its degrees of freedom.
     largest = int(max(1, min(study.X.shape[1], study.labels.degrees_of_freedom / 2)))
 
@@ -52,8 +52,10 @@ def possible_designs(
         return [size] if size else [min(each, largest) for each in usual]
 
     if distribution == "axis" or (distribution == "auto" and size is None):
-        designs += [
-            Design("axis", min(d, study.X.shape[1]), count, n_candidates or -(-CANDIDATES // count))
+        grid += [
+            EnsembleSettings(
+                "axis", min(d, study.X.shape[1]), count, n_candidates or -(-CANDIDATES // count)
+            )
             for d in sizes(_AXIS_SIZES)
             for count in ([n_members] if n_members else _AXIS_MEMBERS)
         ]
@@ -62,33 +64,33 @@ def possible_designs(
         for d in sizes(_DENSE_SIZES):
             is_single = size or d == study.X.shape[1]  # all full-size projections give one rule
             count = n_members or (1 if is_single else min(_DENSE_MEMBERS, _DENSE_WIDTH // d))
-            designs.append(Design(kind, d, count, n_candidates or 1))
+            grid.append(EnsembleSettings(kind, d, count, n_candidates or 1))
         if study.X.is_wide and not (size or n_members or n_candidates):
             d, width = (
                 min(_BROAD_SIZE, largest),
                 min(_BROAD_WIDTH, _BROAD_ENTRIES // study.X.shape[1]),
             )
-            designs += [Design(kind, d, width // _BROAD_SIZE, 1)] * (width > _DENSE_WIDTH)
-    return list(dict.fromkeys(designs))
+            grid += [EnsembleSettings(kind, d, width // _BROAD_SIZE, 1)] * (width > _DENSE_WIDTH)
+    return list(dict.fromkeys(grid))
 
 
-def fit_designs(
-    X: Blocks, labels: Labels, designs: list[Design], seed: int
+def fit_ensembles(
+    X: Blocks, labels: Labels, grid: list[EnsembleSettings], seed: int
 ) -> Iterator[QuadraticEnsemble]:
-    """A regularised ensemble for each design. Axis-aligned ones share one screening."""
+    """A regularised ensemble for each entry. Axis-aligned ones share one screening."""
     screened = None
-    for design in designs:
-        if design.distribution == "axis":
-            screened = screened or ScreenedFeatures.of(X, labels, design.size)
-            yield screened.ensemble(design, seed)
+    for settings in grid:
+        if settings.distribution == "axis":
+            screened = screened or ScreenedFeatures.of(X, labels, settings.size)
+            yield screened.ensemble(settings, seed)
         else:
-            yield fit_dense_ensemble(X, labels, design, seed)
+            yield fit_dense_ensemble(X, labels, settings, seed)
 
 
-def best_design(
-    study: Study, priors: np.ndarray, designs: list[Design], seed: int
-) -> tuple[Design, float, np.ndarray]:
-    """The design of least held-out log loss, and the factor and intercepts for its scores.
+def best_settings(
+    study: Study, priors: np.ndarray, grid: list[EnsembleSettings], seed: int
+) -> tuple[EnsembleSettings, float, np.ndarray]:
+    """The settings of least held-out log loss, and the factor and intercepts for their scores.
 
     Screening and selection use the labels, so each fold repeats them.
     """
@@ -97,30 +99,32 @@ def best_design(
     if (chance < 1).any():
         study = study.take(np.flatnonzero(rng.random(len(labels.codes)) < chance[labels.codes]))
     X, labels = study.X, study.labels
-    aligned = [design for design in designs if design.distribution == "axis"]
-    dense = [replace(each, distribution="gaussian") for each in designs[len(aligned) :]]
+    aligned = [settings for settings in grid if settings.distribution == "axis"]
+    dense = [replace(each, distribution="gaussian") for each in grid[len(aligned) :]]
     # Dense projections act on these few coordinates as they do on all the features.
     reduced = reduce_study(X, labels, priors, None).X if dense and X.is_wide else X
     plan = Folds(repeats=2 if X.shape[0] <= _SMALL_STUDY else 1, random_state=rng)
-    trials = []
+    scored = []
     for number, fold in enumerate(plan.make(labels, copies_and_groups(X, labels, study.groups))):
         train, test = fold.split
         scores = [
             ensemble.scores(values.take(test))
             for values, some in [(X, aligned), (reduced, dense)]
-            for ensemble in fit_designs(values.take(train), labels.take(train), some, seed + number)
+            for ensemble in fit_ensembles(
+                values.take(train), labels.take(train), some, seed + number
+            )
         ]
-        trials.append((test, np.array(scores)))
-    if not trials or len({code for rows, _ in trials for code in labels.codes[rows]}) < 2:
-        return designs[0], 1.0, np.zeros(len(priors))
-    # Every member fits a small class worse, and that bias does not average out. So each design is
-    # also tried with its scores centred on the held-out classes' means.
-    held_out = labels.take(np.concatenate([rows for rows, _ in trials]))
-    means = held_out.averaging @ np.concatenate([scores for _, scores in trials], axis=1)
+        scored.append((test, np.array(scores)))
+    if not scored or len({code for rows, _ in scored for code in labels.codes[rows]}) < 2:
+        return grid[0], 1.0, np.zeros(len(priors))
+    # Every member fits a small class worse, and that bias does not average out. So each ensemble
+    # is also tried with its scores centred on the held-out classes' means.
+    held_out = labels.take(np.concatenate([rows for rows, _ in scored]))
+    means = held_out.averaging @ np.concatenate([scores for _, scores in scored], axis=1)
     centres = means[:, held_out.counts > 0].mean(axis=1, keepdims=True)
     centres = np.concatenate([np.zeros_like(centres), centres])
-    trials = [(rows, np.tile(scores, (2, 1, 1)) - centres) for rows, scores in trials]
-    fit = calibrated(labels, priors, trials)
+    scored = [(rows, np.tile(scores, (2, 1, 1)) - centres) for rows, scores in scored]
+    fit = calibrated(labels, priors, scored)
     best = int(np.argmin(fit.mean_loss.round(9)))
     factor = float(fit.discounted()[best])
-    return designs[best % len(designs)], factor, -factor * centres[best, 0]
+    return grid[best % len(grid)], factor, -factor * centres[best, 0]

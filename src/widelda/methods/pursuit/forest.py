@@ -17,7 +17,7 @@ from widelda.methods.pursuit.bootstrap_tables import BootstrapTables, compress
 
 _FEWEST_KEPT, _MOST_KEPT = 10, 2000  # screened features: from sparse splits to nearly dense ones
 _DRAWN_SHRINKAGE = (0.003, 0.9)  # from nearly plain LDA to nearly diagonal LDA
-_LARGEST_MISS = 0.5  # of the gap between two sides: no tree counts more against a class
+_LARGEST_MISS = 0.5  # of the distance between two sides: no tree counts more against a class
 
 
 @dataclass(frozen=True)
@@ -43,8 +43,8 @@ class Splits:
     """Splits in flat arrays, K − 1 to a tree. Split s owns the next `sizes[s]` of `features`.
 
     Its margin is compressed(x[features]) @ weights − cutoff: positive to the right, and in units
-    of the gap between the sides' means. `tail_scales` (2 × features) holds the centres and spreads
-    for `compress`, and is empty for linear splits.
+    of the distance between the sides' means. `tail_scales` (2 × features) holds the centres and
+    spreads for `compress`, and is empty for linear splits.
     """
 
     sides: np.ndarray
@@ -195,7 +195,7 @@ def _random_split(
         residuals = tables.values_at(slots[kept], rows) * np.sqrt(frequencies)
         between = best.means @ best.directions(residuals, shrinkage)
         roots = np.sqrt(node.counts)  # the leading canonical axis has the class means u / √n_k
-        left = tree.left_of_widest_gap(
+        left = tree.left_of_widest_interval(
             _leading_eigenvector(roots * between * roots[:, None]) / roots
         )
 

@@ -13,7 +13,7 @@ import numpy as np
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.penalties import Penalty
-from widelda.core.spectrum import Blend
+from widelda.core.spectrum import CovarianceMix
 from widelda.methods.pursuit.frames import oriented, orthonormalised
 from widelda.methods.pursuit.span import Decomposition, Span, feature_scales, scaling_penalty
 
@@ -41,8 +41,8 @@ class PdaIndex:
         """b at λ = 1, for whitened features."""
         return labels.degrees_of_freedom if self.variant == "within" else labels.counts.sum()
 
-    def blend(self, shrinkages: np.ndarray, labels: Labels) -> Blend:
-        return Blend(1 - shrinkages, shrinkages * self.ridge_size(labels))
+    def mix(self, shrinkages: np.ndarray, labels: Labels) -> CovarianceMix:
+        return CovarianceMix(1 - shrinkages, shrinkages * self.ridge_size(labels))
 
     def between_weight(self, shrinkages: np.ndarray) -> np.ndarray:
         return np.ones_like(shrinkages) if self.variant == "within" else 1 - shrinkages
@@ -55,12 +55,12 @@ def separating_axes(
 
     k is `most`, or fewer where the class means span fewer dimensions.
     """
-    squares, blend = span.squares, index.blend(shrinkages, span.labels)
+    squares, mix = span.squares, index.mix(shrinkages, span.labels)
     contrasts, unexplained = _class_contrasts(span)
     if not len(unexplained):
         return np.empty((len(shrinkages), len(squares), 0)), np.zeros(len(shrinkages))
-    scatter = blend.scatter[:, None]
-    ridge = np.maximum(blend.ridge, _VANISHING_RIDGE * squares[span.rank - 1])[:, None]
+    scatter = mix.scatter[:, None]
+    ridge = np.maximum(mix.ridge, _VANISHING_RIDGE * squares[span.rank - 1])[:, None]
     inverse = 1 / (scatter * squares + ridge)
     between = contrasts.T * (squares * inverse)[:, None] @ contrasts
     within = contrasts.T * (ridge * inverse)[:, None] @ contrasts + np.diag(unexplained)

@@ -30,7 +30,7 @@ _ENOUGH_SAMPLES = 5000  # more slow the search, and hardly move its maximum
 
 
 @dataclass(frozen=True, eq=False)
-class Objective:
+class IndexObjective:
     """An index over the frames of d coordinates, which `basis` (r × d) gives in the span.
 
     `measure(frame)` returns the index, and its gradient in the frame or None. Where the index has
@@ -44,7 +44,7 @@ class Objective:
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
+class IndexSearch:
     """An index with its settings. `y` goes, as it is, to a user's function."""
 
     index: Any
@@ -54,7 +54,7 @@ class Search:
     r: float = 1.0
     dimension: int | None = None
 
-    def objective(self, span: Span, rng: np.random.Generator) -> Objective:
+    def objective(self, span: Span, rng: np.random.Generator) -> IndexObjective:
         """The index on the first principal components, sphered for holes and central mass."""
         basis = np.eye(len(span.squares), self._dimension(span))
         if self.index in UNLABELLED_INDICES:
@@ -64,7 +64,7 @@ class Search:
         scores = span.coordinates(basis, rows)
         if callable(self.index):
             y = None if self.y is None else np.asarray(self.y)
-            return Objective(basis, _own_measure(self.index, scores, y), False)
+            return IndexObjective(basis, _own_measure(self.index, scores, y), False)
         labels = span.labels if rows is None else span.labels.take(rows)
 
         def measure(rounding: float, frame: np.ndarray) -> tuple[float, np.ndarray]:
@@ -75,7 +75,7 @@ class Search:
 
         roundings = _ROUNDINGS if self.index == "lr" and self.r < 2 else (0.0,)
         first, *finer = (partial(measure, rounding) for rounding in roundings)
-        return Objective(basis, first, True, tuple(finer))
+        return IndexObjective(basis, first, True, tuple(finer))
 
     def best_axes(
         self, span: Span, n_starts: int, rng: np.random.Generator
@@ -120,7 +120,7 @@ def check_index(index: Any) -> None:
 
 
 def best_of_starts(
-    objective: Objective, n_axes: int, n_starts: int, rng: np.random.Generator
+    objective: IndexObjective, n_axes: int, n_starts: int, rng: np.random.Generator
 ) -> np.ndarray:
     """The highest frame (d × q) that climbs from random starts reach."""
     starts = orthonormalised(rng.standard_normal((n_starts, objective.basis.shape[1], n_axes)))
@@ -131,7 +131,7 @@ def best_of_starts(
     return climb(objective, maxima[best])[-1]
 
 
-def climb(objective: Objective, start: np.ndarray) -> np.ndarray:
+def climb(objective: IndexObjective, start: np.ndarray) -> np.ndarray:
     """The frames on the way from `start` up to a local maximum."""
     legs = [_ascend(objective, start)]
     for measure in objective.finer:
@@ -139,7 +139,7 @@ def climb(objective: Objective, start: np.ndarray) -> np.ndarray:
     return np.concatenate(legs)
 
 
-def _ascend(objective: Objective, start: np.ndarray, roughly: bool = False) -> np.ndarray:
+def _ascend(objective: IndexObjective, start: np.ndarray, roughly: bool = False) -> np.ndarray:
     visited = [start]
     tolerance = 1e-7 if roughly else 1e-15 if objective.has_gradient else 1e-10
     size = abs(objective.measure(start)[0])

@@ -1,6 +1,6 @@
 """Projection pursuit trees (Lee, Cook, Park and Lee, 2013).
 
-A split finds the best axis for its classes, parts them at the widest gap between their means,
+A split finds the best axis for its classes, parts them at the widest interval between their means,
 finds the best axis for the two parts, and cuts it. Whole classes go to each side.
 """
 
@@ -17,7 +17,7 @@ from widelda.core.labels import Labels
 from widelda.core.moments import class_moments
 from widelda.core.penalties import Penalty
 from widelda.core.reduction import Reduction, reduce_data
-from widelda.core.spectrum import Blend
+from widelda.core.spectrum import CovarianceMix
 from widelda.methods.penalized.shrinkage import choose_shrinkage
 from widelda.study.folds import tuning_folds
 from widelda.study.study import Study
@@ -45,14 +45,14 @@ class Axis:
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
+class TreeSplit:
     """Go left where x @ axis.weights < cutoff."""
 
     axis: Axis
     cutoff: float
 
     @property
-    def gap(self) -> float:
+    def separation(self) -> float:
         return float(self.axis.means[1] - self.axis.means[0])
 
 
@@ -71,19 +71,19 @@ def tuned_axis(X: Blocks, labels: Labels, groups: np.ndarray | None) -> Axis:
     study, folds = tuning_folds(Study(X, labels, np.arange(labels.n_classes), groups))
     reduction = reduce_data(study.X, study.labels, _WITHIN, np.float64)
     choice = choose_shrinkage(reduction, study, folds, leave_one_out=False)
-    blend = Blend.of(np.array([choice.shrinkage]), study.labels.degrees_of_freedom)
-    offsets = reduction.mean_noise_offsets(blend, study.labels)
+    mix = CovarianceMix.of(np.array([choice.shrinkage]), study.labels.degrees_of_freedom)
+    offsets = reduction.mean_noise_offsets(mix, study.labels)
     axis = _axis(reduction, choice.shrinkage)
     optimism = 2 * offsets / (np.ptp(axis.means) or np.inf)
     inverse_temperature = choice.inverse_temperature
     if inverse_temperature is None:
         inverse_temperature = cautious_inverse_temperature(
-            reduction.moments.centred_means, reduction.directions(blend)[0]
+            reduction.moments.centred_means, reduction.directions(mix)[0]
         )
     return replace(axis, optimism=optimism, inverse_temperature=inverse_temperature)
 
 
-def left_of_widest_gap(means: np.ndarray) -> np.ndarray:
+def left_of_widest_interval(means: np.ndarray) -> np.ndarray:
     """Which classes go left, by their means on an axis. The first always does."""
     order = np.argsort(means, kind="stable")
     left = np.argsort(order) <= np.argmax(np.diff(means[order]))
@@ -163,8 +163,8 @@ def feature_shares(weights: np.ndarray, variances: np.ndarray) -> np.ndarray:
 
 def _axis(reduction: Reduction, shrinkage: float) -> Axis:
     moments = reduction.moments
-    blend = Blend.of(np.array([shrinkage]), moments.degrees_of_freedom)
-    directions = reduction.directions(blend)[0]
+    mix = CovarianceMix.of(np.array([shrinkage]), moments.degrees_of_freedom)
+    directions = reduction.directions(mix)[0]
     values, mixing = canonical_axes(moments.centred_means @ directions, moments.counts)
     weights = directions @ mixing[:, 0]
     index = float(values[0] / (values[0] + moments.degrees_of_freedom))

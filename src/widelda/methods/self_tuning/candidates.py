@@ -10,7 +10,7 @@ from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments, block_moments
 from widelda.core.reduction import residual_product, tuning_dtype
-from widelda.core.spectrum import Blend, SampleGram, ScatterSpectrum, tall_spectrum
+from widelda.core.spectrum import CovarianceMix, SampleGram, ScatterSpectrum, tall_spectrum
 
 # Ridges are multiples of the scatter's mean nonzero eigenvalue.
 DENSE_RIDGES = np.logspace(2, -4, 9)
@@ -38,7 +38,7 @@ class RidgePath:
         return len(self.scales)
 
     @property
-    def blend(self) -> Blend:
+    def mix(self) -> CovarianceMix:
         spectrum = self.spectrum
         rank = min(self.labels.independent_residuals, len(self.scales))
         lengths = spectrum.loadings[:, : spectrum.n_classes] ** 2
@@ -46,16 +46,16 @@ class RidgePath:
             lengths = np.diagonal(spectrum.inner)
         # Where the classes have no spread at all, the distance between them sets the scale.
         total = max(spectrum.eigenvalues.sum(), 1e-6 * lengths.sum()) or 1.0
-        return Blend(np.ones(len(self.ridges)), self.ridges * total / rank)
+        return CovarianceMix(np.ones(len(self.ridges)), self.ridges * total / rank)
 
-    def units(self, blend: Blend) -> np.ndarray:
+    def units(self, mix: CovarianceMix) -> np.ndarray:
         """1 / the standard deviation of each ridge's scores, by generalised cross-validation."""
         spectrum, labels = self.spectrum, self.labels
-        inverse = spectrum.inverse_eigenvalues(blend)
+        inverse = spectrum.inverse_eigenvalues(mix)
         squares = spectrum.loadings[:, : spectrum.n_classes] ** 2 @ labels.shares
         if spectrum.inner is None:
             squares *= spectrum.eigenvalues
-        between = spectrum.lengths(blend) @ labels.shares
+        between = spectrum.lengths(mix) @ labels.shares
         residual_share = np.maximum(
             1 - inverse @ spectrum.eigenvalues / labels.independent_residuals, 1e-9
         )
@@ -65,24 +65,24 @@ class RidgePath:
 
     def scores(self) -> np.ndarray:
         """Ridges × held-out points × K."""
-        blend = self.blend
-        return self.spectrum.scores(blend, self.labels) * self.units(blend)[:, None, None]
+        mix = self.mix
+        return self.spectrum.scores(mix, self.labels) * self.units(mix)[:, None, None]
 
     def duals(self, weights: np.ndarray) -> np.ndarray:
         """Samples × K: the residuals' part in the sum of the ridges' rules, for a wide spectrum."""
-        spectrum, blend = self.spectrum, self.blend
-        inverse = (weights * self.units(blend) / blend.ridge) @ spectrum.inverse_eigenvalues(blend)
+        spectrum, mix = self.spectrum, self.mix
+        inverse = (weights * self.units(mix) / mix.ridge) @ spectrum.inverse_eigenvalues(mix)
         return spectrum.basis @ (inverse[:, None] * spectrum.loadings)
 
     def weighted_rule(
         self, X: Blocks, moments: ClassMoments, weights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The sum of the ridges' rules: directions on `columns`, and the classes' offsets."""
-        spectrum, blend = self.spectrum, self.blend
-        factors = weights * self.units(blend)
-        offsets = factors @ spectrum.mean_noise_offsets(blend, self.labels)
+        spectrum, mix = self.spectrum, self.mix
+        factors = weights * self.units(mix)
+        offsets = factors @ spectrum.mean_noise_offsets(mix, self.labels)
         if spectrum.inner is None:
-            inverse = factors @ spectrum.inverse_eigenvalues(blend)
+            inverse = factors @ spectrum.inverse_eigenvalues(mix)
             solved = spectrum.basis @ (inverse[:, None] * spectrum.loadings)
             return self.scales[:, None] * solved, offsets
         means = moments.centred_means.T
@@ -90,7 +90,7 @@ class RidgePath:
             X, means = X.select(self.columns), means[self.columns]
         if (in_span := self.in_span) is None:
             in_span = residual_product(X, self.labels, self.duals(weights), np.float64)
-        return self.scales[:, None] ** 2 * (factors @ (1 / blend.ridge) * means - in_span), offsets
+        return self.scales[:, None] ** 2 * (factors @ (1 / mix.ridge) * means - in_span), offsets
 
 
 def scaled_gram(

@@ -19,9 +19,9 @@ from widelda.core.moments import ClassMoments
 from widelda.inference.best_feature import best_feature_p_value
 from widelda.inference.better_rule import is_clearly_better, log_losses
 from widelda.methods.self_tuning.candidates import RidgePath
-from widelda.methods.self_tuning.large_candidates import Rules
-from widelda.methods.self_tuning.large_search import LargeSearch
-from widelda.methods.self_tuning.search import SCREENS, Search
+from widelda.methods.self_tuning.iterative_candidates import Rules
+from widelda.methods.self_tuning.iterative_search import IterativeSearch
+from widelda.methods.self_tuning.search import SCREENS, ExactSearch
 from widelda.methods.self_tuning.stacking import stacked_shares
 from widelda.preprocessing.choice import Transforms
 from widelda.preprocessing.step import Preprocessing
@@ -114,10 +114,12 @@ def tune(
     return replace(_summed(search, prepared.steps, paths, posterior * biases), tuning=tuning)
 
 
-def search_of(study: Study, folds: list[Fold], leave_one_out: bool) -> Search | LargeSearch:
+def search_of(
+    study: Study, folds: list[Fold], leave_one_out: bool
+) -> ExactSearch | IterativeSearch:
     if study.route.is_iterative:
-        return LargeSearch(study.X, study.labels, folds)
-    return Search(study.X, study.labels, folds, leave_one_out)
+        return IterativeSearch(study.X, study.labels, folds)
+    return ExactSearch(study.X, study.labels, folds, leave_one_out)
 
 
 def _of_the_best_screen(log_weights: np.ndarray) -> np.ndarray:
@@ -172,7 +174,9 @@ def averaged_scores(found: Calibration) -> np.ndarray:
     return np.tensordot(averaging_factors(found), found.scores, 1)
 
 
-def _untuned(search: Search | LargeSearch, steps: Preprocessing, budget: int | None) -> TunedRule:
+def _untuned(
+    search: ExactSearch | IterativeSearch, steps: Preprocessing, budget: int | None
+) -> TunedRule:
     """With nothing to hold out, a middling ridge."""
     path, place = search.middling(budget)
     amount = np.tile(np.arange(len(path.ridges)) == place, (2, 1)).T.astype(float)
@@ -182,7 +186,7 @@ def _untuned(search: Search | LargeSearch, steps: Preprocessing, budget: int | N
 
 
 def _summed(
-    search: Search | LargeSearch,
+    search: ExactSearch | IterativeSearch,
     steps: Preprocessing,
     paths: Iterable[tuple[RidgePath | Rules, np.ndarray]],
     biases: np.ndarray,

@@ -1,4 +1,4 @@
-"""Held-out scores of every candidate rule, on one transform of the samples."""
+"""Held-out scores of every candidate rule on one transform, from exact decompositions."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ _Task = tuple[str, Part, list[int]]  # a screen, the samples, and the sizes of t
 _Job = Callable[[], list[RidgePath]]
 
 
-class Search:
+class ExactSearch:
     """Dense rules under three label-free scalings, and rules on the best features of two screens.
 
     Scores are candidates × held-out points × K, with the folds' points one after another.
@@ -165,9 +165,9 @@ class Search:
 
     def _left_out_scores(self, scaling: int) -> np.ndarray:
         path = self._whole_dense_paths[scaling] = self.dense_path(scaling, self.whole)
-        blend = path.blend
-        scores = leave_one_out_scores(path.spectrum, blend, self.labels)
-        return scores * path.units(blend)[:, None, None]
+        mix = path.mix
+        scores = leave_one_out_scores(path.spectrum, mix, self.labels)
+        return scores * path.units(mix)[:, None, None]
 
     def _over_folds(self, jobs: list[_Job]) -> np.ndarray:
         """`jobs` are for each family of candidates and, within it, for each fold."""

@@ -14,8 +14,8 @@ from widelda.methods.self_tuning.ensemble import (
     independent_held_out,
     search_of,
 )
-from widelda.methods.self_tuning.large_search import LargeSearch
-from widelda.methods.self_tuning.search import SCREENS, Search
+from widelda.methods.self_tuning.iterative_search import IterativeSearch
+from widelda.methods.self_tuning.search import SCREENS, ExactSearch
 from widelda.preprocessing.choice import Transforms, choose_preprocessing
 from widelda.study.study import Study
 
@@ -57,12 +57,12 @@ def size_curve(study: Study, folds: list[Fold], normalize: str) -> dict[str, np.
     }
 
 
-def _search(transforms: Transforms, folds: list[Fold]) -> Search | LargeSearch:
+def _search(transforms: Transforms, folds: list[Fold]) -> ExactSearch | IterativeSearch:
     # Leaving one out would give the rules on all features more samples than the others have.
     return search_of(transforms.preferred.filled().study, folds, leave_one_out=False)
 
 
-def _scores(search: Search | LargeSearch) -> dict[int, np.ndarray]:
+def _scores(search: ExactSearch | IterativeSearch) -> dict[int, np.ndarray]:
     """For each size, its candidates' held-out scores."""
     n_varying = search.subset_sizes(search.X.shape[1])[-1]
     if not (sizes := [size for size in _SIZES if size < n_varying]):

@@ -1,4 +1,4 @@
-"""Move the candidates' shares toward the blend that does best on held-out samples.
+"""Move the candidates' shares toward the average that does best on held-out samples.
 
 Weights by likelihood judge each rule alone, and so miss rules that make up for each other's
 mistakes. Free stacking finds those, but overfits few samples. So the shares w minimise
@@ -34,12 +34,12 @@ def stacked_shares(
     loss, errors = loss_and_errors(logits)
     slope = flat @ errors.ravel()
     for _ in range(_MOST_STEPS):
-        trial = logits + step * (log_weights - slope - logits)
-        trial_loss, errors = loss_and_errors(trial)
-        if abs(trial_loss - loss) < _ENOUGH * step:
+        proposal = logits + step * (log_weights - slope - logits)
+        proposed_loss, errors = loss_and_errors(proposal)
+        if abs(proposed_loss - loss) < _ENOUGH * step:
             break
-        if trial_loss < loss:
-            logits, loss, slope = trial, trial_loss, flat @ errors.ravel()
+        if proposed_loss < loss:
+            logits, loss, slope = proposal, proposed_loss, flat @ errors.ravel()
         else:
             step /= 2
     return softmax(logits)

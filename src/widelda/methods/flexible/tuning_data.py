@@ -43,7 +43,7 @@ class Candidate:
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class TuningData:
     """Preprocessed samples, with the linear rule's folds and its scores on their held-out points.
 
     The points are the folds' held-out rows, one fold after another. The weights of `held_out` sum
@@ -59,7 +59,7 @@ class Trial:
     leave_one_out: bool
 
     @classmethod
-    def of(cls, tuning: Tuning) -> "Trial":
+    def of(cls, tuning: Tuning) -> "TuningData":
         """Up to MOST_ROWS of the samples, in an order that depends only on their values."""
         study, labels = tuning.study, tuning.study.labels
         order = study.sorted_rows[np.argsort(labels.codes[study.sorted_rows], kind="stable")]
@@ -126,6 +126,6 @@ class Trial:
                 return None
         return scores
 
-    def in_folds(self) -> "Trial":
+    def in_folds(self) -> "TuningData":
         """The same, with no leave-one-out shortcut."""
         return replace(self, leave_one_out=False)

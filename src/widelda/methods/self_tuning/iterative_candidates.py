@@ -1,4 +1,4 @@
-"""Candidate rules that need only a Krylov basis of the scatter, for data with two long sides.
+"""Candidate rules that need only a Krylov basis of the scatter, for the iterative route.
 
 Ridge rules are solved in the basis. Factor rules take the covariance as L·L' + diag(d), with L
 from the basis's leading vectors, and shrink each class's mean where it differs little.

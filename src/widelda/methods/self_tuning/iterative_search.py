@@ -1,4 +1,7 @@
-"""Held-out scores of every candidate rule, where both sides of the matrix are long."""
+"""Held-out scores of every candidate rule, on the iterative route.
+
+It is taken where the matrix has too many samples and features to decompose.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -11,7 +14,7 @@ from widelda.core.krylov import KrylovScatter, krylov_bytes, krylov_scatters
 from widelda.core.labels import Labels
 from widelda.core.moments import moments_by_fold
 from widelda.machine.memory import require_memory
-from widelda.methods.self_tuning.large_candidates import (
+from widelda.methods.self_tuning.iterative_candidates import (
     ClassSpread,
     FactorModel,
     Rules,
@@ -33,8 +36,8 @@ class _FittedPart(Part):
     spread: ClassSpread
 
 
-class LargeSearch:
-    """As `Search`, in a few products with X. Nothing of side min(n, p) is formed.
+class IterativeSearch:
+    """As `ExactSearch`, in a few products with X. Nothing of side min(n, p) is formed.
 
     The dense candidates are ridge rules, and factor rules that drop weak features by thresholds.
     So only a budget calls for screened ones, which are factor rules on the best features.
