@@ -24,8 +24,9 @@ _LARGE_SHAPE = 1000, 1999
 
 _CACHED_VALUES = 2**19  # a block of this size stays in the processor's cache
 _LARGEST_BLOCK = 2**23  # 64 MB, of which each thread holds a few
-_VALUES_PER_TASK = 2**19, 2**25  # less is all scheduling, and more strains a worker's memory
-_LEAST_THREADED = 2**23  # a shorter pass is over before BLAS's own threads stop spinning
+_VALUES_PER_TASK = 2**19, 2**25  # fewer cost more to schedule, and more strain the memory
+# Values. BLAS's idle threads keep the cores busy for a moment, so a shorter pass gains nothing.
+_LEAST_THREADED = 2**23
 _LARGEST_COPY = 2**22  # copies of 32 MB are too small to matter beside the libraries
 _LARGEST_GATHER = 2**24  # a fold's rows, which are freed with the fold
 _LARGEST_DENSE_PASS = 2**25  # about a tenth of a second
@@ -119,7 +120,8 @@ class Blocks:
         `function(values, rows, columns)` may use `by_row[rows]` and `by_column[columns]`.
         """
         if self.entrywise and "nonzeros" in vars(self) and self.rows is self.columns is None:
-            return self.gathered().mapped_entries(function, keeps_zeros)  # the maps so far are done
+            # The earlier maps' results are cached in `nonzeros`, so start from those.
+            return self.gathered().mapped_entries(function, keeps_zeros)
         view = self.mapped(lambda block, rows, columns: function(block, (rows, None), columns))
         if keeps_zeros and self.stays_sparse:
             return replace(view, entrywise=_composed(self.entrywise, function))
@@ -269,9 +271,10 @@ class Blocks:
 
     def _step(self, axis: int) -> int:
         length, across = self.shape[axis], max(self.shape[1 - axis], 1)
-        # A block longer than it is across repays the square matrices that work returns.
+        # Work may return an across × across matrix for each block, which is worth its cost only
+        # if the block is several times longer than that.
         step = max(_CACHED_VALUES // across, min(4 * across, _LARGEST_BLOCK // across), 1)
-        if length > step:  # an even number of equal blocks shares out well
+        if length > step:  # an even number of equal blocks keeps the threads equally busy
             step = -(-length // (2 * -(-length // (2 * step))))
         return step
 
@@ -431,7 +434,9 @@ def _cut(data: Any, rows: Any, columns: Any) -> Any:
             return data[rows].take(columns, axis=1)
         return data[np.ix_(np.arange(len(data))[rows], columns)]
     steps = [(rows, _EVERYTHING), (_EVERYTHING, columns)]
-    for step in steps[:: -1 if getattr(data, "format", "") == "csc" else 1]:
+    if getattr(data, "format", "") == "csc":  # cut along the stored axis first, which is cheap
+        steps.reverse()
+    for step in steps:
         if any(index is not _EVERYTHING for index in step):
             data = data[step]
     return data

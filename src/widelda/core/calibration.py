@@ -10,7 +10,8 @@ from widelda.core.labels import Labels
 from widelda.core.newton import Derivatives, Objective, minimise, with_normal_prior
 from widelda.core.scaling_loss import ScalingLoss
 
-# Useless scores still rank the classes, but leave the priors as they are.
+# Useless scores get this tiny factor and not 0: they still rank the classes, but the probabilities
+# stay at the priors.
 _LEAST_INVERSE_TEMPERATURE = 1e-3
 # Of the normal priors in `recalibrate`: standard deviations of 0.5 and 0.7.
 _FACTOR_PRECISION, _BIAS_PRECISION = 4.0, 2.0

@@ -17,8 +17,9 @@ from widelda.core.moments import ClassMoments
 _STEPS = 7  # each is one pass; more no longer change a held-out error
 _LEAST_WIDTH = 12  # of a block: a narrower product costs nearly as much, and finds fewer factors
 _FEWEST_PROBES = 4  # a trace then errs by about 1%
-_EXHAUSTED = 1e-4  # of a block's length: what is left of it beside the basis is rounding error
-_LONGEST_ROW = 2**17  # beyond it, a block of whole rows holds too few to repay its result
+_EXHAUSTED = 1e-4  # of a block's length: if less lies outside the basis, that is rounding error
+# Features. With more, a block holds so few rows that two passes by columns are quicker than one.
+_LONGEST_ROW = 2**17
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,7 +79,7 @@ class LowRank:
     def _with_components(
         self, samples: np.ndarray, axes: np.ndarray, variances: np.ndarray, total: float
     ) -> "LowRank":
-        """Of each variance, only what exceeds the edge of pure noise (Marchenko and Pastur).
+        """Keep the part of each variance that pure noise would not reach (Marchenko and Pastur).
 
         `samples` (n × r) and `axes` (p × r) are the singular vectors of z, of variance `total`.
         """

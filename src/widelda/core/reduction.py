@@ -152,7 +152,7 @@ class WideReduction(Reduction):
         return len(self.stacked) > _ROUGH_SIZE and self.penalty.matrix is None
 
     def mean_noise_offsets(self, mix: CovarianceMix, labels: Labels) -> np.ndarray:
-        if "rough_spectrum" in self.__dict__:
+        if "rough_spectrum" in self.__dict__:  # it is cached already, so it costs nothing
             return self.rough_spectrum.mean_noise_offsets(mix, labels)[0]
         return (
             noise_trace(self.gram.eigenvalues(self._may_round), mix, labels) * labels.mean_noise / 2
@@ -172,8 +172,9 @@ class WideReduction(Reduction):
 
     def _solved(self, mix: CovarianceMix, right: np.ndarray, cross: np.ndarray) -> np.ndarray:
         """S⁻¹ @ right for each penalty, given cross = R·Ω⁻¹ @ right."""
-        known = "spectrum" in self.__dict__ or len(mix.ridge) > 1
-        if not known and (factor := _cholesky(self.gram.residuals, mix)) is not None:
+        # One penalty needs only a Cholesky factor, unless the spectrum is cached already.
+        by_spectrum = "spectrum" in self.__dict__ or len(mix.ridge) > 1
+        if not by_spectrum and (factor := _cholesky(self.gram.residuals, mix)) is not None:
             duals = cho_solve((factor, True), cross, check_finite=False)[None]
         else:
             inverse, basis = self.spectrum.inverse_eigenvalues(mix), self.spectrum.basis

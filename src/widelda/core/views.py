@@ -20,7 +20,9 @@ def held_out_view(
     view, which has seen every label, choose the plane, and that separates even pure noise.
     """
     held_out = np.full_like(full, np.nan)
-    parts = [slice(n_leading), slice(n_leading, None)][: 1 + (full.shape[-1] > n_leading)]
+    parts = [slice(n_leading)]
+    if full.shape[-1] > n_leading:
+        parts.append(slice(n_leading, None))
     for split, train, test in folds:
         for part in parts:
             views = test[..., part], train[..., part], full[..., split.train, part]

@@ -177,9 +177,7 @@ class FlexibleLDA(
         shared = self.get_params(deep=False)
         prefer_linear = shared.pop("prefer_linear")
         linear = WideLDA(**shared)
-        for name in ("n_features_in_", "feature_names_in_"):
-            if name in vars(self):
-                setattr(linear, name, getattr(self, name))
+        linear._take_features_of(self)
         tuning = linear._tune(study)
         seed = first_draw(seed_of(self.random_state))
         with limited_threads(self.n_jobs):

@@ -125,7 +125,7 @@ class PPTree(ClassifierMixin, BaseEstimator):
                 units = np.unique(training.groups[rows], return_inverse=True)[1]
                 find_axis = partial(tree.tuned_axis, view, groups=units)
             left = tree.left_of_widest_interval(
-                find_axis(labels).means if classes[2:].size else classes
+                find_axis(labels).means if len(classes) > 2 else classes
             )
             sides = Labels.unweighted((~left[labels.codes]).astype(np.intp))
             axis = find_axis(sides)
@@ -261,7 +261,7 @@ class PPTree(ClassifierMixin, BaseEstimator):
             : np.count_nonzero(weights)
         ]
         terms = [
-            f"{'+-'[int(weights[j] < 0)]} {abs(weights[j]):.3g}·{names[j]}"
+            f"{'-' if weights[j] < 0 else '+'} {abs(weights[j]):.3g}·{names[j]}"
             for j in used[:max_terms]
         ]
         if len(used) > max_terms:

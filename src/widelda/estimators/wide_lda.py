@@ -31,7 +31,8 @@ from widelda.study.inputs import (
 )
 from widelda.study.study import Study
 
-# Of what the gappiest training sample has. With more missing, the filled values decide the class.
+# A new sample may lack as much of the rule's importance as any training sample did, and this share
+# of the rest. With more missing, the filled-in values would decide its class.
 _TOLERATED_GAPS = 0.4
 
 
@@ -160,6 +161,12 @@ class WideLDA(AnalysedMixin, LinearDiscriminant):
         study = check_training(self, X, y, sample_weight, groups, allow_nan=True)
         return self._finish(study, self._tune(study))
 
+    def _take_features_of(self, owner: Any) -> None:
+        """Expect the same features as the estimator that this one is a part of."""
+        self.n_features_in_ = owner.n_features_in_
+        if hasattr(owner, "feature_names_in_"):
+            self.feature_names_in_ = owner.feature_names_in_
+
     def _fit(self, study: Study) -> Self:
         self._tune(study)
         return self
@@ -172,7 +179,7 @@ class WideLDA(AnalysedMixin, LinearDiscriminant):
         with limited_threads(self.n_jobs):
             distinct, folds = tuning_folds(study, self.cv, repeats=2, seed=seed)
             budget, self.size_curve_ = self._budget(distinct, folds)
-            n_reference = budget and n_references(budget)
+            n_reference = None if budget is None else n_references(budget)
             transforms = choose_preprocessing(distinct, self.normalize, n_reference)
             if budget and n_reference and transforms.normalisation:
                 budget -= n_reference
@@ -267,7 +274,7 @@ class WideLDA(AnalysedMixin, LinearDiscriminant):
         assert caps is not None
         is_plain = type(X) in (np.ndarray, np.memmap) and X.dtype.kind == "f" and X.ndim == 2
         if is_plain and X.size and not self._steps.before(ConditionalFill).steps:
-            # The product shows any value that is not finite, so one pass is enough without those.
+            # Skip the separate check for gaps and infinity: either makes the product not finite.
             values = check_matrix(Blocks(X), self)
             product = caps.product(values, weights)
         if product is None or not np.isfinite(product).all():

@@ -25,6 +25,7 @@ def goes_with_class(units: Units, values: np.ndarray) -> bool:
     """Whether one number for each unit differs among the classes in mean, rank or spread."""
     column = values.astype(np.float64)[:, None]
     deviations = abs(units.within_classes().residuals(column))  # as in Levene's test
-    # The mean and the rank ask nearly the same question, so the three count as two.
+    # The tests of mean and rank nearly agree, so they share one level with no correction. The test
+    # of spread is a second question, and its p-value is doubled.
     level = min(association(units, column), association(units, rankdata(column, axis=0)))
     return min(level, 2 * association(units, deviations)) <= ADJUSTMENT_LEVEL

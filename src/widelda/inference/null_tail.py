@@ -5,7 +5,7 @@ With sparse counts or heavy tails, and unequal classes, that is far more often t
 
 import numpy as np
 
-_BINS = 2**13  # on the scale of a correlation
+_BINS = 2**13  # evenly spaced in the square root of the share of variance explained
 
 
 def tail_counts(explained: np.ndarray) -> np.ndarray:

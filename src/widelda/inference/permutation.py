@@ -21,11 +21,14 @@ from widelda.inference.units import Units
 from widelda.study.study import Study
 
 N_SHUFFLES = 999
-# Times the mean eigenvalue: from a signal under the scatter of spectra to one in plain noise.
+# Times the mean eigenvalue. Weak ridges find a signal that lies under strong correlated variation,
+# as in spectra, and strong ridges find one in independent noise.
 _RIDGES = np.array([1e-3, 0.03, 1.0, 30.0])
-_SHUFFLES_FOR_FEATURES = 200  # times thousands of features, they reach far into the tail
-_FEWEST_FOR_SPREAD = 20  # features; with fewer, scaling a unit would shrink its one telling value
-_FEWEST_PAIRED, _MOST_PAIRED = 5, 200  # units, whose pairs show a class's spread
+_SHUFFLES_FOR_FEATURES = 200  # pooled over thousands of features, they resolve tiny p-values
+# Features. With fewer, a real difference in one of them would inflate a unit's spread, and scaling
+# by that spread would hide it.
+_FEWEST_FOR_SPREAD = 20
+_FEWEST_PAIRED, _MOST_PAIRED = 5, 200  # units of a class, from which to estimate its spread
 _MOST_FOR_SPREAD = 2000  # features; they give a unit's spread to 3%
 
 
@@ -60,7 +63,8 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
     units, X = units_of(study).for_shuffling().with_means(study.X)
     classes = ShuffledClasses(units.shuffles(N_SHUFFLES, rng))
     is_wide, precisions = X.shape[1] > len(units.codes), _precisions(X, units)
-    # Shuffles that resemble the true labels still see a real effect, so they are no null for it.
+    # A shuffle that resembles the true labels keeps part of a real effect. So the features' null
+    # distribution comes from the shuffles that are least like them.
     likeness = classes.between_squares(units.class_contrasts).sum(axis=1).round(4)
     unlike = np.argsort(likeness, kind="stable")[:_SHUFFLES_FOR_FEATURES]
 
@@ -86,7 +90,7 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
     dense = _ridge_agreement(coordinates, eigenvalues.clip(0), classes, units)
     largest_f = np.max(largest, axis=0).astype(np.float64)
 
-    # Rounding first makes ties ties, whatever order the sums were taken in.
+    # Rounded, so that equal statistics tie whatever order their sums were taken in.
     statistics = dense.round(4), (largest_f / (largest_f + len(units.codes))).round(4)
     ranks = [rankdata(-statistic, method="max") for statistic in statistics]
     ranks[1][0] = max(ranks[1][0], 1 + np.count_nonzero(np.max(flipped, axis=0) >= largest_f[0]))

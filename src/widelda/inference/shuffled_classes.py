@@ -9,7 +9,9 @@ from widelda.inference.null_tail import tail_counts
 
 _BATCH_VALUES = 2**20  # class sums at a time, which then stay in the processor's cache
 _NEARLY_EQUAL = 1.2  # up to this ratio of class sizes, unequal spread does not mislead an F test
-_LEAST_SPREAD = 0.25  # of the pooled variance, or a tiny class's chance agreement would win
+# Of the pooled variance. Without this floor, a tiny class whose values agree by chance would have
+# the largest F.
+_LEAST_SPREAD = 0.25
 _MOST_FLIPPED = 6  # classes; among more, no one class's spread dominates an F statistic
 
 
@@ -47,13 +49,16 @@ class ShuffledClasses:
         return np.hstack([np.empty((len(self.shuffles), 0)), *parts])
 
     def feature_statistics(self, values: np.ndarray, unlike: np.ndarray) -> tuple:
-        """For columns of unit length: each shuffle's largest F, as in Brown and Forsythe; the
-        share of each column that the true classes explain; and the `unlike` shuffles' tail."""
+        """Three results, for columns of unit length.
+
+        They are each shuffle's largest F, as in Brown and Forsythe; the share of each column that
+        the true classes explain; and `tail_counts` of those shares under the `unlike` shuffles.
+        """
         counts, n = self.counts, len(values)
         pooling = max(len(counts) - 1, 1) / max(n - len(counts), 1)
         weights = (1 - counts / n) / np.maximum(counts - 1, 1)  # of each class's own scatter
         is_uneven = self.is_uneven
-        by_class = np.array([1 / counts, weights / counts][: 1 + is_uneven])
+        by_class = np.array([1 / counts, weights / counts] if is_uneven else [1 / counts])
         by_unit = weights[self.shuffles]
         largest, own, tail = np.zeros(len(self.shuffles), np.float32), [], 0
         for batch in self._batches(values):

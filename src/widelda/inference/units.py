@@ -12,7 +12,7 @@ from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.moments import VARIANCE_FLOOR, reciprocal
 
 _LARGEST_STRATUM = 16  # smaller ones would follow a covariate more closely, but cost power
-_ROUNDING = 1e-7  # of the longest column: what is shorter after an adjustment was all adjustment
+_ROUNDING = 1e-7  # a column that an adjustment shrinks below this share was explained in full
 _SPARSE_ROUNDING = 1e-11  # the same for sums of squares that were never centred
 _MOST_SPARSE_STRATA = 500  # each takes a dense row of sums
 

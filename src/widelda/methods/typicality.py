@@ -7,7 +7,7 @@ Its novelty on each is log(distance / the held-out median), scaled so that 1 is 
 held-out samples. Its typicality is the rank of its largest novelty among theirs.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -157,7 +157,7 @@ class TrainingSample:
         return np.random.default_rng(0).permutation(units.max() + 1)[units] % _N_FOLDS
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Typicality, tuple(vars(self.fitted).values())
+        return Typicality, tuple(getattr(self.fitted, field.name) for field in fields(Typicality))
 
 
 def drawn_rows(labels: Labels) -> np.ndarray:
@@ -184,7 +184,7 @@ def optimism_of_screening(n_kept: int, n_features: int, labels: Labels) -> float
 
 
 def _normal_tails(n_features: int) -> np.ndarray:
-    """Those of the log distances of normal features, which a few samples would understate."""
+    """How far each log distance's tail reaches for normal features. Few samples understate it."""
     high, median, low = np.log(chdtri(max(n_features - 1, 1), [1 - _TAIL, 0.5, _TAIL]))
     return np.array([high - median, high - median, median - low, high - median, median - low])
 
@@ -209,8 +209,9 @@ def _log_distances(model: LowRank, values: np.ndarray, variances: np.ndarray) ->
 
 
 def _overall(novelty: np.ndarray) -> np.ndarray:
-    """The residual is the most sensitive to a new kind of sample, so the others count only as they
-    near 1. The result exceeds 1 exactly where some novelty does.
+    """One novelty for each sample, which exceeds 1 exactly where some of its five does.
+
+    The residual is the most sensitive to a new kind of sample, so the others count only near 1.
     """
     others = novelty[:, 1:].max(axis=1)
     return np.maximum(novelty[:, 0], others * abs(others))

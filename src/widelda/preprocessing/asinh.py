@@ -11,7 +11,9 @@ from widelda.preprocessing.value_sample import value_sample
 from widelda.study.study import Study
 
 _ASINH_SCALES = 4.0 ** np.array([1, 0, -1, -2])  # times the median size of the nonzero values
-_LIKELIHOOD_SLACK = 0.03  # nats a value: outliers cost LDA more than a little skew does
+# Nats a value. Of the scales this close to the likeliest, the one that compresses most is taken,
+# because outliers cost LDA more than a little skew does.
+_LIKELIHOOD_SLACK = 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,5 +78,6 @@ def _normal_likelihood(values: np.ndarray) -> float:
     centred /= spreads
     n, p = values.shape
     eigenvalues = np.linalg.eigvalsh(centred @ centred.T if n <= p else centred.T @ centred)
-    eigenvalues = eigenvalues[n <= p :].clip(1e-9)
-    return float(-np.log(eigenvalues).mean() / 2 - np.log(spreads).mean())
+    if n <= p:  # centring leaves the samples' Gram matrix one eigenvalue of 0
+        eigenvalues = eigenvalues[1:]
+    return float(-np.log(eigenvalues.clip(1e-9)).mean() / 2 - np.log(spreads).mean())

@@ -88,7 +88,8 @@ def choose_preprocessing(
     kind = OTHER if normalize == "none" else kind_of(study)
     undoing = steps_to_amounts(kind).steps
     is_partial = n_reference is not None or normalize == "total"
-    if not is_partial:  # undoing a scale takes every feature
+    # Undoing a logarithm or a scaling reads every feature, which a signature does not have.
+    if not is_partial:
         for step in undoing:
             amounts = amounts.then(step)
     has_counts = kind.has_counts and not (is_partial and undoing)
@@ -112,7 +113,7 @@ def choose_preprocessing(
         return Transforms(linear, None, normalisation)
     compressed = linear.then(asinh)
     if has_counts and normalisation is not None:
-        # A logarithm's mean still follows the depth, and would let it back in.
+        # The logarithm of normalised counts still has a mean that depends on the sample's depth.
         compressed = amounts.then(ExpectedDetections.fit(amounts.study, normalisation, asinh.scale))
     is_doubtful = np.mean(sample == 0) > _MANY_ZEROS
     return Transforms(compressed, linear if is_doubtful else None, normalisation)

@@ -59,10 +59,8 @@ class ConditionalFill(Step):
         return self.model.filled(X)
 
     def describe(self) -> str:
-        rank = self.model.loadings.shape[1]
-        how = (
-            f"from the other features (a model of rank {rank})"
-            if rank
-            else "with its feature's mean"
-        )
-        return f"each random gap filled {how}" * self.had_gaps
+        if not self.had_gaps:
+            return ""
+        if rank := self.model.loadings.shape[1]:
+            return f"each random gap filled from the other features (a model of rank {rank})"
+        return "each random gap filled with its feature's mean"

@@ -8,7 +8,7 @@ from widelda.study.study import Study
 
 FEWEST_PARTS = 20  # a handful of whole-number columns are not parts of one total
 _WHOLE_SHARE = 0.3  # estimated counts stay whole for genes that share no reads with others
-_LEAST_DISPERSION = 0.6  # variance over mean: counting gives at least 1, less what luck takes
+_LEAST_DISPERSION = 0.6  # variance over mean: counts have 1 or more, and this allows for chance
 _POISSON_DISPERSION = 4  # up to here, counting explains much of the scatter
 _FEW_READS = 10  # rounded intensities seldom come so low, and counts nearly always do
 

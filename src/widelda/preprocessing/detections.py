@@ -30,9 +30,9 @@ class ExpectedDetections(Step):
     def fit(
         cls, study: Study, normalisation: Normalisation, smallest_count: float
     ) -> "ExpectedDetections":
-        """A ladder from the depth that resolves counts of this size, if samples reach it, to 1.
+        """Depths that fall in equal ratios, from one that detects `smallest_count` to about 1.
 
-        Half the samples must reach it or, where depth goes with the class, nearly all.
+        Half the samples must reach the deepest or, where depth goes with the class, nearly all.
         """
         sizes = normalisation.sizes(study.X)
         sizes = sizes[sizes > 0]

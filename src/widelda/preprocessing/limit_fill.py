@@ -14,9 +14,9 @@ from widelda.messages import counted
 from widelda.preprocessing.step import Step
 from widelda.study.study import Study
 
-_CLEAR = 4.0  # standard errors: a low value in a random gap can ruin a spectrum
+_CLEAR = 4.0  # standard errors; strict, because a random gap filled as low can ruin a spectrum
 _CLASS_LEVEL = 0.005  # for all features together, so it adds next to nothing to false findings
-_LOW_ENOUGH = -0.1  # standard deviations: in a large study, a trifle would be clear too
+_LOW_ENOUGH = -0.1  # standard deviations: a large study makes even a tiny shift significant
 _BELOW_LEAST = 0.5  # standard deviations: about the mean of a normal tail beyond its cut
 _SAMPLE_SIDE = 1000  # rows and columns, which are enough to see where the gaps fall
 
@@ -73,7 +73,10 @@ class LimitFill(Step):
 
 
 def _in_faint_features(gaps: np.ndarray, levels: np.ndarray, n: int) -> np.ndarray | None:
-    """If gaps thin out as the level rises: the features with more than the bright ones have."""
+    """Which features have more gaps than the abundant features, whose gaps are taken as random.
+
+    None, unless features with higher values clearly have fewer gaps.
+    """
     seen = gaps < n
     if len(np.unique(gaps[seen])) < 2 or len(np.unique(levels[seen])) < 2:
         return None

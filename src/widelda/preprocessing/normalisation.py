@@ -16,7 +16,7 @@ from widelda.preprocessing.step import Step
 from widelda.study.study import Study
 
 _LEAST_DETECTED = 0.25  # of the samples: a rarer feature says little about a sample's size
-_REFERENCES = 20, 500  # fewer give a noisier size than the total; more add only time
+_REFERENCES = 20, 500  # the fewest and the most: with fewer, the total is a steadier size
 _MOST_ROWS = 500  # enough for each reference's quartile
 _TRIMMED = 0.05  # of the references, the most abundant: in sparse data they would outweigh the rest
 _NOISE_ALLOWED = 4  # Poisson standard deviations

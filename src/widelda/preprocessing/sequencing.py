@@ -18,9 +18,11 @@ _LARGEST_LOGARITHM = 40  # 2^40 reads would be a thousand sequencing runs
 _N_ROWS, _N_COLUMNS = 12, 5000  # enough to vote on the form, in a millisecond or two
 _MAJORITY = 2 / 3  # of the samples: an odd one may show neither the total nor the lattice
 _LARGEST_PSEUDOCOUNT = 5.5  # reads; people add from a half to five
-_SECOND_LEVEL = 3.5  # reads; a lattice that starts anywhere fits a fine enough step
-_LEAST_TIES = 1.5  # features a level: many features have one read, or two
-_COARSER_THAN_ROUNDING = 2.5  # or the lattice is only the last digit that was saved
+# Reads. A fine enough step fits any values, so a sample's second lowest value must be below this.
+_SECOND_LEVEL = 3.5
+_LEAST_TIES = 1.5  # features that share each low value: in counts, many have one read or two
+# Times the last digit that was saved. A finer step comes from rounding, and not from counting.
+_COARSER_THAN_ROUNDING = 2.5
 
 
 def kind_of(study: Study) -> ValueKind:

@@ -2,7 +2,8 @@
 
 With π_k(z) the chance of class k given z, a sample of class y gets the overlap weight
 (1/π_y) / Σ_k 1/π_k (Li and Li, 2019). The sum runs over the classes that occur at z, so a batch
-that lacks some classes still compares those that it has, and one of a single class is idle.
+that lacks some classes still compares those that it has, and a batch of a single class
+gets no weight.
 """
 
 import hashlib
@@ -17,7 +18,7 @@ from widelda.core.labels import Labels
 from widelda.core.logistic import LogisticFit, fit_logistic
 
 _SAMPLES_A_TERM = 25  # a curved effect of a covariate is allowed for, as far as samples permit
-_ABSENT = 0.005  # of a class's share: where it is this unlikely, it has nothing to compare
+_ABSENT = 0.005  # of a class's share: where it is less likely than this, it counts as absent
 _WEAK_PENALTY = 0.01  # it only keeps the fit finite where classes do not overlap
 
 
@@ -61,7 +62,7 @@ class Confounders:
 
     @property
     def names(self) -> list[str]:
-        return [self.batch_source] * (self.batches is not None) + list(self.terms)
+        return list(self.terms) if self.batches is None else [self.batch_source, *self.terms]
 
     def take(self, rows: np.ndarray) -> "Confounders":
         batches = None if self.batches is None else self.batches[rows]
@@ -76,7 +77,7 @@ class Confounders:
         """Samples × terms, with an indicator for each batch."""
         parts = list(self.terms.values())
         if self.batches is not None:
-            indicators = np.arange(len(self.batch_names) * with_batches)
+            indicators = np.arange(len(self.batch_names) if with_batches else 0)
             parts.append((self.batches[:, None] == indicators).astype(float))
         return np.hstack(parts)
 

@@ -71,7 +71,7 @@ def first_equal(hashes: np.ndarray) -> np.ndarray:
 
 
 def is_copied(X: Blocks, labels: Labels, leaders: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """Whether each row's equals, or its weight, repeat one sample and are no chance agreement.
+    """Whether each row is one sample repeated, by equal rows or by its weight, and not by chance.
 
     `leaders` is as `first_equal` gives it, and `order` ranks the rows for sampling.
     """
@@ -93,7 +93,7 @@ def is_copied(X: Blocks, labels: Labels, leaders: np.ndarray, order: np.ndarray)
 
 
 def _has_few_patterns(X: Blocks, distinct: np.ndarray, n_samples: float) -> bool:
-    """Whether these rows are about all that the features allow, or a few common categories."""
+    """Whether the features allow so few different rows that independent samples often agree."""
     n, p = len(distinct), X.shape[1]
     rows = np.sort(distinct[evenly_spaced(n, _SAMPLE_SIDE)])
     sample = np.nan_to_num(X.take(rows).select(evenly_spaced(p, _SAMPLE_SIDE)).dense())
@@ -123,7 +123,10 @@ def _multipliers(count: int) -> np.ndarray:
 
 
 def _mixed_bits(values: np.ndarray) -> np.ndarray:
-    """In place: round numbers differ only in bits that a product would push out."""
+    """The floats' bits, with the high half mixed into the low half, in place.
+
+    Round numbers differ only in their high bits, which the hash's multiplication would overflow.
+    """
     bits = values.view(np.uint64)
     bits ^= bits >> np.uint64(32)
     return bits

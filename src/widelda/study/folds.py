@@ -13,13 +13,14 @@ from widelda.study.copies import distinct_samples
 from widelda.study.study import Study, recoded
 
 _SMALL_STUDY = 150  # up to here, the luck of one assignment to folds shows in a tuned setting
-# Held-out samples. Each further fold of wide data costs a Gram product, so there are fewer where
-# that takes so many multiplications.
-_ENOUGH_WHEN_WIDE, _COSTLY_GRAM = (1500, 320), 8e9
-_ENOUGH_WHEN_ITERATIVE = 750  # fewer still, since there are fewer candidates to tell apart
+# Each fold of wide data costs a Gram product, so the folds stop once enough samples are held out.
+_ENOUGH_WHEN_WIDE = 1500
+_ENOUGH_WHEN_COSTLY, _COSTLY_GRAM = 320, 8e9  # where that product takes so many multiplications
+_ENOUGH_WHEN_ITERATIVE = 750  # that route has fewer candidates to tell apart
 _NEARLY_ALL = 0.99
 _MANY_CLASSES = 100  # beyond it, the held-out scores would take more memory than the data
-_MOST_SCORES, _FEWEST_SCORED = 2**18, 300  # of one candidate; and samples that fix a temperature
+_MOST_SCORES = 2**18  # held-out samples × classes, for one candidate
+_FEWEST_SCORED = 300  # held-out samples, which are enough to calibrate a candidate
 _ENOUGH_HELD_OUT = 5000  # more held-out samples than this no longer change a tuned setting
 
 
@@ -125,7 +126,8 @@ def tuning_folds(
         elif n > 2 * _ENOUGH_HELD_OUT:
             scheme = Folds(max(5, n // _ENOUGH_HELD_OUT), n_used=1, random_state=seed)
         else:
-            enough = _ENOUGH_WHEN_WIDE[n * n * distinct.X.shape[1] > _COSTLY_GRAM]
+            is_costly = n * n * distinct.X.shape[1] > _COSTLY_GRAM
+            enough = _ENOUGH_WHEN_COSTLY if is_costly else _ENOUGH_WHEN_WIDE
             n_used = min(5, -(-5 * enough // n)) if distinct.X.is_wide else 5
             scheme = Folds(5, repeats if n <= _SMALL_STUDY else 1, n_used, random_state=seed)
         folds = scheme.make(labels, distinct.groups, distinct.order)
@@ -142,7 +144,7 @@ def tuning_folds(
 
 
 def _first_that_suffice(folds: list[Fold], codes: np.ndarray) -> list[Fold]:
-    """They hold out enough samples, and classes that make up nearly all of the study."""
+    """The fewest folds that hold out enough samples, from nearly all of the study's classes."""
     for count in range(1, len(folds)):
         rows = np.concatenate([fold.test_rows for fold in folds[:count]])
         if len(rows) >= _ENOUGH_WHEN_ITERATIVE and np.isin(codes, codes[rows]).mean() > _NEARLY_ALL:
@@ -167,7 +169,8 @@ def _balanced(study: Study, folds: list[Fold]) -> tuple[Study, list[Fold]]:
     """Under overlap weights, the class means do not differ by batch or covariate.
 
     The variation along those stays in the scatter, so a rule treats it as noise. Each fold is
-    balanced by itself: what is left of an imbalance would reverse in its held-out samples.
+    balanced by itself. Under the whole study's weights, its training samples would lean one way
+    and its held-out samples the other, and a rule would seem worse than it is.
     """
     assert study.confounders is not None
     overlaps = study.confounders.overlaps([study.labels, *(fold.train for fold in folds)])

@@ -247,7 +247,8 @@ def first_draw(seed: int) -> int:
 def _match_features(estimator: Any, view: Blocks, reset: bool) -> None:
     if reset:
         estimator.n_features_in_ = view.shape[1]
-        vars(estimator).pop("feature_names_in_", None)
+        if hasattr(estimator, "feature_names_in_"):
+            del estimator.feature_names_in_
     elif view.shape[1] != estimator.n_features_in_ or hasattr(estimator, "feature_names_in_"):
         validate_data(estimator, np.empty((0, view.shape[1])), reset=False, skip_check_array=True)
 

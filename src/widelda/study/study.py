@@ -83,7 +83,7 @@ class Study:
             X=self.X.take(rows),
             labels=self.labels.take(rows),
             groups=None if self.groups is None else recoded(self.groups[rows]),
-            confounders=self.confounders and self.confounders.take(rows),
+            confounders=None if self.confounders is None else self.confounders.take(rows),
             order=None,
         )
         return part.without_absent_classes()

@@ -75,7 +75,8 @@ def quadratic_error(
     if (diagonal := _diagonalised(mean, first, second)) is not None:
         (shift, ratios), log_odds = diagonal, np.log(shares[0] / shares[1])
         if (abs(ratios - 1) < 1e-9).all() and shift @ shift < 1e-18:
-            errors[int(log_odds >= 0)] = 1  # classes that coincide leave the choice to the priors
+            # Classes that coincide leave the choice to the priors, so the rarer is always missed.
+            errors[1 if log_odds >= 0 else 0] = 1
         else:
             errors[0] = _class_error(shift, ratios, log_odds)
             errors[1] = _class_error(shift / np.sqrt(ratios), 1 / ratios, -log_odds)

@@ -24,8 +24,8 @@ from widelda.methods.flexible.tuning_data import Candidate, TuningData
 _SKETCH_SIZE = 512
 _FREQUENCIES = 64, 512  # the fewest and the most
 _FREQUENCIES_A_FEATURE = 8
-# 1 / width² runs from 1 to this, for widths in typical distances between samples. In d dimensions
-# it runs 1 + _FEW_DIMENSIONS / d times further: with few, samples have close neighbours.
+# The kernels' 1 / width² ranges from 1 to this, with widths in typical distances between samples.
+# In few dimensions d, samples have close neighbours, so it is raised by 1 + _FEW_DIMENSIONS / d.
 _LARGEST_PRECISION = 4
 _FEW_DIMENSIONS = 16
 _LARGEST_DEVIATION = 4  # so that one wild value does not set a sample's distance
@@ -68,7 +68,11 @@ class FourierFeatures:
         return cls(centre, scales, loadings, frequencies)
 
     def apply(self, X: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-        """Training samples pulled the centre toward themselves. Their `groups` undo that."""
+        """Samples × features. Pass `groups` for the training samples.
+
+        They helped to set the centre and scales, and so look closer than new samples would. With
+        `groups`, each one's distance is measured from the other groups alone.
+        """
         n, size = len(X), len(self.frequencies)
         sketch, distances = np.zeros((n, size), X.dtype), np.ones(n)
         for span, z in self._standardised(X):

@@ -90,7 +90,7 @@ def weigh(
     data = TuningData.of(tuning)
     if not data.is_complete:
         return too_few
-    # The linear rule at its best: bounded as a blend would be, if that helps it.
+    # To be fair to the linear rule, its scores are bounded as a blend's are, if that helps it.
     linear = data.linear_scores
     baseline = data.losses(min(linear, _recalibrated(linear[None], data)[0], key=data.total_loss))
     least_gain = _LEAST_GAIN + _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
@@ -148,14 +148,16 @@ def _candidates(
 ) -> list[Candidate]:
     found, rough = [], roughness(Blocks(data.X))
     if rough < _MAYBE_A_CURVE:
-        # Sorted tables look like noisy curves, so in doubt convolutions must win by themselves.
+        # A table with sorted features looks like a noisy curve. So unless it is surely a curve,
+        # convolutions are kept only if they beat the linear rule with no help from a blend.
         candidate = convolution_candidate(data, seed)
         own, linear = data.losses(candidate.scores), data.losses(data.linear_scores)
         wins = is_clearly_better(own, linear, data.held_out.weights, least_gain)
         if rough < _SURELY_A_CURVE or wins:
             found.append(candidate)
     is_curve = bool(found)
-    # Where the linear rule had no shortcut, rules much like it must not train on more samples.
+    # Only wide data on the exact route scored the linear rule by leave-one-out. Elsewhere the other
+    # rules must use the folds too, or they would gain by training on more samples.
     data = data if Blocks(data.X).is_wide and not is_iterative else data.in_folds()
     found += rank_candidates(data)
     if not is_curve:  # on curves, these two add nothing to convolutions

@@ -71,7 +71,8 @@ def logistic_path(
 ) -> Iterator[Coefficients]:
     """The solution for each of these falling penalties. Of two classes, the first scores 0."""
     targets, weights = indicators(labels), labels.weights / labels.weights.sum()
-    rows, free = np.flatnonzero(weights), np.arange(labels.n_classes == 2, labels.n_classes)
+    rows = np.flatnonzero(weights)
+    free = np.array([1]) if labels.n_classes == 2 else np.arange(labels.n_classes)
     slopes, intercepts = np.zeros((X.shape[1], labels.n_classes), order="F"), np.log(labels.shares)
     logits = np.tile(intercepts, (len(X), 1))
 

@@ -117,7 +117,7 @@ def choose_shrinkage_by_iteration(
 ) -> ShrinkageChoice:
     """Weaken the penalty step by step, until the held-out log loss has risen twice."""
     labels = study.labels
-    grid = _GRID[penalty.matrix is not None :]
+    grid = _GRID if penalty.matrix is None else _GRID[1:]  # a matrix alone may be singular
     if not folds:
         return ShrinkageChoice(0.5, None, grid[:0], grid[:0])
     solvers = [IterativeReduction.of(study.X, fold.train, penalty) for fold in folds]

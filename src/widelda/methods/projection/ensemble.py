@@ -46,12 +46,12 @@ def fit_ensemble(
     `residual_df` counts the independent residuals.
     """
     (n, p), d = X.shape, projections.size
-    # Once the projections are wider than tall data, its p × p scatter is the cheaper way in.
+    # Once the projections are wider than tall data, projecting its p × p scatter is cheaper.
     by_scatter = n > 2 * p and n_members * n_candidates * d > p
     rows = p if by_scatter else n
     require_memory(
         8 * (4 * rows * d + 5 * min(n, d) ** 2 + 5 * p * labels.n_classes + 4096 * d)
-        + 40 * by_scatter * p**2,
+        + (40 * p**2 if by_scatter else 0),
         f"Projecting {n:,} samples × {p:,} features to {d:,} dimensions",
         "Pass a smaller n_components.",
     )

@@ -63,7 +63,8 @@ def make_forecast(
         # that makes most held-out samples wrong, which new samples would not be.
         error = error.clip(max=1 - 1 / labels.n_classes)
 
-    # Where draws vary, their mean for a sample is steadier than one mistake, which leaves room.
+    # The binomial interval treats each sample as simply right or wrong, but its mean over the draws
+    # varies less than that. Only the draws' variance beyond this slack widens the interval.
     steadier = (found.mistakes * (1 - found.mistakes)) @ weights / counts
     from_draws = np.where(follows_formula, 0, (found.draw_variance - steadier).clip(0))
     inflation = _SHARED_TRAINING + from_draws / variance
@@ -92,7 +93,10 @@ def make_forecast(
 def _agree(
     formula: np.ndarray, found: Measurement, variance: np.ndarray, covered: np.ndarray
 ) -> bool:
-    """Both come from the same samples, so on Gaussian data they differ by less than either errs."""
+    """Whether the formula matches the measurement.
+
+    Both come from the same samples, so on Gaussian data they differ by less than either errs.
+    """
     differences, spread = abs(formula - found.error)[covered], np.sqrt(variance[covered])
     beyond_draws = differences - 2 * np.sqrt(found.draw_variance[covered])
     return bool(

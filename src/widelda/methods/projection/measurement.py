@@ -221,6 +221,9 @@ def _repeats(study: ReducedStudy, widths: np.ndarray, parts: list) -> np.ndarray
 
 
 def _matched(sizes: np.ndarray, m: float, m_left: float) -> np.ndarray:
-    """Sizes at which fewer samples lose about the share d / m of their precision that all do."""
+    """The sizes at which a fold, with `m_left` degrees of freedom, stands in for the whole study.
+
+    Estimating the covariance costs a share d / m of the precision, so a fold needs a smaller d.
+    """
     matched = np.rint(sizes * (1 - sizes * (m - m_left) / m**2))
     return np.maximum.accumulate(matched.clip(1, max(m_left - 2, 1))).astype(int)

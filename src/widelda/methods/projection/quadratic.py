@@ -28,7 +28,7 @@ class Pooling:
     @classmethod
     def of(cls, labels: Labels, size: int, regularised: bool = True) -> "Pooling":
         """ν = d keeps every covariance invertible, and fades as the classes grow."""
-        return cls(labels.counts, float(size * regularised))
+        return cls(labels.counts, float(size) if regularised else 0.0)
 
     @property
     def own_weights(self) -> np.ndarray:

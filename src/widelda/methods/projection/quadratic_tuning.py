@@ -70,7 +70,8 @@ def settings_grid(
                 min(_BROAD_SIZE, largest),
                 min(_BROAD_WIDTH, _BROAD_ENTRIES // study.X.shape[1]),
             )
-            grid += [EnsembleSettings(kind, d, width // _BROAD_SIZE, 1)] * (width > _DENSE_WIDTH)
+            if width > _DENSE_WIDTH:
+                grid.append(EnsembleSettings(kind, d, width // _BROAD_SIZE, 1))
     return list(dict.fromkeys(grid))
 
 

@@ -67,12 +67,13 @@ def reduce_study(
 ) -> ReducedStudy:
     """One pass over X, in float64."""
     n, p = X.shape
+    cure = "Forecast from a random subset of the samples."
+    if not at_command_line.get():
+        cure += " RandomProjectionLDA needs no forecast when it is given n_components."
     require_memory(
         120 * min(n, p) ** 2 + 40 * p * labels.n_classes,
         f"Forecasting from {n:,} samples × {p:,} features",
-        "Forecast from a random subset of the samples."
-        + " RandomProjectionLDA needs no forecast when it is given n_components."
-        * (not at_command_line.get()),
+        cure,
     )
     reduction = reduce_data(X, labels, Penalty("unit"), np.float64)
     moments, residual_df = reduction.moments, independent_residuals(X, labels)

@@ -17,7 +17,7 @@ from widelda.methods.pursuit.bootstrap_tables import BootstrapTables, compress
 
 _FEWEST_KEPT, _MOST_KEPT = 10, 2000  # screened features: from sparse splits to nearly dense ones
 _DRAWN_SHRINKAGE = (0.003, 0.9)  # from nearly plain LDA to nearly diagonal LDA
-_LARGEST_MISS = 0.5  # of the distance between two sides: no tree counts more against a class
+_LARGEST_MISS = 0.5  # the most that a tree counts against a class, in distances between two sides
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,8 @@ from widelda.core.spectrum import CovarianceMix
 from widelda.methods.pursuit.frames import oriented, orthonormalised
 from widelda.methods.pursuit.span import Decomposition, Span, feature_scales, scaling_penalty
 
-_VANISHING_RIDGE = 1e-12  # of the smallest eigenvalue: it orders axes on which the classes pile
+# Of the smallest eigenvalue. With no ridge, axes that shrink each class to a point would all tie.
+_VANISHING_RIDGE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def separating_axes(
     inverse = 1 / (scatter * squares + ridge)
     between = contrasts.T * (squares * inverse)[:, None] @ contrasts
     within = contrasts.T * (ridge * inverse)[:, None] @ contrasts + np.diag(unexplained)
-    # Whichever of a·P and Q is the smaller holds the digits that tell the axes apart.
+    # a·P and Q = I − a·P have the same eigenvectors, and the smaller gives them more precisely.
     weak = np.einsum("lkk->l", within) > len(unexplained) / 2
     mixing = np.linalg.eigh(np.where(weak[:, None, None], -between, within))[1][:, :, :most]
     ratios = np.sum(mixing * (between @ mixing), axis=1) / np.sum(

@@ -20,7 +20,8 @@ from widelda.study.copies import copies_and_groups
 from widelda.study.folds import tuning_folds
 from widelda.study.study import Study
 
-# Samples and features. Each fold then costs a large decomposition, and three folds train on enough.
+# From this many samples and features there are three folds, not five: each costs a large
+# decomposition, and two thirds of the samples are enough to train on.
 _LARGE_STUDY = 500
 _ENOUGH_TO_ALIGN = 1000  # training samples: plenty to fit a map of a few axes
 

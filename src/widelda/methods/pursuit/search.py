@@ -23,9 +23,9 @@ UNLABELLED_INDICES = ("holes", "central_mass")
 
 Measure = Callable[[np.ndarray], tuple[float, Any]]
 
-_ROUNDINGS = (0.1, 0.01, 1e-3, 1e-4)  # of the corners in Lr: each climb starts from the last
+_ROUNDINGS = (0.1, 0.01, 1e-3, 1e-4)  # how much the Lr index is smoothed, in successive climbs
 _SAMPLES_PER_FEATURE = 5  # with fewer, a search of every direction finds structure in noise
-_SAMPLES_PER_COMPONENT = 10  # which keeps such a search well clear of that
+_SAMPLES_PER_COMPONENT = 10  # the search is then limited to one component for so many samples
 _ENOUGH_SAMPLES = 5000  # more slow the search, and hardly move its maximum
 
 

@@ -112,7 +112,7 @@ def cutoff(
         if robust:
             low, centres[side], high = np.quantile(values, [0.25, 0.5, 0.75])
         if by_spread:
-            weights[side] = high - low if robust else values.std(ddof=int(len(values) > 1))
+            weights[side] = high - low if robust else values.std(ddof=1 if len(values) > 1 else 0)
     if weights.min() <= 1e-6 * abs(centres[1] - centres[0]) and by_spread:
         weights[:] = 1  # a side that is one point would have the cut run through it
     if by_size:

@@ -15,7 +15,7 @@ from widelda.core.spectrum import CovarianceMix, SampleGram, ScatterSpectrum, ta
 # Ridges are multiples of the scatter's mean nonzero eigenvalue.
 DENSE_RIDGES = np.logspace(2, -4, 9)
 SCREENED_RIDGES = np.logspace(1.5, -3, 7)
-_ROUGH_SIZE = 600  # from so many samples a fold, which only ranks rules, decomposes in float32
+_ROUGH_SIZE = 600  # samples; a larger fold is decomposed in float32, which is enough to rank rules
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,12 +30,12 @@ from widelda.study.study import Study
 # Weights follow the held-out likelihood to this power. Below 1, it hedges against the noise
 # of choosing among many candidates on few samples.
 TEMPERING = 1 / 3
-# The log prior of a dense rule over a screened one, which is noisier than its folds show.
-# It is not needed under leave-one-out, where dense rules have more samples to train on.
+# Prior log odds in favour of a rule on all features, since a rule on screened features does worse
+# on new samples than its folds suggest. Leave-one-out favours the former already, and needs none.
 _DENSE_PRIOR = 1.5
-_LOG_WEIGHT_CUTOFF = 12  # a candidate this far behind in log weight is out of the running
+_LOG_WEIGHT_CUTOFF = 12  # a candidate whose log weight is this far below the best is dropped
 _NEGLIGIBLE_SHARE = 0.003  # of the largest; such a candidate is not worth fitting to all samples
-_STACKING_STARTS = 0.9  # the posterior probability of a signal
+_STACKING_STARTS = 0.9  # from this posterior probability of a signal, stacking is phased in
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +131,7 @@ def _of_the_best_screen(log_weights: np.ndarray) -> np.ndarray:
 
 def _shares(found: Calibration, log_weights: np.ndarray, posterior: float) -> np.ndarray:
     """Each candidate's share of the average."""
-    # Stacking makes the most of a lucky draw, so it waits until the signal is all but certain.
+    # Stacking would overfit a chance pattern, so it waits until the signal is all but certain.
     trust = np.interp(posterior, [_STACKING_STARTS, 1], [0, 1])
     held_out = found.held_out.reweighted(found.held_out.weights * trust)
     near = np.flatnonzero(log_weights > log_weights.max() - _LOG_WEIGHT_CUTOFF)

@@ -18,8 +18,8 @@ from widelda.core.moments import ClassMoments, reciprocal
 
 _RIDGES = np.logspace(1.5, -3, 7)  # times the scatter's mean nonzero eigenvalue
 _THRESHOLDS = [0, 1.2, 2.2, 3.5]  # standard errors: from all features to those beyond any chance
-# Added to each feature's own variance, on the way from standardised to as measured: a share of
-# the median variance, and multiples of the mean.
+# What is added to each feature's own variance: a share of the median variance, or a multiple of the
+# mean. The more is added, the closer the rule is to one on the features in their own units.
 _OF_MEDIAN, _OF_MEAN = 1 / 5, (0.5, 4)
 _LEAST_RESIDUAL_SHARE = 0.05  # of the degrees of freedom; below it, the probes' error would decide
 _ROUNDING = 1e-6  # of a mean square; a class with less variance than that is constant

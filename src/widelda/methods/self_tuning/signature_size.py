@@ -80,7 +80,7 @@ def _normalised_scores(study: Study, folds: list[Fold], normalize: str) -> dict[
             transforms = choose_preprocessing(study, normalize, n_references(budget))
         except ValueError:  # totals were asked for, and so few features cannot stand in for them
             continue
-        size = budget - n_references(budget) * bool(transforms.normalisation)
+        size = budget - n_references(budget) if transforms.normalisation else budget
         search = _search(transforms, folds)
         by_size[budget] = search.screened_scores(search.subset_sizes(size))
     return by_size
