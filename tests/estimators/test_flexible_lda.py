@@ -12,7 +12,7 @@ from support import gaussian_classes, shared_path
 
 from widelda import FlexibleLDA, WideLDA, load, save
 from widelda.core import blocks
-from widelda.methods.flexible import trial, weighing
+from widelda.methods.flexible import tuning_data, weighing
 from widelda.study.confounders import Confounders
 from widelda.study.inputs import check_training
 
@@ -189,7 +189,7 @@ def test_gaps_many_classes_and_a_users_folds():
 
 def test_large_studies_are_subsampled_or_left_linear(monkeypatch):
     (X, y), new = drawn("kernel", 300), drawn("kernel", 300, seed=1)
-    monkeypatch.setattr(trial, "MOST_ROWS", 100)
+    monkeypatch.setattr(tuning_data, "MOST_ROWS", 100)
     assert FlexibleLDA().fit(X, y).score(*new) > 0.95
     monkeypatch.setattr(weighing, "_MOST_SAMPLES", 299)
     assert "too large" in FlexibleLDA().fit(X, y).describe()
