@@ -7,6 +7,7 @@ Its novelty on each is log(distance / the held-out median), scaled so that 1 is 
 held-out samples. Its typicality is the rank of its largest novelty among theirs.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -15,11 +16,12 @@ import numpy as np
 from scipy.special import chdtri
 
 from widelda.core.blocks import Blocks
+from widelda.core.fold import Split
 from widelda.core.labels import Labels
 from widelda.core.low_rank import LowRank
 from widelda.core.moments import reciprocal
 from widelda.study.copies import copies_and_groups
-from widelda.study.study import recoded
+from widelda.study.folds import Folds
 
 # What a novelty above 1 says about a sample's values, for each distance.
 MEANINGS = (
@@ -32,7 +34,6 @@ MEANINGS = (
 MOST_FEATURES = 1000  # a distance over so many is known to a few per cent
 _MOST_ROWS = 400  # they resolve a typicality of 0.0025
 _LEAST_OF_A_CLASS = 3  # rows, so that a rare class of a large study does not count as foreign
-_N_FOLDS = 5
 _LEAST_SPREAD = 0.5  # of the median feature's: one rare feature must not decide a distance
 _LEAST_CORRELATION = 1e-3  # stands for none
 # A distance is "far beyond" the held-out ones when it passes two marks. They were set by
@@ -137,11 +138,10 @@ class TrainingSample:
             values if self.logarithms is None else self.logarithms[:, varies]
         )
         least = _LEAST_SPREAD * np.median(values.std(axis=0))
-        distances, folds = np.empty((len(values), len(MEANINGS))), self._folds(values)
-        for fold in np.unique(folds):
-            is_test = folds == fold
-            model = LowRank.of_complete(values[~is_test], least)
-            distances[is_test] = _log_distances(model, values[is_test], variances[is_test])
+        distances = np.empty((len(values), len(MEANINGS)))
+        for train, test in self._splits(values):
+            model = LowRank.of_complete(values[train], least)
+            distances[test] = _log_distances(model, values[test], variances[test])
         distances[:, :2] += np.log(self.optimism)
         medians, tails = np.quantile(distances, [0.5, _TAIL], axis=0)
         tails = np.maximum(tails - medians, _normal_tails(len(features)))
@@ -149,12 +149,13 @@ class TrainingSample:
         held_out = np.sort(_overall((distances - medians) / widths))
         return Typicality(features, LowRank.of_complete(values, least), medians, widths, held_out)
 
-    def _folds(self, values: np.ndarray) -> np.ndarray:
-        """Each row's fold, which reads no labels and splits no subject and no copies."""
-        n = len(values)
-        units = copies_and_groups(Blocks(values), Labels.unweighted(np.zeros(n, int)), self.groups)
-        units = np.arange(n) if units is None or not np.ptp(units) else recoded(units)
-        return np.random.default_rng(0).permutation(units.max() + 1)[units] % _N_FOLDS
+    def _splits(self, values: np.ndarray) -> Iterator[Split]:
+        """Folds that read no labels, and split no subject and no copies."""
+        one_class = Labels.unweighted(np.zeros(len(values), int))
+        units = copies_and_groups(Blocks(values), one_class, self.groups)
+        if units is not None and not np.ptp(units):  # holding out the only subject leaves nothing
+            units = None
+        return Folds().split(values, one_class.codes, units)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Typicality, tuple(getattr(self.fitted, field.name) for field in fields(Typicality))

@@ -25,7 +25,7 @@ _SKETCH_SIZE = 512
 _FREQUENCIES = 64, 512  # the fewest and the most
 _FREQUENCIES_A_FEATURE = 8
 # The kernels' 1 / width² ranges from 1 to this, with widths in typical distances between samples.
-# In few dimensions d, samples have close neighbours, so it is raised by 1 + _FEW_DIMENSIONS / d.
+# In few dimensions d, samples have close neighbours, so that is times 1 + _FEW_DIMENSIONS / d.
 _LARGEST_PRECISION = 4
 _FEW_DIMENSIONS = 16
 _LARGEST_DEVIATION = 4  # so that one wild value does not set a sample's distance

@@ -16,7 +16,7 @@ from widelda.methods.projection.covariance_ridge import (
 from widelda.methods.projection.linear_scorer import LinearScorer
 from widelda.methods.projection.quadratic_scorer import QuadraticScorer
 from widelda.methods.projection.reduced_study import ReducedStudy, can_hold_out
-from widelda.study.folds import Folds, assign_folds
+from widelda.study.folds import Folds
 
 _ROWS_AT_ONCE = 1000  # held-out rows that share a draw; larger studies get more draws
 _MOST_ROWS = 20_000  # more held-out samples than this no longer change a forecast
@@ -204,8 +204,10 @@ def _parts(
         return [(rows, train) for rows, train in parts if len(rows)]
     rows = np.flatnonzero(chosen & can_hold_out(labels, None))
     n_parts = -(-len(rows) // max(_ROWS_AT_ONCE, study.X.shape[1]))
-    part = assign_folds(labels.codes[rows], None, n_parts, rng)
-    return [(rows[part == number], None) for number in range(n_parts)]
+    if n_parts < 2:
+        return [(rows, None)] if len(rows) else []
+    splits = Folds(n_parts, random_state=rng).split(None, labels.codes[rows])
+    return [(rows[split.test], None) for split in splits]
 
 
 def _repeats(study: ReducedStudy, widths: np.ndarray, parts: list) -> np.ndarray:
