@@ -18,7 +18,7 @@ from widelda.estimators.analysed import AnalysedMixin, called_codes
 from widelda.estimators.typical import TypicalityMixin
 from widelda.estimators.wide_lda import WideLDA
 from widelda.machine.threads import limited_threads
-from widelda.methods.flexible.trial import Rule
+from widelda.methods.flexible.tuning_data import Rule
 from widelda.methods.flexible.weighing import FAMILIES, weigh
 from widelda.study.inputs import check_matrix, check_training, first_draw, seed_of
 from widelda.study.study import Study
@@ -177,9 +177,7 @@ class FlexibleLDA(
         shared = self.get_params(deep=False)
         prefer_linear = shared.pop("prefer_linear")
         linear = WideLDA(**shared)
-        for name in ("n_features_in_", "feature_names_in_"):
-            if name in vars(self):
-                setattr(linear, name, getattr(self, name))
+        linear._take_features_of(self)
         tuning = linear._tune(study)
         seed = first_draw(seed_of(self.random_state))
         with limited_threads(self.n_jobs):

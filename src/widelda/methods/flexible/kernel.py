@@ -17,15 +17,15 @@ from widelda.core.labels import Labels
 from widelda.core.moments import block_moments, reciprocal
 from widelda.methods.flexible.ranks import column_spans
 from widelda.methods.flexible.ridge import RidgeProblem, averaged, ridge_candidates
-from widelda.methods.flexible.trial import Candidate, Trial
+from widelda.methods.flexible.tuning_data import Candidate, TuningData
 
 # More features than this are summed, with random signs, into this many (a count sketch). That
 # keeps the large differences between samples, which are all that a kernel can learn from.
 _SKETCH_SIZE = 512
 _FREQUENCIES = 64, 512  # the fewest and the most
 _FREQUENCIES_A_FEATURE = 8
-# 1 / width² runs from 1 to this, for widths in typical distances between samples. In d dimensions
-# it runs 1 + _FEW_DIMENSIONS / d times further: with few, samples have close neighbours.
+# The kernels' 1 / width² ranges from 1 to this, with widths in typical distances between samples.
+# In few dimensions d, samples have close neighbours, so that is times 1 + _FEW_DIMENSIONS / d.
 _LARGEST_PRECISION = 4
 _FEW_DIMENSIONS = 16
 _LARGEST_DEVIATION = 4  # so that one wild value does not set a sample's distance
@@ -68,7 +68,11 @@ class FourierFeatures:
         return cls(centre, scales, loadings, frequencies)
 
     def apply(self, X: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
-        """Training samples pulled the centre toward themselves. Their `groups` undo that."""
+        """Samples × features. Pass `groups` for the training samples.
+
+        They helped to set the centre and scales, and so look closer than new samples would. With
+        `groups`, each one's distance is measured from the other groups alone.
+        """
         n, size = len(X), len(self.frequencies)
         sketch, distances = np.zeros((n, size), X.dtype), np.ones(n)
         for span, z in self._standardised(X):
@@ -103,19 +107,19 @@ class FourierFeatures:
             yield span, z.clip(-_LARGEST_DEVIATION, _LARGEST_DEVIATION, out=z)
 
 
-def kernel_candidates(trial: Trial, needed_gain: float, seed: int) -> list[Candidate]:
+def kernel_candidates(data: TuningData, least_gain: float, seed: int) -> list[Candidate]:
     """A kernel in which all features count alike."""
-    return ridge_candidates("kernel", _problem(trial, trial.some_columns, seed), trial, needed_gain)
+    return ridge_candidates("kernel", _problem(data, data.some_columns, seed), data, least_gain)
 
 
-def selected_kernel_candidate(trial: Trial, shares: list[np.ndarray], seed: int) -> Candidate:
+def selected_kernel_candidate(data: TuningData, shares: list[np.ndarray], seed: int) -> Candidate:
     """A kernel on features that the labels chose: `shares` has each fold's, and then all rows'.
 
     A kernel on all features drowns a few that matter in the rest.
     """
-    problems = (_problem(trial, np.flatnonzero(own), seed, own[own > 0]) for own in shares)
-    by_fold = [next(problems).path(fold.train, fold.test_rows).scores() for fold in trial.folds]
-    return averaged("kernel", next(problems), np.concatenate(by_fold, axis=1), trial)
+    problems = (_problem(data, np.flatnonzero(own), seed, own[own > 0]) for own in shares)
+    by_fold = [next(problems).path(fold.train, fold.test_rows).scores() for fold in data.folds]
+    return averaged("kernel", next(problems), np.concatenate(by_fold, axis=1), data)
 
 
 def _left_out_squares(z: np.ndarray, groups: np.ndarray) -> np.ndarray:
@@ -133,11 +137,11 @@ def _left_out_squares(z: np.ndarray, groups: np.ndarray) -> np.ndarray:
 
 
 def _problem(
-    trial: Trial, columns: np.ndarray, seed: int, shares: np.ndarray | None = None
+    data: TuningData, columns: np.ndarray, seed: int, shares: np.ndarray | None = None
 ) -> RidgeProblem:
-    X = trial.X.take(columns, axis=1)
-    features = FourierFeatures.fit(X, trial.groups, seed, shares)
-    values = features.apply(X, trial.groups)
+    X = data.X.take(columns, axis=1)
+    features = FourierFeatures.fit(X, data.groups, seed, shares)
+    values = features.apply(X, data.groups)
     variances, scales = values.var(axis=0), np.ones(values.shape[1])
     scales[-1] = np.sqrt(_DISTANCE_SHARE * variances[:-1].sum() / max(variances[-1], 1e-9))
     return RidgeProblem(columns, features, values, scales)

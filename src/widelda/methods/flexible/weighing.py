@@ -16,21 +16,21 @@ from scipy.special import softmax
 from widelda.core.blocks import Blocks, is_mostly_zero
 from widelda.core.calibration import recalibrate
 from widelda.core.discriminant import canonical_axes
+from widelda.inference.better_rule import is_clearly_better
 from widelda.methods.flexible.convolutions import convolution_candidate, roughness
 from widelda.methods.flexible.kernel import kernel_candidates
 from widelda.methods.flexible.quadratic import quadratic_candidates
 from widelda.methods.flexible.ranks import rank_candidates
-from widelda.methods.flexible.trial import MOST_ROWS, Candidate, Rule, Trial
+from widelda.methods.flexible.tuning_data import MOST_ROWS, Candidate, Rule, TuningData
 from widelda.methods.self_tuning.ensemble import TEMPERING, Tuning
 from widelda.methods.self_tuning.stacking import stacked_shares
 
 FAMILIES = ("linear", "ranks", "kernel", "quadratic", "convolutions")
 
-# A blend must make the held-out labels 30 times as likely, which is very strong evidence on
-# Jeffreys's scale. In a large study, it must also remove a share of the log loss worth having.
-_CLEAR_GAIN = np.log(30)
-_WORTHWHILE_SHARE = 0.03
-_ODDS_AGAINST_A_SIGNAL = 2  # log odds; added where the linear rule found none, as for that rule
+# A blend's families, shares and calibration are all fitted to the held-out samples. So it must make
+# their labels 30 times as likely, which is very strong evidence on Jeffreys's scale.
+_LEAST_GAIN = np.log(30)
+_ODDS_AGAINST_A_SIGNAL = 2  # nats more, if the linear rule found no signal
 _CONTAMINATION = 0.02  # ε
 _NEGLIGIBLE_SHARE = 0.05  # such a rule is not worth fitting, saving and explaining
 _MAYBE_A_CURVE = 0.93  # roughness; it is near 1 for features in no order
@@ -40,7 +40,7 @@ _MOST_VALUES = 2**25  # the families work on a dense copy
 
 
 @dataclass(frozen=True, eq=False)
-class Blend:
+class RuleBlend:
     """The `rules` beside the linear one. `shares` has the linear rule's, and then theirs.
 
     `axes` (K × K − 1) and `centre` (K) turn the unbounded scores into discriminant coordinates.
@@ -72,7 +72,7 @@ class Outcome:
     """
 
     importances: np.ndarray
-    blend: Blend | None = None
+    blend: RuleBlend | None = None
     family_shares: dict[str, float] = field(default_factory=lambda: {"linear": 1.0})
     figures: dict[str, float] | None = None
     untried: str | None = None
@@ -87,32 +87,33 @@ def weigh(
         return too_few
     if untried := _reason_not_to_try(tuning):
         return Outcome(linear_importances, untried=untried)
-    trial = Trial.of(tuning)
-    if not trial.is_complete:
+    data = TuningData.of(tuning)
+    if not data.is_complete:
         return too_few
-    # The linear rule at its best: bounded as a blend would be, if that helps it.
-    linear = trial.linear_scores
-    baseline = min(
-        trial.losses(each).sum() for each in (linear, _recalibrated(linear[None], trial)[0])
-    )
-    if prefer_linear and baseline < _CLEAR_GAIN:
+    # To be fair to the linear rule, its scores are bounded as a blend's are, if that helps it.
+    linear = data.linear_scores
+    baseline = data.losses(min(linear, _recalibrated(linear[None], data)[0], key=data.total_loss))
+    least_gain = _LEAST_GAIN + _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
+
+    def beats_linear(losses: np.ndarray) -> bool:
+        return is_clearly_better(losses, baseline, data.held_out.weights, least_gain)
+
+    if prefer_linear and not beats_linear(np.zeros_like(baseline)):  # not even a perfect rule would
         return Outcome(
             linear_importances, untried="the linear rule leaves almost no error to remove"
         )
-    needed_gain = max(_CLEAR_GAIN, _WORTHWHILE_SHARE * baseline)
-    needed_gain += _ODDS_AGAINST_A_SIGNAL * (1 - tuning.signal_probability)
-    gain_to_go_on = needed_gain if prefer_linear else 0.0
-    candidates = _candidates(trial, gain_to_go_on, tuning.study.route.is_iterative, seed)
+    candidates = _candidates(
+        data, least_gain if prefer_linear else 0, tuning.study.route.is_iterative, seed
+    )
 
     by_rule = np.array([tuning.signal_probability * linear, *(each.scores for each in candidates)])
-    shares = _stacked(by_rule, trial)
-    scores, factor, biases = _recalibrated(by_rule, trial, shares)
+    shares = _stacked(by_rule, data)
+    scores, factor, biases = _recalibrated(by_rule, data, shares)
     figures = {}
     for prefix, own in (("", scores), ("linear_", by_rule[0])):
-        figures[f"{prefix}error"] = trial.error(own)
-        figures[f"{prefix}log_loss"] = float(trial.losses(own).sum() / trial.held_out.weights.sum())
-    is_clear = baseline - trial.losses(scores).sum() >= needed_gain
-    if (prefer_linear and not is_clear) or not shares[1:].any():
+        figures[f"{prefix}error"] = data.error(own)
+        figures[f"{prefix}log_loss"] = data.total_loss(own) / float(data.held_out.weights.sum())
+    if (prefer_linear and not beats_linear(data.losses(scores))) or not shares[1:].any():
         return Outcome(linear_importances, figures=figures)
 
     family_shares = dict.fromkeys(FAMILIES, 0.0) | {"linear": float(shares[0])}
@@ -123,9 +124,9 @@ def weigh(
             rules.append(rule)
             family_shares[candidate.family] += float(share)
             importances = importances + share * own / (own.sum() or 1)
-    view = _discriminant_axes(_centred_sum(shares, by_rule), trial)
+    view = _discriminant_axes(_centred_sum(shares, by_rule), data)
     used = np.r_[shares[0], shares[1:][shares[1:] > 0]]
-    blend = Blend(tuple(rules), used, trial.labels.shares, factor, biases, *view)
+    blend = RuleBlend(tuple(rules), used, data.labels.shares, factor, biases, *view)
     return Outcome(importances / (importances.sum() or 1), blend, family_shares, figures)
 
 
@@ -142,20 +143,26 @@ def _reason_not_to_try(tuning: Tuning) -> str | None:
     return None
 
 
-def _candidates(trial: Trial, needed_gain: float, is_iterative: bool, seed: int) -> list[Candidate]:
-    found, rough = [], roughness(Blocks(trial.X))
+def _candidates(
+    data: TuningData, least_gain: float, is_iterative: bool, seed: int
+) -> list[Candidate]:
+    found, rough = [], roughness(Blocks(data.X))
     if rough < _MAYBE_A_CURVE:
-        # Sorted tables look like noisy curves, so in doubt convolutions must win by themselves.
-        candidate = convolution_candidate(trial, seed)
-        gain = (trial.losses(trial.linear_scores) - trial.losses(candidate.scores)).sum()
-        found = [candidate] if rough < _SURELY_A_CURVE or gain > needed_gain else []
+        # A table with sorted features looks like a noisy curve. So unless it is surely a curve,
+        # convolutions are kept only if they beat the linear rule with no help from a blend.
+        candidate = convolution_candidate(data, seed)
+        own, linear = data.losses(candidate.scores), data.losses(data.linear_scores)
+        wins = is_clearly_better(own, linear, data.held_out.weights, least_gain)
+        if rough < _SURELY_A_CURVE or wins:
+            found.append(candidate)
     is_curve = bool(found)
-    # Where the linear rule had no shortcut, rules much like it must not train on more samples.
-    trial = trial if Blocks(trial.X).is_wide and not is_iterative else trial.in_folds()
-    found += rank_candidates(trial)
+    # Only wide data on the exact route scored the linear rule by leave-one-out. Elsewhere the other
+    # rules must use the folds too, or they would gain by training on more samples.
+    data = data if Blocks(data.X).is_wide and not is_iterative else data.in_folds()
+    found += rank_candidates(data)
     if not is_curve:  # on curves, these two add nothing to convolutions
-        found += kernel_candidates(trial, needed_gain, seed)
-        found += quadratic_candidates(trial, needed_gain, seed)
+        found += kernel_candidates(data, least_gain, seed)
+        found += quadratic_candidates(data, least_gain, seed)
     return found
 
 
@@ -163,20 +170,20 @@ def _bounded(scores: np.ndarray, class_shares: np.ndarray) -> np.ndarray:
     return np.log(softmax(scores + np.log(class_shares), axis=-1) / class_shares + _CONTAMINATION)
 
 
-def _stacked(by_rule: np.ndarray, trial: Trial) -> np.ndarray:
-    bounded = _bounded(by_rule, trial.labels.shares)
-    log_weights = -TEMPERING * np.array([trial.losses(each).sum() for each in bounded])
-    shares = stacked_shares(log_weights, bounded, trial.held_out, trial.labels.shares)
+def _stacked(by_rule: np.ndarray, data: TuningData) -> np.ndarray:
+    bounded = _bounded(by_rule, data.labels.shares)
+    log_weights = -TEMPERING * np.array([data.total_loss(each) for each in bounded])
+    shares = stacked_shares(log_weights, bounded, data.held_out, data.labels.shares)
     shares[shares < _NEGLIGIBLE_SHARE] = 0
     return shares / shares.sum()
 
 
 def _recalibrated(
-    by_rule: np.ndarray, trial: Trial, shares: np.ndarray | None = None
+    by_rule: np.ndarray, data: TuningData, shares: np.ndarray | None = None
 ) -> tuple[np.ndarray, float, np.ndarray]:
     """A blend's held-out scores, with the factor and biases that calibrate them."""
-    scores = np.average(_bounded(by_rule, trial.labels.shares), axis=0, weights=shares)
-    factor, biases = recalibrate(scores, trial.held_out, trial.labels.shares)
+    scores = np.average(_bounded(by_rule, data.labels.shares), axis=0, weights=shares)
+    factor, biases = recalibrate(scores, data.held_out, data.labels.shares)
     return factor * scores + biases, factor, biases
 
 
@@ -185,9 +192,9 @@ def _centred_sum(shares: np.ndarray, by_rule: np.ndarray) -> np.ndarray:
     return scores - scores.mean(axis=1, keepdims=True)
 
 
-def _discriminant_axes(scores: np.ndarray, trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+def _discriminant_axes(scores: np.ndarray, data: TuningData) -> tuple[np.ndarray, np.ndarray]:
     """Fisher's axes of the held-out scores, with unit variance within classes, and their centre."""
-    points = trial.held_out
+    points = data.held_out
     means = points.averaging @ scores
     centre = points.shares @ means
     within = np.cov((scores - means[points.codes]).T, aweights=points.weights, ddof=0)

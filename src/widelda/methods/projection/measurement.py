@@ -16,7 +16,7 @@ from widelda.methods.projection.covariance_ridge import (
 from widelda.methods.projection.linear_scorer import LinearScorer
 from widelda.methods.projection.quadratic_scorer import QuadraticScorer
 from widelda.methods.projection.reduced_study import ReducedStudy, can_hold_out
-from widelda.study.folds import Folds, assign_folds
+from widelda.study.folds import Folds
 
 _ROWS_AT_ONCE = 1000  # held-out rows that share a draw; larger studies get more draws
 _MOST_ROWS = 20_000  # more held-out samples than this no longer change a forecast
@@ -54,15 +54,15 @@ def measure(study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int = 
     draws, sums, squares, sampling = np.zeros((4, len(sizes)))
     for run, is_tuned in zip(runs, tuned, strict=True):
         first = int(np.searchsorted(sizes, run[0]))
-        trials = _trials(study, run, seed, n_members, is_tuned)
+        scored = _scored_draws(study, run, seed, n_members, is_tuned)
         inverse_temperature = np.ones(len(run))
         if is_tuned:
-            kept = list(trials)
-            trials, inverse_temperature = (
+            kept = list(scored)
+            scored, inverse_temperature = (
                 iter(kept),
                 calibrated(study.labels, study.priors, kept).inverse_temperature,
             )
-        for rows, scores in trials:
+        for rows, scores in scored:
             at = slice(first, first + len(scores))
             mistakes = _mistakes(
                 scores, log_priors / inverse_temperature[: len(scores), None], codes[rows]
@@ -91,18 +91,19 @@ def calibrated_inverse_temperature(
     fit = calibrated(
         study.labels,
         study.priors,
-        list(_trials(study, np.array([size]), seed + 1, n_members, True)),
+        list(_scored_draws(study, np.array([size]), seed + 1, n_members, True)),
     )
-    # An ensemble's trials share one sampling error, which does not average out.
+    # Every draw of an ensemble gives much the same rule, so its luck on these samples does not
+    # average out over the draws. Its factor is discounted for that.
     return float((fit.discounted() if n_members > 1 else fit.inverse_temperature)[0])
 
 
 def calibrated(
-    labels: Labels, priors: np.ndarray, trials: list[tuple[np.ndarray, np.ndarray]]
+    labels: Labels, priors: np.ndarray, scored: list[tuple[np.ndarray, np.ndarray]]
 ) -> Calibration:
     """Temperature scaling under these priors, from (rows, scores) pairs."""
-    rows = np.concatenate([rows for rows, _ in trials])
-    scores = np.concatenate([scores for _, scores in trials], axis=1)
+    rows = np.concatenate([rows for rows, _ in scored])
+    scores = np.concatenate([scores for _, scores in scored], axis=1)
     labels = labels.take(rows)
     weights = _prior_weights(priors, labels.codes) * len(np.unique(rows))
     return calibrate(scores, labels.reweighted(weights), priors, len(np.unique(rows)))
@@ -133,12 +134,12 @@ def _mistakes(scores: np.ndarray, log_priors: np.ndarray, codes: np.ndarray) -> 
     return best > own
 
 
-def _trials(
+def _scored_draws(
     study: ReducedStudy, sizes: np.ndarray, seed: int, n_members: int, tuned: bool
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Held-out rows and their scores under one drawn classifier, for the first few sizes.
 
-    Small sizes vary most from draw to draw and cost least, so more trials reach only them.
+    Small sizes vary most from draw to draw and cost least, so the later draws reach only them.
     """
     labels, q = study.labels, study.X.shape[1]
     n, m = len(labels.codes), study.covariance_df
@@ -154,7 +155,7 @@ def _trials(
         repeats[:] = max(1, min(repeats[-1] // n_members, max(by_rows, 8 // len(parts))))
     members = min(n_members, max(32, 4 * _MOST_MEMBERS // max(4, len(parts))))
 
-    def part_trials(number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    def draws_of_part(number: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         rows, train = parts[number]
         held = (QuadraticScorer if study.rule == "qda" else LinearScorer).of(study, rows, train)
         used = widths if ridged else _matched(widths, m, held.residual_df)
@@ -173,8 +174,8 @@ def _trials(
 
     # Threads share out the parts if there are several, and otherwise the one part's draws.
     if len(parts) == 1:
-        return part_trials(0)
-    return chain.from_iterable(threaded_map(lambda at: list(part_trials(at)), range(len(parts))))
+        return draws_of_part(0)
+    return chain.from_iterable(threaded_map(lambda at: list(draws_of_part(at)), range(len(parts))))
 
 
 def _drawn_scores(
@@ -203,8 +204,10 @@ def _parts(
         return [(rows, train) for rows, train in parts if len(rows)]
     rows = np.flatnonzero(chosen & can_hold_out(labels, None))
     n_parts = -(-len(rows) // max(_ROWS_AT_ONCE, study.X.shape[1]))
-    part = assign_folds(labels.codes[rows], None, n_parts, rng)
-    return [(rows[part == number], None) for number in range(n_parts)]
+    if n_parts < 2:
+        return [(rows, None)] if len(rows) else []
+    splits = Folds(n_parts, random_state=rng).split(None, labels.codes[rows])
+    return [(rows[split.test], None) for split in splits]
 
 
 def _repeats(study: ReducedStudy, widths: np.ndarray, parts: list) -> np.ndarray:
@@ -220,6 +223,9 @@ def _repeats(study: ReducedStudy, widths: np.ndarray, parts: list) -> np.ndarray
 
 
 def _matched(sizes: np.ndarray, m: float, m_left: float) -> np.ndarray:
-    """Sizes at which fewer samples lose about the share d / m of their precision that all do."""
+    """The sizes at which a fold, with `m_left` degrees of freedom, stands in for the whole study.
+
+    Estimating the covariance costs a share d / m of the precision, so a fold needs a smaller d.
+    """
     matched = np.rint(sizes * (1 - sizes * (m - m_left) / m**2))
     return np.maximum.accumulate(matched.clip(1, max(m_left - 2, 1))).astype(int)

@@ -13,11 +13,12 @@ import numpy as np
 from widelda.core.blocks import Blocks
 from widelda.core.labels import Labels
 from widelda.core.penalties import Penalty
-from widelda.core.spectrum import Blend
+from widelda.core.spectrum import CovarianceMix
 from widelda.methods.pursuit.frames import oriented, orthonormalised
 from widelda.methods.pursuit.span import Decomposition, Span, feature_scales, scaling_penalty
 
-_VANISHING_RIDGE = 1e-12  # of the smallest eigenvalue: it orders axes on which the classes pile
+# Of the smallest eigenvalue. With no ridge, axes that shrink each class to a point would all tie.
+_VANISHING_RIDGE = 1e-12
 
 
 @dataclass(frozen=True)
@@ -41,8 +42,8 @@ class PdaIndex:
         """b at λ = 1, for whitened features."""
         return labels.degrees_of_freedom if self.variant == "within" else labels.counts.sum()
 
-    def blend(self, shrinkages: np.ndarray, labels: Labels) -> Blend:
-        return Blend(1 - shrinkages, shrinkages * self.ridge_size(labels))
+    def mix(self, shrinkages: np.ndarray, labels: Labels) -> CovarianceMix:
+        return CovarianceMix(1 - shrinkages, shrinkages * self.ridge_size(labels))
 
     def between_weight(self, shrinkages: np.ndarray) -> np.ndarray:
         return np.ones_like(shrinkages) if self.variant == "within" else 1 - shrinkages
@@ -55,16 +56,16 @@ def separating_axes(
 
     k is `most`, or fewer where the class means span fewer dimensions.
     """
-    squares, blend = span.squares, index.blend(shrinkages, span.labels)
+    squares, mix = span.squares, index.mix(shrinkages, span.labels)
     contrasts, unexplained = _class_contrasts(span)
     if not len(unexplained):
         return np.empty((len(shrinkages), len(squares), 0)), np.zeros(len(shrinkages))
-    scatter = blend.scatter[:, None]
-    ridge = np.maximum(blend.ridge, _VANISHING_RIDGE * squares[span.rank - 1])[:, None]
+    scatter = mix.scatter[:, None]
+    ridge = np.maximum(mix.ridge, _VANISHING_RIDGE * squares[span.rank - 1])[:, None]
     inverse = 1 / (scatter * squares + ridge)
     between = contrasts.T * (squares * inverse)[:, None] @ contrasts
     within = contrasts.T * (ridge * inverse)[:, None] @ contrasts + np.diag(unexplained)
-    # Whichever of a·P and Q is the smaller holds the digits that tell the axes apart.
+    # a·P and Q = I − a·P have the same eigenvectors, and the smaller gives them more precisely.
     weak = np.einsum("lkk->l", within) > len(unexplained) / 2
     mixing = np.linalg.eigh(np.where(weak[:, None, None], -between, within))[1][:, :, :most]
     ratios = np.sum(mixing * (between @ mixing), axis=1) / np.sum(

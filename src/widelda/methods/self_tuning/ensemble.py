@@ -17,10 +17,11 @@ from widelda.core.fold import Fold
 from widelda.core.labels import Labels
 from widelda.core.moments import ClassMoments
 from widelda.inference.best_feature import best_feature_p_value
+from widelda.inference.better_rule import is_clearly_better, log_losses
 from widelda.methods.self_tuning.candidates import RidgePath
-from widelda.methods.self_tuning.large_candidates import Rules
-from widelda.methods.self_tuning.large_search import LargeSearch
-from widelda.methods.self_tuning.search import SCREENS, Search
+from widelda.methods.self_tuning.iterative_candidates import Rules
+from widelda.methods.self_tuning.iterative_search import IterativeSearch
+from widelda.methods.self_tuning.search import SCREENS, ExactSearch
 from widelda.methods.self_tuning.stacking import stacked_shares
 from widelda.preprocessing.choice import Transforms
 from widelda.preprocessing.step import Preprocessing
@@ -29,12 +30,12 @@ from widelda.study.study import Study
 # Weights follow the held-out likelihood to this power. Below 1, it hedges against the noise
 # of choosing among many candidates on few samples.
 TEMPERING = 1 / 3
-# The log prior of a dense rule over a screened one, which is noisier than its folds show.
-# It is not needed under leave-one-out, where dense rules have more samples to train on.
+# Prior log odds in favour of a rule on all features, since a rule on screened features does worse
+# on new samples than its folds suggest. Leave-one-out favours the former already, and needs none.
 _DENSE_PRIOR = 1.5
-_LOG_WEIGHT_CUTOFF = 12  # a candidate this far behind in log weight is out of the running
+_LOG_WEIGHT_CUTOFF = 12  # a candidate whose log weight is this far below the best is dropped
 _NEGLIGIBLE_SHARE = 0.003  # of the largest; such a candidate is not worth fitting to all samples
-_STACKING_STARTS = 0.9  # the posterior probability of a signal
+_STACKING_STARTS = 0.9  # from this posterior probability of a signal, stacking is phased in
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,11 @@ def tune(
         other = transforms.alternative.filled()
         other_search = search_of(other.study, folds, leave_one_out)
         other_dense = calibrated(other_search.dense_scores(), held_out, labels)
-        if _is_clearly_better(other_dense, dense):
+        other_losses, losses = (
+            log_losses(averaged_scores(each), held_out, labels.shares)
+            for each in (other_dense, dense)
+        )
+        if is_clearly_better(other_losses, losses, held_out.weights):
             prepared, search, dense = other, other_search, other_dense
 
     sizes = search.subset_sizes(budget)
@@ -109,10 +114,12 @@ def tune(
     return replace(_summed(search, prepared.steps, paths, posterior * biases), tuning=tuning)
 
 
-def search_of(study: Study, folds: list[Fold], leave_one_out: bool) -> Search | LargeSearch:
+def search_of(
+    study: Study, folds: list[Fold], leave_one_out: bool
+) -> ExactSearch | IterativeSearch:
     if study.route.is_iterative:
-        return LargeSearch(study.X, study.labels, folds)
-    return Search(study.X, study.labels, folds, leave_one_out)
+        return IterativeSearch(study.X, study.labels, folds)
+    return ExactSearch(study.X, study.labels, folds, leave_one_out)
 
 
 def _of_the_best_screen(log_weights: np.ndarray) -> np.ndarray:
@@ -124,7 +131,7 @@ def _of_the_best_screen(log_weights: np.ndarray) -> np.ndarray:
 
 def _shares(found: Calibration, log_weights: np.ndarray, posterior: float) -> np.ndarray:
     """Each candidate's share of the average."""
-    # Stacking makes the most of a lucky draw, so it waits until the signal is all but certain.
+    # Stacking would overfit a chance pattern, so it waits until the signal is all but certain.
     trust = np.interp(posterior, [_STACKING_STARTS, 1], [0, 1])
     held_out = found.held_out.reweighted(found.held_out.weights * trust)
     near = np.flatnonzero(log_weights > log_weights.max() - _LOG_WEIGHT_CUTOFF)
@@ -157,19 +164,19 @@ def log_weights_of(found: Calibration) -> np.ndarray:
     return -TEMPERING * found.held_out.weights.sum() * found.mean_loss
 
 
-def _is_clearly_better(challenger: Calibration, holder: Calibration) -> bool:
-    """Whether the held-out loss falls by more than its standard error."""
-    held_out = holder.held_out
-    gains = (
-        softmax(log_weights_of(holder)) @ holder.losses
-        - softmax(log_weights_of(challenger)) @ challenger.losses
-    )
-    gain = np.average(gains, weights=held_out.weights)
-    variance = np.average((gains - gain) ** 2, weights=held_out.weights)
-    return bool(gain > np.sqrt(variance / held_out.weights.sum()))
+def averaging_factors(found: Calibration) -> np.ndarray:
+    """The factor on each candidate's scores in their average by held-out likelihood."""
+    return softmax(log_weights_of(found)) * found.inverse_temperature
 
 
-def _untuned(search: Search | LargeSearch, steps: Preprocessing, budget: int | None) -> TunedRule:
+def averaged_scores(found: Calibration) -> np.ndarray:
+    """Samples × K: the calibrated scores of that average."""
+    return np.tensordot(averaging_factors(found), found.scores, 1)
+
+
+def _untuned(
+    search: ExactSearch | IterativeSearch, steps: Preprocessing, budget: int | None
+) -> TunedRule:
     """With nothing to hold out, a middling ridge."""
     path, place = search.middling(budget)
     amount = np.tile(np.arange(len(path.ridges)) == place, (2, 1)).T.astype(float)
@@ -179,7 +186,7 @@ def _untuned(search: Search | LargeSearch, steps: Preprocessing, budget: int | N
 
 
 def _summed(
-    search: Search | LargeSearch,
+    search: ExactSearch | IterativeSearch,
     steps: Preprocessing,
     paths: Iterable[tuple[RidgePath | Rules, np.ndarray]],
     biases: np.ndarray,
