@@ -90,7 +90,8 @@ def _choices(analysis: AnalysisResult) -> list[str]:
     if analysis.size_curve is not None:
         sentences.append(
             "In each training fold, the number of features was the least whose log loss in "
-            "inner cross-validation was within half a standard error, or 0.02, of the best."
+            "inner cross-validation exceeded the best by no more than one standard error, one nat "
+            "or 3%, whichever was largest."
         )
     if analysis.operating_point is not None and analysis.operating_point.wanted is not None:
         sentences.append(

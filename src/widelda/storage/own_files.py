@@ -53,7 +53,7 @@ def check_results(
     if plan_path is not None and plan_path.exists():
         present = [name for name in present if not (folder / name).samefile(plan_path)]
     if foreign := [name for name in present if name not in known]:
-        problem = f"{', '.join(foreign)} in {folder}, which widelda did not write"
+        problem = f"{', '.join(foreign)} in {folder}, which widelda has no record of writing"
     elif edited := [n for n in present if known[n] != _checksum((folder / n).read_bytes())]:
         problem = f"{', '.join(edited)} in {folder}, which someone has edited since"
     else:
