@@ -251,7 +251,25 @@ def test_other_faults_are_named_with_their_line(line, message):
         plan("plan.toml")
 
 
-@pytest.mark.parametrize("change", [lambda d: d.take(np.arange(40)), lambda d: (d.X, d.y)])
+def with_a_value_changed(dataset):
+    dataset.X[3, 5] += 1
+    return dataset
+
+
+def with_a_label_changed(dataset):
+    dataset.y[0] = None
+    return dataset
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda d: d.take(np.arange(40)),
+        lambda d: (d.X, d.y),
+        with_a_value_changed,
+        with_a_label_changed,
+    ],
+)
 def test_data_that_is_not_just_what_the_files_hold_is_not_passed_off_as_them(change):
     given = change(data())
     plan(*given if isinstance(given, tuple) else [given]).save("plan.toml")

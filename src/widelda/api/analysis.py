@@ -101,10 +101,14 @@ class Analysis(Reported, AnalysisResult):
         with working(self.n_jobs):
             return explore.path_of(self.plan).result
 
-    @cached_property
+    @property
     def forecast(self) -> Forecast | None:
+        return self._forecast.result
+
+    @cached_property
+    def _forecast(self) -> explore.OnPart[Forecast]:
         with working(self.n_jobs):
-            return explore.forecast_of(self.plan).result
+            return explore.forecast_of(self.plan)
 
     @cached_property
     def power_law(self) -> PowerLaw:
@@ -116,7 +120,7 @@ class Analysis(Reported, AnalysisResult):
     @cached_property
     def exploration(self) -> explore.Exploration:
         with working(self.n_jobs):
-            return explore.explore(self, self.view, lambda: self.power_law)
+            return explore.explore(self, self.view, lambda: self.power_law, lambda: self._forecast)
 
     def learning_curve(self, n_samples: Any = None) -> pd.DataFrame:
         """Extrapolate this model's error to other numbers of samples, under the same design.

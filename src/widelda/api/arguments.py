@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from widelda.planning.plan import Request, StudyPlan
+from widelda.planning.plan import PlanRequest, StudyPlan
 from widelda.study.folds import is_splitter
 from widelda.study.inputs import seed_of
 from widelda.workflows.requests import (
@@ -36,7 +36,7 @@ def fold_arguments(cv: Any) -> tuple[dict[str, Any], Any]:
 
 
 def planned(
-    X: Any, y: Any, arguments: dict[str, Any], make: Callable[[Request], StudyPlan]
+    X: Any, y: Any, arguments: dict[str, Any], make: Callable[[PlanRequest], StudyPlan]
 ) -> StudyPlan:
     """X is data, a plan, or the path of a plan.toml. What the arguments state comes first."""
     if not is_plan_file(X):

@@ -16,7 +16,7 @@ from widelda.evaluation.notes import Note
 from widelda.evaluation.result import EvaluationResult
 from widelda.planning.decision import NONE
 from widelda.planning.making import plan_study, with_folds
-from widelda.planning.plan import Request
+from widelda.planning.plan import PlanRequest
 from widelda.report import verdict
 from widelda.workflows.evaluate import evaluate_plan
 from widelda.workflows.requests import request_of
@@ -207,7 +207,7 @@ def evaluate(
 
 def _request(
     model: Any, X: Any, y: Any, stated: dict[str, Any], feature_names: Sequence[str] | None
-) -> Request:
+) -> PlanRequest:
     """Every column stays a feature and every sample is kept, as the user's pipeline expects."""
     if isinstance(X, dict) and not sparse.issparse(X):
         raise ValueError("evaluate takes one matrix. For several assays, use analyze or compare.")

@@ -145,7 +145,7 @@ def run(
     if as_json:
         from widelda.report.records import of_analysis
 
-        say_json(of_analysis(result, result.exploration, files))
+        say_json(of_analysis(result, result.exploration, result.forecast, files))
     else:
         _say(result, files)
 

@@ -8,7 +8,7 @@ from widelda.cli.planning import read
 from widelda.cli.terminal import tell
 
 if TYPE_CHECKING:
-    from widelda.planning.plan import Request
+    from widelda.planning.plan import PlanRequest
 
 
 @contextmanager
@@ -38,7 +38,7 @@ def connected(address: str | None) -> Iterator[None]:
         yield
 
 
-def read_for_workers(options: dict[str, Any]) -> "Request":
+def read_for_workers(options: dict[str, Any]) -> "PlanRequest":
     """The data with a Dask array for X, whose chunks the workers read from the file."""
     from widelda.core.blocks import is_distributed
     from widelda.io.formats.npy import mapped_by_workers

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from widelda.cli.terminal import progress, tell
 
 if TYPE_CHECKING:
-    from widelda.planning.plan import Request, StudyPlan
+    from widelda.planning.plan import PlanRequest, StudyPlan
 
 _REPEATABLE = "covariates", "drop", "keep"  # given beside a plan, these add to its lists
 
@@ -16,7 +16,7 @@ def is_plan(options: dict[str, Any]) -> bool:
     return any(Path(path).suffix.lower() == ".toml" for path in options.get("data", ()))
 
 
-def read(options: dict[str, Any], model: Any = None, *, quiet: bool = False) -> "Request":
+def read(options: dict[str, Any], model: Any = None, *, quiet: bool = False) -> "PlanRequest":
     """Read the data and, unless `quiet`, say on standard error how it was read."""
     if is_plan(options):
         raise ValueError("Only analyze and inspect take a plan. Name the data's file here.")

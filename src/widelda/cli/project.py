@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from widelda.estimators.projection_pursuit import ProjectionPursuit
     from widelda.io.dataset import Dataset
-    from widelda.planning.plan import Request, StudyPlan
+    from widelda.planning.plan import PlanRequest, StudyPlan
     from widelda.workflows.project import ProjectedSamples
 
 _NAMES = {"pda": "PDA", "lda": "LDA", "lr": "Lr", "holes": "holes", "central_mass": "central mass"}
@@ -93,7 +93,7 @@ def _number_or_text(text: str) -> float | str:
 
 
 def _projected(
-    view: "ProjectionPursuit", request: "Request"
+    view: "ProjectionPursuit", request: "PlanRequest"
 ) -> tuple["ProjectedSamples", "StudyPlan | None"]:
     from widelda.estimators.view_inputs import check_dimensions
     from widelda.methods.pursuit.search import LABELLED_INDICES

@@ -25,7 +25,9 @@ def restored_projections(state: dict[str, Any]) -> Projections:
 
 
 def forecast_state(forecast: Forecast) -> dict[str, Any]:
-    return _state(forecast, _FORECAST) | {"separation": _state(forecast.separation, _SEPARATION)}
+    assert forecast.separation is not None
+    separation = dict(zip(_SEPARATION, vars(forecast.separation).values(), strict=True))
+    return _state(forecast, _FORECAST) | {"separation": separation}
 
 
 def restored_forecast(state: dict[str, Any]) -> Forecast:

@@ -1,5 +1,6 @@
 """What `read` returns."""
 
+import hashlib
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -100,19 +101,31 @@ class Dataset:
     feature_annotations: dict[str, np.ndarray] = field(default_factory=dict)
     has_chosen_classes: bool = False
     assays: np.ndarray | None = None
-    # Not an argument, so that a changed copy of a dataset does not pass for what the files hold.
+    # Not arguments, so that a changed copy of a dataset does not pass for what the files hold.
     _origin: Origin | None = field(default=None, init=False)
+    _checksum_as_read: str = field(default="", init=False)
 
     @property
     def origin(self) -> Origin | None:
         """How to read just this dataset again; None if it was made or changed in memory."""
-        return self._origin
+        is_as_read = self._origin is not None and self._checksum() == self._checksum_as_read
+        return self._origin if is_as_read else None
 
     def read_from(self, origin: Origin) -> Self:
         """A copy that remembers its files."""
         dataset = replace(self)
         object.__setattr__(dataset, "_origin", origin)
+        object.__setattr__(dataset, "_checksum_as_read", self._checksum())
         return dataset
+
+    def _checksum(self) -> str:
+        """Of what can be changed in place. The values' bits are summed, as hashing them is slow."""
+        values, total = self.X.data if sparse.issparse(self.X) else self.X, 0
+        if isinstance(values, np.ndarray) and values.flags.writeable:
+            total = int(values.view(f"u{values.itemsize}").sum(dtype=np.uint64))
+        columns = self.y, self.groups, self.batches, *self.covariates.values()
+        cells = [np.asarray(column).tolist() for column in columns]
+        return hashlib.sha256(repr((total, cells)).encode()).hexdigest()
 
     @property
     def assay_columns(self) -> dict[str, np.ndarray] | None:

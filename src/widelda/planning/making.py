@@ -18,7 +18,7 @@ from widelda.planning.depth import decide_depth
 from widelda.planning.folds import batch_splits, decide_folds
 from widelda.planning.layout import decide_layout
 from widelda.planning.model import decide_model, decide_priors, decide_route
-from widelda.planning.plan import Request, StudyPlan
+from widelda.planning.plan import PlanRequest, StudyPlan
 from widelda.planning.positive_class import decide_positive
 from widelda.planning.subjects import decide_subjects, with_subject_column
 from widelda.planning.thinning import thinned_values
@@ -30,14 +30,14 @@ from widelda.study.inputs import check_matrix, check_training, encode_groups
 from widelda.study.study import Study
 
 
-def plan_analysis(request: Request) -> StudyPlan:
+def plan_analysis(request: PlanRequest) -> StudyPlan:
     """The whole plan of `analyze`."""
     plan, options = with_folds(plan_study(request)), request.options
     positive = decide_positive(options.get("positive"), plan.study.classes)
     return plan.with_decisions([*positive, *decide_model(options, plan.study, positive)])
 
 
-def plan_study(request: Request) -> StudyPlan:
+def plan_study(request: PlanRequest) -> StudyPlan:
     """What every fit to these samples depends on. It has no folds yet."""
     options = request.options
     check_options(options)
@@ -74,7 +74,7 @@ def with_folds(plan: StudyPlan, cv: Any = None) -> StudyPlan:
     return plan.with_decisions(decisions, splits=splits, batch_splits=batch_splits(plan.study))
 
 
-def plan_cohort(request: Request, model: Any) -> StudyPlan:
+def plan_cohort(request: PlanRequest, model: Any) -> StudyPlan:
     """For a fitted model on new samples: their subjects and batches, and the positive class.
 
     Unlike a study to learn from, a cohort may hold one class, and may lack some subjects' names.
@@ -110,7 +110,11 @@ def _with_columns(dataset: Dataset, options: Options) -> tuple[Dataset, Blocks, 
 
 
 def _with_subjects(
-    request: Request, dataset: Dataset, all_values: Blocks, study: Study, decisions: list[Decision]
+    request: PlanRequest,
+    dataset: Dataset,
+    all_values: Blocks,
+    study: Study,
+    decisions: list[Decision],
 ) -> StudyPlan:
     """Settle the kind of values, and then which rows belong together, which the values show."""
     options = request.options

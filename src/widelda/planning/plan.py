@@ -20,7 +20,7 @@ from widelda.study.study import Study
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class PlanRequest:
     """What the user gave: the data as it was read, and the options that they stated.
 
     Attributes
@@ -47,7 +47,7 @@ class StudyPlan:
 
     Attributes
     ----------
-    request : Request
+    request : PlanRequest
     decisions : dict of str to Decision
     dataset : Dataset
         With the labels, groups and batches as they were decided.
@@ -71,7 +71,7 @@ class StudyPlan:
         What has changed since that was written.
     """
 
-    request: Request
+    request: PlanRequest
     decisions: dict[str, Decision]
     dataset: Dataset
     all_values: Blocks

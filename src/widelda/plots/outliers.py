@@ -6,7 +6,7 @@ import numpy as np
 # For one normal class that is 4.7 standard deviations, as with Tukey's outer fences.
 _FENCE = 3.0
 _LEAST_ROOM = 0.6  # of an axis; while the other points have that much, none is moved
-_MARGIN = 0.06  # of the other points' range: the gap between them and the edge
+_MARGIN = 0.06  # of the other points' range: the space between them and the edge
 _MOST_OUTLYING = 0.1  # of the points; more are a tail or a subtype, which the picture should show
 
 

@@ -121,7 +121,7 @@ def roc(evaluation: Performance, *, positive: Any = None, ax: Axes | None = None
         f"{label}: {auc:.2f} ({low:.2f}–{high:.2f})"
         for label, (auc, low, high) in zip(labels, aucs, strict=True)
     ]
-    heading = "AUC (95% interval)" + " of the hardest classes" * is_many
+    heading = "AUC (95% interval) of the hardest classes" if is_many else "AUC (95% interval)"
     # Long names would cover the curves, so they go above the plot.
     above = {"bbox_to_anchor": (1, 1)} if max(map(len, labels)) > 12 else {}
     style.legend(ax, style.class_keys(named), names, heading, loc="lower right", **above)

@@ -26,7 +26,7 @@ PANELS = {"training": "Training samples", "held out": "Held-out samples"}
 AS_TEXT: dict[str, Any] = {"parse_math": False, "usetex": False}
 _LETTER, _LINE = 0.58, 1.25  # a typical letter's width and a line's height, in font sizes
 _MOST_LINES = 3  # of one name
-_LEGEND_KEY = 5  # the width of a legend's marker and its gaps, in letters
+_LEGEND_KEY = 5  # the width of a legend's marker and the space around it, in letters
 _ROWS_BESIDE, ROWS_ABOVE = 21, 12  # of a legend
 _MOST_KEYS = 63  # a longer legend would crowd out its plot, and colours begin to repeat
 

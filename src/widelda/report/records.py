@@ -48,7 +48,9 @@ def of_reading(dataset: Dataset, plan: StudyPlan | None) -> Record:
     }
 
 
-def of_analysis(result: AnalysisResult, explored: Exploration, files: list[Path]) -> Record:
+def of_analysis(
+    result: AnalysisResult, explored: Exploration, forecast: Forecast | None, files: list[Path]
+) -> Record:
     evaluation, point = result.evaluation, result.operating_point
     record = _of_study(result.dataset, result.plan)
     record |= _attributes(
@@ -60,7 +62,6 @@ def of_analysis(result: AnalysisResult, explored: Exploration, files: list[Path]
     if point is not None:
         record |= _attributes(point, "positive threshold") | _with_intervals(point.rates._asdict())
     linear, law = evaluation.linear_error, explored.power_law
-    forecast = None if explored.forecast is None else explored.forecast.result
     return record | {
         "n_unlabelled": len(result.unlabelled),
         "n_controls": result.plan.is_control.sum(),

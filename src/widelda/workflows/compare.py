@@ -20,7 +20,7 @@ from widelda.methods.peers.elastic_net import ElasticNet
 from widelda.methods.peers.forest import Forest
 from widelda.methods.peers.pls_da import PLSDA
 from widelda.planning.making import plan_study, with_folds
-from widelda.planning.plan import Request, StudyPlan
+from widelda.planning.plan import PlanRequest, StudyPlan
 
 _OWN_MODELS: dict[str, Callable[..., Any]] = {
     "widelda": FlexibleLDA,
@@ -30,7 +30,7 @@ _OWN_MODELS: dict[str, Callable[..., Any]] = {
 }
 
 
-def plan_comparison(request: Request, cv: Any) -> StudyPlan:
+def plan_comparison(request: PlanRequest, cv: Any) -> StudyPlan:
     """The plan of `analyze`, except that it adjusts for no covariate.
 
     Under weights that make the classes alike in the covariates, those would predict nothing.

@@ -63,8 +63,13 @@ class Exploration:
     stretches: list[tuple[int, int, float]] | None
 
 
-def explore(analysis: AnalysisResult, view: View, power_law: Callable[[], PowerLaw]) -> Exploration:
-    """`view` and `power_law` are from this module, and the caller may have them already."""
+def explore(
+    analysis: AnalysisResult,
+    view: View,
+    power_law: Callable[[], PowerLaw],
+    forecast: Callable[[], OnPart[Forecast]],
+) -> Exploration:
+    """The last three are from this module, and the caller may have them already."""
     plan, model, is_finding = analysis.plan, analysis.model, analysis.evaluation.is_finding
     prepared, stretches = prepared_values(plan), None
     if is_finding and is_curve(prepared, model):
@@ -76,7 +81,7 @@ def explore(analysis: AnalysisResult, view: View, power_law: Callable[[], PowerL
         Overview.of(prepared, plan.is_control),
         view,
         path_of(plan) if shows_path else None,
-        forecast_of(plan) if is_finding else None,
+        forecast() if is_finding else None,
         power_law() if is_finding else None,
         stretches,
     )

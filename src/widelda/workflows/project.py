@@ -9,7 +9,7 @@ from widelda.core.blocks import Blocks
 from widelda.core.views import held_out_view
 from widelda.estimators.projection_pursuit import ProjectionPursuit
 from widelda.methods.pursuit.path import held_out_separation, view_folds
-from widelda.planning.plan import Request, StudyPlan
+from widelda.planning.plan import PlanRequest, StudyPlan
 from widelda.planning.values import decide_values
 from widelda.preprocessing.choice import preprocessed
 from widelda.study.inputs import check_matrix
@@ -39,7 +39,7 @@ class ProjectedSamples:
         return np.argsort(-sizes, kind="stable")[: min(10, np.count_nonzero(sizes))]
 
 
-def project_unlabelled(view: ProjectionPursuit, request: Request) -> ProjectedSamples:
+def project_unlabelled(view: ProjectionPursuit, request: PlanRequest) -> ProjectedSamples:
     """For an index that needs no labels. Only the kind of values is then left to decide."""
     X = check_matrix(request.dataset.X, allow_nan=True)
     study = replace(Study.unlabelled(X), assays=request.dataset.assay_columns)

@@ -17,7 +17,7 @@ from widelda.io.in_memory import as_dataset
 from widelda.io.origin import Origin
 from widelda.messages import listed, option
 from widelda.planning.decision import GIVEN, NONE, Options
-from widelda.planning.plan import Request, StudyPlan
+from widelda.planning.plan import PlanRequest, StudyPlan
 from widelda.planning.plan_file import PlanFile
 from widelda.planning.topics import TOPICS, check_options
 from widelda.study.inputs import is_named
@@ -30,7 +30,7 @@ def is_plan_file(X: Any) -> bool:
 
 def request_of(
     X: Any, y: Any, arguments: dict[str, Any], model: Any = None, keeps_columns: bool = False
-) -> Request:
+) -> PlanRequest:
     """X is data, or an earlier plan or request. `arguments` are by topic, and None is not stated.
 
     Among them, groups, batches and covariates may be arrays, and features and samples may be named.
@@ -47,14 +47,14 @@ def request_of(
         if value is not None:
             options[topic] = _column_names(topic, value, dataset)
     if earlier is None:
-        return Request(dataset, options, is_dataset=False)
+        return PlanRequest(dataset, options, is_dataset=False)
     request = replace(earlier, dataset=dataset, options=earlier.options | options)
     if names:  # the files no longer give this dataset
         return replace(request, options=_without_files(request.options), origin=None)
     return request
 
 
-def read_request(options: Options, model: Any = None) -> Request:
+def read_request(options: Options, model: Any = None) -> PlanRequest:
     """Read the files that the options name, for an analysis or as new samples for a `model`."""
     # These two load the libraries that read files, which data in memory has no need of.
     from widelda.io.assay_files import read_assays
@@ -65,13 +65,13 @@ def read_request(options: Options, model: Any = None) -> Request:
     if isinstance(keywords.get("batch"), list):  # the plan looks the others up among the columns
         keywords["batch"] = keywords["batch"][0]
     if "example" in options:
-        return Request(_example(options), options)
+        return PlanRequest(_example(options), options)
     paths, model = list(map(Path, options["data"])), as_files_name_it(model)
     if len(paths) > 1:
         dataset = read_assays(paths, model=model, **keywords)
     else:
         dataset = read(paths[0], model=model, **keywords)
-    return Request(dataset, options, dataset.origin)
+    return PlanRequest(dataset, options, dataset.origin)
 
 
 @contextmanager
@@ -113,12 +113,13 @@ def _example(options: Options) -> Dataset:
     return dataset
 
 
-def _earlier_request(X: Any) -> Request | None:
+def _earlier_request(X: Any) -> PlanRequest | None:
     if isinstance(X, StudyPlan):
         return X.request
     if isinstance(X, Dataset):
-        return Request(X, _options_of(X.origin), X.origin)
-    return X if isinstance(X, Request) else None
+        origin = X.origin
+        return PlanRequest(X, _options_of(origin), origin)
+    return X if isinstance(X, PlanRequest) else None
 
 
 def _options_of(origin: Origin | None) -> Options:

@@ -229,12 +229,9 @@ class Forecast:
             return [missed, f"By extrapolation, even many more would give only {limit:.1%}."]
         least, most = self.samples_needed_interval(target)
         least, needed = _rounded(min(least or needed, needed)), _rounded(needed)
-        most = most and _rounded(most)
-        band = (
-            f"{least:,} to {max(most, needed):,}"
-            if most
-            else f"at least {least:,}, and perhaps no number"
-        )
+        band = f"at least {least:,}, and perhaps no number"
+        if most is not None:
+            band = f"{least:,} to {max(_rounded(most), needed):,}"
         return [missed, f"By extrapolation, it would take about {needed:,} samples ({band})."]
 
     @property

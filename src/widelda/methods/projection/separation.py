@@ -22,7 +22,7 @@ class Separation:
     d^`growth` up to `largest_size`."""
 
     sizes: np.ndarray
-    gaps: np.ndarray
+    squared_distances: np.ndarray
     growth: float
     largest_size: int
 
@@ -31,16 +31,18 @@ class Separation:
         m = study.residual_df
         top = int(max(1, min(study.rank, m / 2, largest_size)))
         sizes = np.unique(np.rint(np.geomspace(1, top, 12)).astype(int))
-        gaps = estimated_squared_distances(study, sizes)
+        squared_distances = estimated_squared_distances(study, sizes)
         # The root of the mean is the typical distance, which no one far pair can take over.
-        typical = np.sqrt(gaps).mean(axis=(1, 2)) ** 2
+        typical = np.sqrt(squared_distances).mean(axis=(1, 2)) ** 2
         earlier = max(int(np.count_nonzero(sizes <= top / 2)) - 1, 0)
         growth = 0.0
         if typical[earlier] > 0 and typical[-1] > typical[earlier]:
             growth = np.log(typical[-1] / typical[earlier]) / np.log(top / sizes[earlier])
         # A rank as high as the samples allow says nothing about the features' own.
         largest = study.n_features if study.rank >= m else study.rank
-        return cls(sizes, gaps, min(float(growth), 1.0), max(min(largest, largest_size), top))
+        return cls(
+            sizes, squared_distances, min(float(growth), 1.0), max(min(largest, largest_size), top)
+        )
 
     def best(self, counts: np.ndarray, priors: np.ndarray, scale: float) -> tuple[float, int]:
         """The least error of a study of these class sizes, and the projection size that has it."""
@@ -49,14 +51,20 @@ class Separation:
         further = np.unique(np.rint(np.geomspace(max(top, limit / 30), max(top, limit), 10)))
         further = further[further > top]
         sizes = np.concatenate([self.sizes, further])
-        gaps = np.concatenate(
-            [self.gaps, self.gaps[-1] * (further[:, None, None] / top) ** self.growth]
+        squared_distances = np.concatenate(
+            [
+                self.squared_distances,
+                self.squared_distances[-1] * (further[:, None, None] / top) ** self.growth,
+            ]
         )
         # Where no distance shows, the scale still needs something to stretch.
-        gaps = gaps + 1e-6 * (1 - np.eye(len(counts)))
+        squared_distances = squared_distances + 1e-6 * (1 - np.eye(len(counts)))
         usable = sizes <= max(_LARGEST_SHARE * m, 1)
         counts = counts * max(1, (len(counts) + 2) / counts.sum())
-        errors = trained_errors(scale * gaps[usable], priors, sizes[usable], counts) @ priors
+        errors = (
+            trained_errors(scale * squared_distances[usable], priors, sizes[usable], counts)
+            @ priors
+        )
         return float(errors.min()), int(sizes[usable][errors.argmin()])
 
     def scale_for(self, error: float, counts: np.ndarray, priors: np.ndarray) -> float:
