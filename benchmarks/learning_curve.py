@@ -1,6 +1,6 @@
 """How well a pilot's learning curve foretells the error at twice its size.
 
-    python benchmarks/learning_curve.py FOLDER_OR_NPZ... [--pilots N]
+    python benchmarks/learning_curve.py FOLDER_OR_NPZ... [--pilots N] [--seed N]
 
 Each set of at least 200 samples gives pilots of 30% of them. The truth is the error on the other
 40%, averaged over a few models that were trained on the pilot and as many samples again.
@@ -34,13 +34,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sets", nargs="+", type=Path)
     parser.add_argument("--pilots", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     misses, covered = [], []
     for path in [file for at in arguments.sets for file in sorted(at.glob("*.npz")) or [at]]:
         X, y = (np.load(path)[key] for key in "Xy")
         if len(y) < FEWEST_SAMPLES or PILOT_SHARE * np.unique(y, return_counts=True)[1].min() < 3:
             continue
-        for seed in range(arguments.pilots):
+        for seed in range(arguments.seed, arguments.seed + arguments.pilots):
             result, truth = foretold_and_true(X, y, seed)
             n, error, low, high = result.learning_curve(2 * len(result.evaluation.labels)).iloc[0]
             measured = " ".join(f"{e:.3f}" for e in result.power_law.measured["error"])

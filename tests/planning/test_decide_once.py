@@ -108,6 +108,25 @@ def test_a_cohort_that_is_pasted_five_times_has_the_same_intervals(noise):
     assert "20 subjects" in often.summary()
 
 
+def test_the_command_counts_a_cohorts_samples_of_one_name_once(tmp_path, capsys):
+    analyze(*gaussian_classes(40, 5), **QUICK).save(tmp_path)
+    X, y = gaussian_classes(30, 5, seed=1)
+    names = [f"P{code}{at % 5}" for at, code in enumerate(y)]
+    pd.DataFrame(X, names).add_prefix("x").assign(state=y).to_csv(path := tmp_path / "new.csv")
+    words = [tmp_path / "model.widelda", path, "--label", "state", "--out", tmp_path / "new"]
+    with pytest.raises(SystemExit):
+        main(["validate", *map(str, words)])
+    assert "On 30 samples of 10 subjects" in capsys.readouterr().out
+
+
+def test_a_stated_adjustment_is_not_reported_as_a_finding_about_depth():
+    X, y, _ = designs.counts(np.random.default_rng(0), 0, ratio=1)
+    for depth in "thinning", "covariate":
+        result = analyze(X, y, depth=depth, **QUICK)
+        assert result.evaluation.adjustments()
+        assert "with the class" not in result.summary()
+
+
 def test_analyze_compare_and_evaluate_give_one_error_on_counts_of_unequal_depth():
     X, y, _ = designs.counts(np.random.default_rng(0), 0.25, ratio=8)
     analysis = analyze(X, y, **QUICK)
@@ -141,6 +160,8 @@ def test_what_is_stated_about_the_values_is_not_inferred():
     assert plan(X[:, :19], y, values="counts")["depth"].value == "thinning"
     with pytest.raises(ValueError, match="values='counts' cannot be right"):
         plan(X - X.mean(axis=0), y, values="counts")
+    with pytest.raises(ValueError, match="says that these are logarithms"):
+        plan(np.log2(metabolites()[0] + 1), metabolites()[1], values="log2", normalize="total")
 
 
 def test_reads_per_kilobase_get_a_question_whose_answer_removes_the_finding():
@@ -224,6 +245,10 @@ def test_a_comparison_describes_only_what_it_did():
         ("drug", "vehicle"),
         ("abnormal", "normal"),
         ("ER+", "ER-"),
+        ("HER2-positive", "HER2-negative"),
+        ("positive", "negative"),
+        ("yes", "no"),
+        ("Primary Tumor", "Solid Tissue Normal"),
         ("Responder", "non-responder"),
         ("Not healthy", "healthy"),
         ("Relapse", "no relapse"),
@@ -235,7 +260,20 @@ def test_a_class_named_like_a_control_is_the_reference(disease, reference):
     assert plan(X, np.array([disease, reference])[y])["positive"].value == disease
 
 
-@pytest.mark.parametrize("names", [("A", "B"), ("benign", "normal"), ("colon", "nose")])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("A", "B"),
+        ("benign", "normal"),
+        ("colon", "nose"),
+        ("2", "10"),
+        (2, 10),
+        ("luminal", "triple-negative"),
+        ("cataract", "normal-tension glaucoma"),
+        ("adenoma", "non-Hodgkin"),
+        ("poorly differentiated", "well differentiated"),
+    ],
+)
 def test_otherwise_the_second_class_is_positive_by_default(names):
     X, y = gaussian_classes(12, 3)
     decision = plan(X, np.array(names)[y])["positive"]

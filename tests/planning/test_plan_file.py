@@ -12,6 +12,8 @@ import designs
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
+from scipy import sparse
 
 import widelda
 from widelda import analyze, plan, read
@@ -177,6 +179,52 @@ def test_an_edited_plan_runs_in_its_own_folder_and_keeps_its_comments(run):
         "evidence": "",
     }
     assert "# for the second reviewer\n# my lucky number\nseed = 5\n" in PLAN.read_text("utf-8")
+
+
+def test_comments_within_a_list_and_after_a_remark_are_kept():
+    saved()
+    edit("drop = []  # default", 'drop = [\n  "g1",  # failed probe\n  # "g2",\n]')
+    edit("seed = 0  # default", "# default priors are fine\nseed = 0  # default, as Lee's #2 was")
+    edit("as counts do", "as counts do # checked")
+    plan(PLAN).save(PLAN)
+    text = PLAN.read_text("utf-8")
+    assert '# failed probe\n# "g2",\ndrop = ["g1"]\n' in text
+    assert "# default priors are fine\n# as Lee's #2 was\nseed = 0  # default\n" in text
+    assert "# checked\nvalues =" in text
+    assert plan(PLAN).to_toml(PLAN.parent) == text
+
+
+def test_deleting_a_remark_states_the_value_but_a_file_that_lost_all_comments_states_nothing():
+    saved()
+    edit("seed = 0  # default", "seed = 0")
+    assert (plan(PLAN)["seed"].source, plan(PLAN)["values"].source) == ("stated", "inferred")
+    PLAN.write_text(re.sub("#.*", "", PLAN.read_text("utf-8")), "utf-8")
+    assert (plan(PLAN)["seed"].source, plan(PLAN)["values"].source) == ("default", "inferred")
+
+
+def test_the_reports_call_has_the_arguments_that_stood_beside_a_plan():
+    saved()
+    first = analyze(PLAN, random_state=5, folds=2, covariates="age")
+    call = unescape(re.search(r"<pre>(widelda\.analyze.*?)</pre>", first.to_html())[1])
+    assert eval(call, {"widelda": widelda}).summary() == first.summary()
+
+
+def test_a_change_in_a_file_beside_the_matrix_is_noticed():
+    dataset = data()
+    scipy.io.mmwrite("matrix.mtx", sparse.coo_array(dataset.X.T))
+    Path("features.tsv").write_text("\n".join(dataset.feature_names))
+    Path("barcodes.tsv").write_text("\n".join(dataset.sample_names))
+    plan(read("matrix.mtx", samples="study/sheet.csv", label="state")).save(PLAN)
+    assert plan(PLAN).notices == []
+    Path("barcodes.tsv").write_text("\n".join(dataset.sample_names[::-1]))
+    with pytest.warns(UserWarning, match="has changed since.*barcodes.tsv"):
+        plan(PLAN)
+
+
+def test_a_files_name_may_start_with_a_tilde():
+    shutil.copy("study/my counts.csv", "~counts.csv")
+    plan(read("~counts.csv", samples="study/sheet.csv", label="state")).save("plan.toml")
+    assert plan("plan.toml").dataset.X.shape == (50, 60)
 
 
 def test_options_beside_a_plan_come_first_and_repeatable_ones_add_to_it(run):

@@ -50,7 +50,7 @@ def assemble(table: Table, request: Request, path: Path) -> Dataset:
     feature_names = _distinct_names(table.feature_names, table.X.shape[1], "feature", notes)
     sample_names = _distinct_names(table.sample_names, table.X.shape[0], "sample", notes)
     groups = _memberships(group, "Groups", annotations, request, notes)
-    if request.group is None and y is not None and table.sample_names and not request.is_for_model:
+    if request.group is None and y is not None and table.sample_names:
         groups = replicate_groups(table.sample_names, sample_names, y, notes)
     described = _described(table, annotations, used, request)
     dataset = Dataset(

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,15 +31,26 @@ class Origin:
 
     @classmethod
     def of(cls, paths: Iterable[Path], keywords: dict[str, Any], files: Iterable[Path]) -> "Origin":
-        stamps = {file.absolute(): _stamp(file) for file in files}
+        stamps = {located(file): _stamp(file) for file in files}
         return cls(list(map(str, paths)), keywords, Path.cwd(), stamps)
 
+    @cached_property
     def digests(self) -> dict[Path, str]:
         """Each file's SHA-256, or an empty text for one that is no longer as it was read."""
         return {
             file: digest(file) if file.exists() and _stamp(file) == stamp else ""
             for file, stamp in self.stamps.items()
         }
+
+
+def as_path(name: str | os.PathLike[str]) -> Path:
+    """With ~ for the home folder. Unlike `Path.expanduser`, it lets a file be named ~table.csv."""
+    return Path(os.path.expanduser(name))
+
+
+def located(path: Path) -> Path:
+    """One spelling of a file's place. A link keeps its own name, which may tell its format."""
+    return path.parent.resolve() / path.name
 
 
 def digest(path: Path) -> str:

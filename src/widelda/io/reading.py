@@ -15,7 +15,7 @@ from widelda.io.assembly import assemble
 from widelda.io.blame import naming_options
 from widelda.io.dataset import Dataset
 from widelda.io.formats.recognition import reader_for
-from widelda.io.origin import Origin
+from widelda.io.origin import Origin, as_path
 from widelda.io.table import Request, Sheet
 from widelda.messages import option
 
@@ -149,12 +149,12 @@ def read(
         encoding=encoding,
         separator=separator,
     )
-    sheet = None if samples is None else _read_sheet(Path(samples).expanduser(), request)
+    sheet = None if samples is None else _read_sheet(as_path(samples), request)
     width = getattr(model, "n_features_in_", 0)
     request = replace(
         request, sheet=sheet, model_features=names, model_width=width, model_label=model_label
     )
-    path = Path(path).expanduser()
+    path = as_path(path)
     with _blaming(path), naming_options(format=format, **request.overrides):
         table = reader_for(path, format, encoding).read_table(path, request)
         dataset = assemble(table, request, path)

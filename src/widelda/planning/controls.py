@@ -22,6 +22,8 @@ def decide_controls(dataset: Dataset, options: Options) -> tuple[Dataset, list[D
     labels = list(dataset.class_counts or ())
     if "controls" in options:
         decision = Decision.stated("controls", [_label(n, labels) for n in options["controls"]])
+        if decision.value and len(set(labels) - set(decision.value)) < 2:
+            raise ValueError(f"{option('controls')} leaves under two of {listed(labels, 20)}.")
     else:
         found = [label for label in labels if _CONTROL.fullmatch(words_of(label))]
         if not found or dataset.has_chosen_classes or len(labels) - len(found) < 2:

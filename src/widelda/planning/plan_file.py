@@ -9,13 +9,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from widelda.io.origin import digest
+from widelda.io.origin import Origin, as_path, located
 from widelda.messages import listed, option, quoted
 from widelda.planning.decision import GIVEN, Options
 from widelda.planning.subjects import BY_LIKENESS, BY_NAMES
 from widelda.planning.topics import TOPICS
 
 PLAN_VERSION = 1
+_REMARK = re.compile(r"#\s*(inferred|default)")
 _RECORD = {"folder": str, "sha256": dict, "unstated": dict}  # its keys, and their types
 
 
@@ -37,15 +38,15 @@ class PlanFile:
     unstated : dict
         Inferred and default values that nobody has edited. They are decided again, since an edit
         elsewhere, such as another label, may have outdated them.
-    changed_files : list of str
-        Those that are no longer as they were when the plan was written.
+    digests : dict of Path to (str, str)
+        Each file that was read when the plan was written: its name in the plan, and its SHA-256.
     """
 
     path: Path
     text: str
     options: Options
     unstated: dict[str, Any]
-    changed_files: list[str]
+    digests: dict[Path, tuple[str, str]]
 
     @classmethod
     def read(cls, path: Path) -> "PlanFile":
@@ -57,7 +58,7 @@ class PlanFile:
                 f"{path} is not valid TOML: {error}. Each line is key = value, with text in "
                 "quotes, and no key comes twice."
             ) from None
-        file = cls(path, text, {}, {}, [])
+        file = cls(path, text, {}, {}, {})
         file._check_version(entries.pop("version", PLAN_VERSION))
         record = file._checked_record(entries.pop("record", {}))
         for key in entries:
@@ -73,6 +74,9 @@ class PlanFile:
         for key, value in entries.items():
             value = file._checked(key, value)
             is_unedited = record["unstated"].get(key) == fingerprint(value)
+            # Deleting a line's remark states its value, unless a program dropped all the comments.
+            if _REMARK.search(text) and not _REMARK.search(file._line(key)[1]):
+                is_unedited = False
             if is_unedited or value in (BY_LIKENESS, BY_NAMES):
                 unstated[key] = value
             else:
@@ -82,14 +86,12 @@ class PlanFile:
             options["data"] = [str(file._found("data", name, folders)) for name in options["data"]]
         if "samples" in options:
             options["samples"] = str(file._found("samples", options["samples"], folders))
-        named = [*entries.get("data", ()), *filter(None, [entries.get("samples")])]
-        changed = [
-            name
-            for name in named
-            if name in record["sha256"]
-            and digest(file._found("data", name, folders)) != record["sha256"][name]
-        ]
-        return replace(file, options=options, unstated=unstated, changed_files=changed)
+        digests = {
+            located(folder / name): (name, digest)
+            for folder in folders
+            for name, digest in record["sha256"].items()
+        }
+        return replace(file, options=options, unstated=unstated, digests=digests)
 
     def blamed(self, error: ValueError, overrides: Options) -> ValueError:
         """The error, with the line of the first stated key whose name or value it mentions."""
@@ -106,10 +108,22 @@ class PlanFile:
                 places[key] = min(starts)
         return self._at(min(places, key=places.__getitem__), message) if places else error
 
+    def changed_files(self, origin: Origin | None) -> list[str]:
+        """Those of the files that were read now which have changed since the plan was written."""
+        return [
+            self.digests[path][0]
+            for path, now in ({} if origin is None else origin.digests).items()
+            if path in self.digests and self.digests[path][1] != now
+        ]
+
     def _at(self, key: str, message: str) -> ValueError:
+        return ValueError(f"{self.path}, line {self._line(key)[0]} ({key}): {message}")
+
+    def _line(self, key: str) -> tuple[int, str]:
+        """The number and the text of the line on which a key stands."""
         opening = re.compile(rf"""\s*\[*\s*["']?{re.escape(key)}["']?\s*[=.\]]""")
-        lines = (n for n, line in enumerate(self.text.split("\n"), 1) if opening.match(line))
-        return ValueError(f"{self.path}, line {next(lines, 1)} ({key}): {message}")
+        lines = enumerate(self.text.split("\n"), 1)
+        return next(((n, line) for n, line in lines if opening.match(line)), (1, ""))
 
     def _check_version(self, version: Any) -> None:
         if type(version) is not int or version < 1:
@@ -146,7 +160,6 @@ class PlanFile:
     def _found(self, key: str, name: str, folders: list[Path]) -> Path:
         """A path starts from the plan's folder or, if only that has moved, from where it was."""
         for folder in folders:
-            path = folder / Path(name).expanduser()
-            if (path := path.parent.resolve() / path.name).exists():
+            if (path := located(folder / as_path(name))).exists():
                 return path
         raise self._at(key, f"There is no file {quoted(name)}, as seen from {folders[0]}.")

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from widelda.io.cells.numbers import as_text, as_texts
 from widelda.io.headings import CAMEL_HUMP, words_of
@@ -12,11 +13,15 @@ from widelda.messages import listed, option, quoted
 from widelda.planning.decision import Decision
 
 _REFERENCE = re.compile(
-    r"(.* )?(controls?|ctr?ls?|con|hc|healthy|normal|well|benign|reference|baseline|wild ?type|wt"
-    r"|untreated|unaffected|uninfected|unstimulated|naive|vehicle|placebo|sham|mock|dmso"
-    r"|neg(ative)?|absent|none|false|no)s?( .*)?"
+    # These words mark a control wherever they stand.
+    r"(.* )?(controls?|ctr?ls?|healthy|wild ?type|wt|untreated|unaffected|uninfected|unstimulated"
+    r"|vehicle|placebo|sham|mock|dmso)( .*)?"
+    # These also begin the names of diseases, such as normal-tension glaucoma.
+    r"|(.* )?(normal|benign|naive|reference|baseline)s?|(normal|benign|naive) \w+"
+    r"|con|hc|well|neg(ative)?s?|absent|none|false|no"
 )
-_NEGATION = re.compile(r"(non ?|not |no |without )(?=\w{2})")
+_NEGATED = re.compile(r"(?:non ?|not |no |without )(\w{2}.*)|(.+) neg(?:ative)?")
+_AFFIRMED = re.compile(r"^with | pos(itive)?$")
 
 
 def decide_positive(stated: Any, classes: np.ndarray, of_model: Any = None) -> list[Decision]:
@@ -37,19 +42,37 @@ def decide_positive(stated: Any, classes: np.ndarray, of_model: Any = None) -> l
         return [Decision.inferred("positive", of_model, "the model was saved with it")]
     if len(names) != 2:
         return []
-    references = [at for at, text in enumerate(texts) if _is_reference(text)]
-    if len(references) != 1:
-        return [Decision("positive", names[1], "default")]
-    (reference,) = references
-    evidence = f"{quoted(texts[reference])} is named like a control"
-    return [Decision.inferred("positive", names[1 - reference], evidence)]
+    words = list(map(_words, texts))
+    lacking = [at for at in (0, 1) if _negated(words[at]) == _AFFIRMED.sub("", words[1 - at])]
+    references = [at for at in (0, 1) if _is_reference(words[at])]
+    if len(references) == 1:
+        (other,), how = references, "like a control"
+    elif lacking:
+        (other,), how = lacking, "as the absence of the other class"
+    else:
+        return [Decision("positive", names[_later(texts)], "default")]
+    evidence = f"{quoted(texts[other])} is named {how}"
+    return [Decision.inferred("positive", names[1 - other], evidence)]
 
 
-def _is_reference(name: str) -> bool:
-    """Such as "healthy", "ER-" or "non-responder", but not "not healthy"."""
-    words = words_of(CAMEL_HUMP.sub(" ", name))
-    if _REFERENCE.fullmatch(words.partition(" ")[0]) and not words.startswith("no "):
-        return True
-    if negation := _NEGATION.match(words):
-        return not _REFERENCE.fullmatch(words[negation.end() :])
-    return bool(_REFERENCE.fullmatch(words)) or name.rstrip().endswith(("-", "−"))
+def _words(name: str) -> str:
+    """With a closing sign spelled out, as in "ER+" and "ER-"."""
+    name = re.sub(r"[-−]\s*$", " negative", re.sub(r"\+\s*$", " positive", name))
+    return words_of(CAMEL_HUMP.sub(" ", name))
+
+
+def _negated(words: str) -> str | None:
+    """What a name denies: "responder" for "non responder", and "er" for "er negative"."""
+    found = _NEGATED.fullmatch(words)
+    return None if found is None else found[1] or found[2]
+
+
+def _is_reference(words: str) -> bool:
+    """Such as "healthy", but not "not healthy"."""
+    return bool(_REFERENCE.fullmatch(words)) and not _REFERENCE.fullmatch(_negated(words) or "")
+
+
+def _later(texts: list[str]) -> int:
+    """The second of two sorted classes. Numbers go by size, also where a file made them text."""
+    numbers = pd.to_numeric(np.array(texts, dtype=object), errors="coerce")
+    return 0 if numbers[0] > numbers[1] else 1

@@ -31,6 +31,10 @@ def _are_texts(value: Any) -> bool:
     return isinstance(value, list) and all(map(_is_text, value))
 
 
+def _are_different_texts(value: Any) -> bool:
+    return _are_texts(value) and 0 < len(value) == len(set(value))
+
+
 def _is_number(value: Any) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
@@ -76,9 +80,9 @@ def _count(name: str, least: int) -> Topic:
 # In the order of plan.toml, under its headings.
 SECTIONS = {
     "The files": [
-        Topic("data", "a list of one or more paths", lambda v: _are_texts(v) and bool(v)),
+        Topic("data", "a list of one or more different paths", _are_different_texts),
         _word("example", *EXAMPLES),
-        _text("samples", "a path", "samples"),
+        Topic("samples", "a path", lambda value: _is_text(value) and bool(value), "samples"),
         _word("features_in", "rows", "columns", read_as="features_in"),
         _switch("header"),
         _text("worksheet", "a name", "worksheet"),
@@ -91,7 +95,7 @@ SECTIONS = {
     "The study": [
         _text("label", "a column's name", "label"),
         _switch("exact_labels"),
-        _names("classes", "classes", "classes"),
+        Topic("classes", "a list of classes", lambda v: _are_texts(v) and bool(v), "classes"),
         _names("controls", "labels"),
         _text("groups", "a column's name, or none", "group"),
         Topic(

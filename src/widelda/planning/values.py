@@ -28,6 +28,13 @@ def decide_values(study: Study, options: Options) -> tuple[dict[str, ValueKind],
         else:
             kinds[assay] = _as_stated(parts[assay], stated, assay)
             decisions[assay] = Decision.stated("values", stated)
+            is_plain_log = stated in LOG_BASES and not kinds[assay].is_sequenced
+            if is_plain_log and options.get("normalize") == "total":
+                raise ValueError(
+                    f"{option('normalize', 'total')} is for amounts, and "
+                    f"{option('values', stated)} says that these are logarithms. Undo the "
+                    "logarithm, or do not normalise."
+                )
     return kinds, joined(decisions)
 
 

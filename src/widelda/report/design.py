@@ -57,9 +57,12 @@ def design_notes(plan: StudyPlan, *, with_tests: bool) -> list[Note]:
     notes = [*_about_controls(plan), *_about_batches(plan), *about_subjects(plan, with_tests)]
     if plan.thinned is not None:
         users = "the error and the tests use" if with_tests else "the errors are measured on"
+        reason = "As was asked,"
+        if plan["depth"].evidence:
+            reason = "Sequencing depth may go with the class, so"
         text = (
-            f"Sequencing depth may go with the class, so {users} counts that were thinned at "
-            "random until every class has the same depths."
+            f"{reason} {users} counts that were thinned at random until every class has the same "
+            "depths."
         )
         notes.append(Note(text))
     if plan.study.confounders is not None:
@@ -115,7 +118,9 @@ def _about_batches(plan: StudyPlan) -> list[Note]:
 def _about_confounders(plan: StudyPlan, with_tests: bool) -> str:
     assert plan.study.confounders is not None
     names = plan.study.confounders.names
-    start = "The detection limit goes with the class. " if DETECTION_LIMIT in names[-1] else ""
+    start = ""
+    if DETECTION_LIMIT in names[-1] and plan["depth"].evidence:
+        start = "The detection limit may go with the class. "
     if plan.confounded_with is not None:
         return f"{start}No adjustment for {joined_by_and(names)} was possible."
     how = "samples are weighted so that the classes are alike in that"

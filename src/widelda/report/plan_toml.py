@@ -1,13 +1,14 @@
 """Write a plan as plan.toml. `planning/plan_file.py` reads it."""
 
 import os
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import tomlkit
-from tomlkit.items import Comment, Table
 
+from widelda.io.origin import located
 from widelda.planning.plan import StudyPlan
 from widelda.planning.plan_file import PLAN_VERSION, fingerprint
 from widelda.planning.topics import SECTIONS
@@ -16,23 +17,30 @@ from widelda.storage.writing import printable
 
 _OPENING = (
     "# A widelda plan. To repeat the run: widelda analyze plan.toml",
-    "# Change a value to state it. What stays inferred or default is decided again in each run.",
+    "# To state a value, change it or delete its remark. The others are decided again in each run.",
 )
 _WITHOUT_FILES = '# The data was given in Python. To run this plan, add a line data = ["table.csv"]'
 _ABOUT_RECORD = "# widelda's own record, by which it notices edited values and changed files"
-_OWN_COMMENTS = "# inferred: ", "# default", "# stated; inferred", "# Not stated: "
+_NOT_STATED = "# Not stated: "
+_OWN_REMARKS = "# inferred: ", "# default", "# stated; inferred"
+_TEXT_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\])*"|'[^']*'|(#.*)""")
 
 
 def plan_toml(plan: StudyPlan, folder: Path) -> str:
     """The text of a plan.toml in this folder. It keeps the user's comments in an earlier one."""
-    folder, comments = folder.resolve(), _users_comments(plan.file_text or "")
+    remarks = {
+        topic: f"# {_on_one_line(source)}"
+        for topic, decision in plan.decisions.items()
+        if (source := source_in_words(decision)) != "stated"
+    }
+    folder, comments = folder.resolve(), _users_comments(plan.file_text or "", remarks)
     values = {topic: decision.value for topic, decision in plan.decisions.items()}
     digests = {}
     if (origin := plan.request.origin) is not None:
         values["data"] = [_relative(origin.folder / path, folder) for path in values["data"]]
         if "samples" in values:
             values["samples"] = _relative(origin.folder / values["samples"], folder)
-        digests = {_relative(path, folder): each for path, each in origin.digests().items()}
+        digests = {_relative(path, folder): each for path, each in origin.digests.items()}
 
     lines = [*_OPENING, *comments.pop("version", ()), f"version = {PLAN_VERSION}"]
     for heading, topics in SECTIONS.items():
@@ -40,12 +48,11 @@ def plan_toml(plan: StudyPlan, folder: Path) -> str:
         if topics[0].name == "data" and not values.keys() & {"data", "example"}:
             lines.append(_WITHOUT_FILES)
         for name in (topic.name for topic in topics if topic.name in values):
-            source = source_in_words(plan[name])
-            remark = "" if source == "stated" else f"  # {_on_one_line(source)}"
+            remark = f"  {remarks[name]}" if name in remarks else ""
             lines += [*comments.pop(name, ()), f"{name} = {_as_toml(values[name])}{remark}"]
         unused = [topic.name for topic in topics if topic.name not in {*values, "data", "example"}]
         if unused:
-            lines.append(f"# Not stated: {', '.join(unused)}")
+            lines.append(_NOT_STATED + ", ".join(unused))
     unstated = {
         t: fingerprint(values[t]) for t, d in plan.decisions.items() if d.source != "stated"
     }
@@ -68,25 +75,34 @@ def _on_one_line(text: str) -> str:
 
 
 def _relative(path: Path, folder: Path) -> str:
-    path = path.parent.resolve() / path.name
+    path = located(path)
     if path.drive != folder.drive:  # on Windows, no relative path leads to another drive
         return path.as_posix()
     return Path(os.path.relpath(path, folder)).as_posix()
 
 
-def _users_comments(text: str) -> dict[str, list[str]]:
-    """By the key that each stands above or beside."""
+def _users_comments(text: str, remarks: dict[str, str]) -> dict[str, list[str]]:
+    """By the key that each stands above, beside or within. `remarks` are widelda's, by key."""
     own = {*_OPENING, _WITHOUT_FILES, _ABOUT_RECORD, *(f"# {heading}" for heading in SECTIONS)}
     comments: dict[str, list[str]] = defaultdict(list)
     waiting: list[str] = []
     for key, item in tomlkit.parse(text).body:
-        inner = [each for _, each in item.value.body] if isinstance(item, Table) else []
-        for each in item, *inner:
-            comment = each.trivia.comment if key is not None or isinstance(each, Comment) else ""
-            if comment and comment not in own and not comment.startswith(_OWN_COMMENTS):
-                waiting.append(comment.rstrip())
+        found = [each.rstrip() for each in _TEXT_OR_COMMENT.findall(item.as_string()) if each]
+        waiting += [each for each in found if each not in own and not each.startswith(_NOT_STATED)]
         if key is not None:
-            comments[key.key] += waiting
+            beside = _without_remark(item.trivia.comment.rstrip(), remarks.get(key.key))
+            comments[key.key] += [*waiting, *beside]
             waiting = []
     comments[""] += waiting
     return comments
+
+
+def _without_remark(comment: str, remark: str | None) -> list[str]:
+    """What the user wrote beside a value, perhaps after widelda's own remark."""
+    if not comment.startswith(_OWN_REMARKS):
+        return [comment] if comment else []
+    if remark is not None and comment.startswith(remark):
+        note = comment.removeprefix(remark).lstrip(" #,;")
+    else:
+        note = comment.partition(" # ")[2]
+    return [f"# {note}"] if note else []

@@ -1,5 +1,6 @@
 """The command and the Python call that repeat a run. Both pass just what was stated."""
 
+import os
 import shlex
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from widelda.planning.decision import GIVEN, Options
 from widelda.planning.plan import StudyPlan
 from widelda.planning.topics import TOPICS
 from widelda.storage.own_files import PLAN
+from widelda.workflows.requests import without_files
 
 
 def command(plan: StudyPlan, start: Sequence[str], others: Sequence[str] = ()) -> str:
@@ -25,10 +27,11 @@ def command(plan: StudyPlan, start: Sequence[str], others: Sequence[str] = ()) -
 def python_call(plan: StudyPlan) -> str:
     """Data and columns that were given as arrays appear under their arguments' names."""
     options, origin = _with_seed(plan), plan.request.origin
-    if plan.file_path is not None or "example" in options or len(options.get("data", ())) > 1:
-        return f"widelda.analyze({PLAN!r})"
     data = "data" if plan.request.is_dataset else "X"
-    if origin is not None:
+    if "example" in options or len(options.get("data", ())) > 1:  # no call of `read` gives these
+        data = repr(PLAN if plan.file_path is None else os.path.relpath(plan.file_path))
+        options = without_files(options)
+    elif origin is not None:
         keywords = [f"{name}={value!r}" for name, value in origin.keywords.items()]
         data = f"widelda.read({', '.join([*map(repr, origin.paths), *keywords])})"
         is_read = {n: origin.keywords.get(TOPICS[n].read_as or "") for n in options}

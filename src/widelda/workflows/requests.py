@@ -14,7 +14,7 @@ import pandas as pd
 from widelda.io.dataset import Dataset
 from widelda.io.examples import example
 from widelda.io.in_memory import as_dataset
-from widelda.io.origin import Origin
+from widelda.io.origin import Origin, as_path
 from widelda.messages import listed, option
 from widelda.planning.decision import GIVEN, NONE, Options
 from widelda.planning.plan import PlanRequest, StudyPlan
@@ -50,7 +50,7 @@ def request_of(
         return PlanRequest(dataset, options, is_dataset=False)
     request = replace(earlier, dataset=dataset, options=earlier.options | options)
     if names:  # the files no longer give this dataset
-        return replace(request, options=_without_files(request.options), origin=None)
+        return replace(request, options=without_files(request.options), origin=None)
     return request
 
 
@@ -77,7 +77,7 @@ def read_request(options: Options, model: Any = None) -> PlanRequest:
 @contextmanager
 def options_of_file(path: Any, overrides: Options) -> Iterator[PlanFile]:
     """The plan at this path. An error within the block gets the line that it is about."""
-    file = PlanFile.read(Path(path).expanduser())
+    file = PlanFile.read(as_path(path))
     try:
         yield file
     except ValueError as error:
@@ -87,10 +87,10 @@ def options_of_file(path: Any, overrides: Options) -> Iterator[PlanFile]:
 def compared_with_file(plan: StudyPlan, file: PlanFile) -> StudyPlan:
     """The plan with its file, and with notices of what has changed since that was written."""
     notices = []
-    if file.changed_files:
+    if changed := file.changed_files(plan.request.origin):
         notices.append(
             f"The data has changed since {file.path.name} was written: "
-            f"{listed(file.changed_files)}. The results may differ from those that came with it."
+            f"{listed(changed)}. The results may differ from those that came with it."
         )
     for topic, value in file.unstated.items():
         decision = plan.decisions.get(topic)
@@ -129,7 +129,7 @@ def _options_of(origin: Origin | None) -> Options:
     return {"data": origin.paths} | {topics[key]: value for key, value in origin.keywords.items()}
 
 
-def _without_files(options: Options) -> Options:
+def without_files(options: Options) -> Options:
     roles = "label", "groups", "batches", "covariates"
     return {
         name: value
