@@ -20,15 +20,13 @@ from widelda.inference.study_units import units_of
 from widelda.inference.units import Units
 from widelda.study.study import Study
 
-N_SHUFFLES = 999
+N_SHUFFLES = 999  # a p-value of 0.05 then has a standard error of 0.007
 # Times the mean eigenvalue. Weak ridges find a signal that lies under strong correlated variation,
 # as in spectra, and strong ridges find one in independent noise.
 _RIDGES = np.array([1e-3, 0.03, 1.0, 30.0])
 _SHUFFLES_FOR_FEATURES = 200  # pooled over thousands of features, they resolve tiny p-values
-# Features. With fewer, a real difference in one of them would inflate a unit's spread, and scaling
-# by that spread would hide it.
-_FEWEST_FOR_SPREAD = 20
-_FEWEST_PAIRED, _MOST_PAIRED = 5, 200  # units of a class, from which to estimate its spread
+_FEWEST_PAIRED = 5  # units of a class: the estimate of its spread needs four, and one is to spare
+_MOST_PAIRED = 200  # units of a class; their 19,900 pairs are enough
 _MOST_FOR_SPREAD = 2000  # features; they give a unit's spread to 3%
 
 
@@ -65,19 +63,16 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
     is_wide, precisions = X.shape[1] > len(units.codes), _precisions(X, units)
     # A shuffle that resembles the true labels keeps part of a real effect. So the features' null
     # distribution comes from the shuffles that are least like them.
-    likeness = classes.between_squares(units.class_contrasts).sum(axis=1).round(4)
-    unlike = np.argsort(likeness, kind="stable")[:_SHUFFLES_FOR_FEATURES]
+    resemblance = classes.between_squares(units.class_contrasts).sum(axis=1).round(4)
+    unlike = np.argsort(resemblance, kind="stable")[:_SHUFFLES_FOR_FEATURES]
 
     signs = rng.choice(np.array([-1, 1], np.float32), (N_SHUFFLES, len(units.codes)))
 
     def summarise(block: np.ndarray, _: slice) -> tuple:
-        raw = units.rows(block - block[0])
-        values = scaled = _standardised(raw, units, precisions)
-        if X.shape[1] < _FEWEST_FOR_SPREAD:
-            values = _standardised(raw, units, None)
+        values = _standardised(units.rows(block - block[0]), units, precisions)
         largest, own, tail = classes.feature_statistics(values, unlike)
         flipped = classes.largest_when_flipped(values, signs)
-        return scaled @ scaled.T if is_wide else [scaled], [largest], [flipped], [own], tail
+        return values @ values.T if is_wide else [values], [largest], [flipped], [own], tail
 
     found, largest, flipped, by_feature, tail = X.over_columns(summarise, rounds=True)
     if is_wide:
@@ -93,13 +88,14 @@ def permutation_test(study: Study, rng: np.random.Generator) -> PermutationTest:
     # Rounded, so that equal statistics tie whatever order their sums were taken in.
     statistics = dense.round(4), (largest_f / (largest_f + len(units.codes))).round(4)
     ranks = [rankdata(-statistic, method="max") for statistic in statistics]
+    # The true labels take the worse of their ranks among the shuffles and in the wild bootstrap.
     ranks[1][0] = max(ranks[1][0], 1 + np.count_nonzero(np.max(flipped, axis=0) >= largest_f[0]))
     smaller = np.minimum(*ranks)
     return PermutationTest(
         float(np.mean(smaller <= smaller[0])),
         dense,
         largest_f,
-        float(np.mean(likeness >= likeness[0] - 1e-3)),
+        float(np.mean(resemblance >= resemblance[0] - 1e-3)),
         tail_shares(np.concatenate(by_feature), tail) if rows is None else None,
     )
 
@@ -143,8 +139,8 @@ def _ridge_agreement(
 ) -> np.ndarray:
     """Σ_k y_k'(H − diag H)y_k / n_k for the ridge hat matrix H at which it stands out most.
 
-    Adjusting for covariates leaves holes in H, which are filled at its mean eigenvalue; otherwise
-    a shuffle would score by how far it happens to avoid the covariates.
+    After the adjustment, H is zero along the covariates. Labels that go with a covariate would
+    score low for that alone, so those directions are given H's mean eigenvalue.
     """
     if not eigenvalues.any():
         return np.zeros(len(classes.shuffles))

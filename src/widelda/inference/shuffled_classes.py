@@ -8,11 +8,13 @@ from scipy import sparse
 from widelda.inference.null_tail import tail_counts
 
 _BATCH_VALUES = 2**20  # class sums at a time, which then stay in the processor's cache
-_NEARLY_EQUAL = 1.2  # up to this ratio of class sizes, unequal spread does not mislead an F test
+# Up to this ratio of class sizes the plain F is used. It is quicker, and unequal spreads mislead it
+# least where the classes are of equal size.
+_NEARLY_EQUAL = 1.2
 # Of the pooled variance. Without this floor, a tiny class whose values agree by chance would have
-# the largest F.
+# the largest F. In tests/evaluation/test_safeguards.py, a class of two is often missed without it,
+# and a class that really varies less is often missed at twice this floor.
 _LEAST_SPREAD = 0.25
-_MOST_FLIPPED = 6  # classes; among more, no one class's spread dominates an F statistic
 
 
 class ShuffledClasses:
@@ -80,7 +82,7 @@ class ShuffledClasses:
         """
         counts, codes, n = self.counts, self.shuffles[0], len(values)
         largest = np.zeros(len(signs), np.float32)
-        if not self.is_uneven or len(counts) > _MOST_FLIPPED:
+        if not self.is_uneven:
             return largest
         weights = (1 - counts / n) / np.maximum(counts - 1, 1)
         pooling = (len(counts) - 1) / max(n - len(counts), 1)
