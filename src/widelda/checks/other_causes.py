@@ -7,6 +7,7 @@ import pandas as pd
 
 from widelda.evaluation.notes import Note
 from widelda.inference.association import association
+from widelda.inference.levels import CAUTION_LEVEL
 from widelda.inference.study_units import units_of
 from widelda.inference.units import Units
 from widelda.messages import option, quoted
@@ -16,12 +17,12 @@ from widelda.study.confounders import covariate_terms
 
 _MOST_CODES = 8  # numbers with so few values may well be codes for categories
 _N_COMPONENTS = 10  # a cause that matters is among the leading ones
-_LEVEL = 0.01  # for each of a column's two links, with the label and with the values
-_DRIFT_LEVEL = 0.001  # lower, since every study is tested for it
+_DRIFT_LEVEL = 0.001  # below that of a column, which must pass two tests where a drift has one
 
 
 def about_other_causes(plan: StudyPlan) -> list[Note]:
-    # Sets that only likeness shows are no units here: an unnamed cause may make them alike.
+    # Only named subjects count as units here. Samples that were grouped for being alike may be
+    # alike because of the very column that is being tested.
     units = units_of(replace(plan.study, groups=plan.subjects.named))
     notes = []
     for name, values in unused_columns(plan.dataset).items():
@@ -46,12 +47,12 @@ def _about_column(plan: StudyPlan, units: Units, name: str, values: np.ndarray) 
     is_category = not is_number or n_levels <= _MOST_CODES
     terms = covariate_terms(as_categories(values) if is_category else values)
     with_label = association(units, units.indicators[:, 1:], units.rows(terms))
-    if with_label >= _LEVEL:
+    if with_label >= CAUTION_LEVEL:
         return []
     with_values = _with_values(plan, units, terms)
-    is_within_classes = with_values is None or with_values < _LEVEL
+    is_within_classes = with_values is None or with_values < CAUTION_LEVEL
     # Where the classes differ, whatever goes closely with them goes with the values too.
-    if not is_within_classes and with_label >= _LEVEL**2:
+    if not is_within_classes and with_label >= CAUTION_LEVEL**2:
         return []
     is_batch = plan.dataset.batches is None and is_category and n_levels > 2
     text = f"{quoted(name)} goes with both the label and the data."

@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from widelda.evaluation.held_out import Estimate, HeldOut
 from widelda.evaluation.roc import auc_influence
 from widelda.inference.intervals import effective_size
+from widelda.inference.levels import LEVEL
 
 # Both are set by benchmarks/comparison.py. An AUC is less noisy than an error, so more of what
 # it misses comes from the luck of training, above all in rules that select features.
@@ -58,6 +59,6 @@ def _estimate(difference: float, standard_error: float, held_out: HeldOut) -> Es
     weights = held_out.sample_weights()
     by_subject = weights if held_out.groups is None else np.bincount(held_out.groups, weights)
     degrees_of_freedom = max(1 / (by_subject @ by_subject) - 1, 1)
-    half = float(stdtrit(degrees_of_freedom, 0.975) * standard_error)
+    half = float(stdtrit(degrees_of_freedom, 1 - LEVEL / 2) * standard_error)
     half = 2.0 if np.isnan(half) else half  # a class of one subject allows any difference
     return Estimate(difference, (max(difference - half, -1.0), min(difference + half, 1.0)))

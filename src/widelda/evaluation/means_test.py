@@ -4,18 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 
-from widelda.inference.permutation import PermutationTest, permutation_test
+from widelda.inference.permutation import N_SHUFFLES, PermutationTest, permutation_test
 from widelda.planning.plan import StudyPlan
 from widelda.planning.thinning import thinned_values
 from widelda.preprocessing.choice import preprocessed
 
-_CLOSE_CALL = 0.001, 0.3  # p-values that another thinning could carry across 0.05
+# A p-value is tested again unless it is the least that the shuffles allow, or is above this. In
+# simulated counts, the median overturned 27 of 275 verdicts up to here, and 1 of 174 beyond.
+_CLOSE_CALL = 0.3
 _FURTHER_THINNINGS = 2  # the fewest that give a median
 
 
 def means_test(plan: StudyPlan, rng: np.random.Generator) -> PermutationTest:
     tests = [permutation_test(plan.prepared.study, rng)]
-    if plan.thinned is not None and _CLOSE_CALL[0] < tests[0].p_value <= _CLOSE_CALL[1]:
+    if plan.thinned is not None and 1 / (N_SHUFFLES + 1) < tests[0].p_value <= _CLOSE_CALL:
         for seed in rng.integers(2**31, size=_FURTHER_THINNINGS).tolist():
             thinned = thinned_values(plan.study, plan.thinned_assays, seed)
             assert thinned is not None

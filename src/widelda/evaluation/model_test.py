@@ -7,13 +7,16 @@ from scipy.stats import gmean, rankdata
 
 from widelda.evaluation.cross_fitting import CrossFitting
 from widelda.evaluation.held_out import HeldOut
+from widelda.inference.levels import LEVEL
 from widelda.inference.permutation import N_SHUFFLES
 from widelda.inference.study_units import units_of
 from widelda.study.folds import Folds
 from widelda.study.study import Study, recoded
 
-_MOST_REFITS = 39  # each costs a cross-validation; these reach p = 0.025
-_ENOUGH_AS_GOOD = 2  # shuffles that do as well as the truth: p can then no longer reach 0.05
+# Each refit costs a cross-validation. So they stop once two shuffles do as well as the true labels,
+# and are the fewest (39) at which one such shuffle still gives a finding.
+_ENOUGH_AS_GOOD = 2
+_MOST_REFITS = round(_ENOUGH_AS_GOOD / LEVEL) - 1
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import bdtrc
 
+from widelda.inference.levels import CAUTION_LEVEL
+
 UNUSUAL = 0.05  # a typicality below this
 # A small training set knows its own 5% point only roughly, so twice that share is still no shift.
 _LIKELY_SHARE = 0.1
-_LEVEL = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,4 +34,6 @@ class Shift:
     def is_clear(self) -> bool:
         """Whether more samples are unusual than chance explains."""
         n_unusual = int((self.known < UNUSUAL).sum())
-        return n_unusual > 0 and bool(bdtrc(n_unusual - 1, len(self.known), _LIKELY_SHARE) < _LEVEL)
+        if not n_unusual:
+            return False
+        return bool(bdtrc(n_unusual - 1, len(self.known), _LIKELY_SHARE) < CAUTION_LEVEL)

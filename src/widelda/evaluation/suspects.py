@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import stdtr
 from scipy.stats import false_discovery_control, median_abs_deviation
 
+from widelda.inference.levels import LEVEL
+
 SUSPECT_ODDS = 9  # of one other class against the sample's label, when it is held out
-_DISCOVERY_RATE = 0.05
 _EXCESS = 2  # times the number that chance gives, so most of those named are there for a reason
 _MAD_EFFICIENCY = 0.37  # a median absolute deviation is as precise as this share of the samples
 
@@ -53,4 +54,4 @@ def _is_outlying(probabilities: np.ndarray, labels: np.ndarray) -> np.ndarray:
         own = margins[members]
         spread = max(median_abs_deviation(own, scale="normal"), 1e-12)
         p_values[members] = stdtr(_MAD_EFFICIENCY * len(own), (own - np.median(own)) / spread)
-    return false_discovery_control(p_values) <= _DISCOVERY_RATE
+    return false_discovery_control(p_values) <= LEVEL

@@ -5,8 +5,10 @@ import numpy as np
 Z_95 = 1.959963984540054  # the normal quantile for 95%
 # Folds share training samples, so their mistakes are not independent, and the final model is
 # not quite any fold's model. Wilson's interval is stretched by this much to cover both.
-FOLD_STRETCH = 1.3  # set by benchmarks/interval_coverage.py
-_PRIOR_GROUPS = 5  # the weight, in groups, of the prior that a group's samples all err together
+FOLD_STRETCH = 1.3  # benchmarks/interval_coverage.py measures the coverage
+# The weight, in groups, of the prior that a group's samples all err together. In the study of
+# tests/evaluation/test_safeguards.py, coverage is 72% without it, and 99% for any from 2 to 20.
+_PRIOR_GROUPS = 5
 
 
 def wilson(rate: float, n: float) -> tuple[float, float]:

@@ -7,7 +7,8 @@ from widelda.inference.association import goes_with_class
 from widelda.inference.units import Units
 from widelda.study.study import Study, recoded
 
-_SAME_DEPTH = 1e-3  # in logarithms: totals that agree so closely differ only by rounding
+# In logarithms. Counting noise goes with the root of the depth, so this changes it by 0.05%.
+_SAME_DEPTH = 1e-3
 
 
 def units_of(study: Study) -> Units:
@@ -25,6 +26,8 @@ def units_of(study: Study) -> Units:
     rows = _comparable_rows(unit, codes[first])
     shares = 1 / np.bincount(unit[rows])[unit[rows]]
     averaging = sparse.csr_array((shares, (unit[rows], rows)), shape=(len(first), n))
+    # A subject with several classes is a stratum of its own. The others are shuffled within their
+    # batch or, if they span batches, among themselves. Negative codes keep these kinds apart.
     batches = np.where(_varies_within(groups, batches), -1, batches)
     strata = np.where(_varies_within(groups, codes), -2 - groups, batches)[first]
     return Units(codes[first], recoded(strata), averaging @ columns, unit, averaging)

@@ -11,7 +11,9 @@ from scipy.special import fdtrc
 from widelda.core.blocks import Blocks, as_blocks
 from widelda.core.moments import VARIANCE_FLOOR, reciprocal
 
-_LARGEST_STRATUM = 16  # smaller ones would follow a covariate more closely, but cost power
+# Units. On the curved covariate of tests/evaluation/test_safeguards.py, strata of up to 8, 16, 32
+# and 64 gave 4%, 4%, 14% and 28% false findings.
+_LARGEST_STRATUM = 16
 _ROUNDING = 1e-7  # a column that an adjustment shrinks below this share was explained in full
 _SPARSE_ROUNDING = 1e-11  # the same for sums of squares that were never centred
 _MOST_SPARSE_STRATA = 500  # each takes a dense row of sums
@@ -188,8 +190,9 @@ class Units:
             raw += own
         between = _squares(fitted[len(fitted) - n_contrasts :])
         total = between + np.sum(squares, axis=0)
-        varies = total > _SPARSE_ROUNDING * raw
-        return total * varies, between * varies, np.array(squares) * varies
+        by_class, is_constant = np.array(squares), total <= _SPARSE_ROUNDING * raw
+        total[is_constant] = between[is_constant] = by_class[:, is_constant] = 0
+        return total, between, by_class
 
     def _studentised_p_values(
         self, total: np.ndarray, between: np.ndarray, squares: np.ndarray

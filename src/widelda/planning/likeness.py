@@ -22,8 +22,9 @@ _MOSTLY_CONSTANT = 0.8
 _FLATTENED = 0.1
 _CUTS = 0.15, 0.3, 0.5, 0.67, 0.75  # shares of the merges; the last leaves sets of four on average
 
-# A set is closer within than this many robust standard deviations of all pairs, and its likeness
-# to its nearest neighbours is below this share of that. benchmarks/studies.py measures the effect.
+# Each is two limits. A set's members must be more alike than the first, in robust standard
+# deviations of all pairs. Their likeness to the nearest other samples, as a share of their own,
+# must be below the second. benchmarks/studies.py counts the false findings that remain.
 _NEAR_COPIES, _CLEAR, _LOOSE = (10, 0.4), (4, 0.5), (2.5, 0.75)
 # A long study is searched in full from these shares of samples in clear sets, or with near copies.
 # Independent cells, digits and speech reach 6%, and so few copies move an error by under a point.

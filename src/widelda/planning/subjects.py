@@ -27,7 +27,8 @@ _SUBJECT = re.compile(
     r" ?(id|no|nr|num|number|name|code)?|(case|sample|specimen) ?id|pid|id"
 )
 # A column that is not named like a subject must have at least this many sets, of at most this mean
-# size. Fewer and larger sets are more likely subtypes, and could not give p below 0.05 if grouped.
+# size. Larger sets are more likely subtypes. Four against four are the fewest equal classes whose
+# shuffles can reach p < 0.05.
 _FEWEST_SUBJECTS, _SAMPLES_A_SUBJECT = 8, 12
 _CLEAR_Z = 3.0  # p is about 0.001, so that a sheet of fifty idle columns seldom gives subjects
 

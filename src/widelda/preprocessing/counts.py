@@ -8,7 +8,9 @@ from widelda.study.study import Study
 
 FEWEST_PARTS = 20  # a handful of whole-number columns are not parts of one total
 _WHOLE_SHARE = 0.3  # estimated counts stay whole for genes that share no reads with others
-_LEAST_DISPERSION = 0.6  # variance over mean: counts have 1 or more, and this allows for chance
+# Variance over mean, which is at least 1 for counts. With twelve samples, Poisson counts fall below
+# this in 0.4% of studies: the median of ten values of χ²/11.
+_LEAST_DISPERSION = 0.6
 _POISSON_DISPERSION = 4  # up to here, counting explains much of the scatter
 _FEW_READS = 10  # rounded intensities seldom come so low, and counts nearly always do
 
@@ -24,6 +26,7 @@ def are_counts(study: Study) -> bool:
         return False
     fractions = positive[positive <= np.median(positive)] % 1
     whole = np.mean(fractions == 0)
+    # Many halves are a sign of medians, or of a scale with half steps.
     if whole < _WHOLE_SHARE or np.mean(fractions == 0.5) > whole / 3:
         return False
     dispersion = _dispersion_of_faint_features(sample)
@@ -55,6 +58,7 @@ def has_ceiling(X: Blocks, sample: np.ndarray) -> bool:
     top = tops.max()
     crowd = at_top[tops == top].sum()
     runners_up = below_top[tops == top].sum() + at_top[tops == top - 1].sum()
+    # Counts thin out towards their highest value, and seldom tie there if it is large.
     is_crowded = crowd > 10 and (crowd > runners_up / 2 or top > 50)
     return bool(top in (1, 2) or is_crowded or (top < 256 and _fills_its_range(sample, top)))
 

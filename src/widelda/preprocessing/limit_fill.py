@@ -10,6 +10,7 @@ from scipy.stats import rankdata, trim_mean
 from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.core.low_rank import LowRank, present_moments
 from widelda.core.moments import reciprocal
+from widelda.inference.levels import LEVEL
 from widelda.messages import counted
 from widelda.preprocessing.step import Step
 from widelda.study.study import Study
@@ -84,7 +85,7 @@ def _in_faint_features(gaps: np.ndarray, levels: np.ndarray, n: int) -> np.ndarr
     if correlation * np.sqrt(seen.sum()) > -_CLEAR:
         return None
     random_gaps = trim_mean(gaps[seen & (levels >= np.median(levels[seen]))], 0.1)
-    return (random_gaps < 0.5) | (bdtrc(gaps - 1, n, random_gaps / n) < 0.05)
+    return (random_gaps < 0.5) | (bdtrc(gaps - 1, n, random_gaps / n) < LEVEL)
 
 
 def _where_low_is_expected(study: Study) -> bool:

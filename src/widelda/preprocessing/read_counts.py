@@ -11,7 +11,7 @@ import numpy as np
 from widelda.core.blocks import Blocks, evenly_spaced
 from widelda.preprocessing.step import Step
 
-_N_LEVELS = 8  # so many values fall on a lattice by chance in about one sample in a hundred
+_N_LEVELS = 8  # so many randomly spaced values fit a lattice in about one sample in eleven
 TOLERANCE = 0.2  # of a read: room for values that were rounded when they were saved
 _MOST_COLUMNS = 5000  # they hold each of the lowest counts many times over
 _DIVISORS = np.arange(1, 5)  # the closest two values are seldom more than four reads apart

@@ -17,7 +17,7 @@ from scipy.stats import rankdata
 from widelda.core.labels import Labels
 from widelda.core.logistic import LogisticFit, fit_logistic
 
-_SAMPLES_A_TERM = 25  # a curved effect of a covariate is allowed for, as far as samples permit
+_SAMPLES_A_TERM = 25  # a covariate gets one term for so many samples: a line, then up to two bends
 _ABSENT = 0.005  # of a class's share: where it is less likely than this, it counts as absent
 _WEAK_PENALTY = 0.01  # it only keeps the fit finite where classes do not overlap
 
@@ -92,7 +92,8 @@ class Confounders:
             if fit is not None:
                 fitted = fit.probabilities(columns, labels.n_classes)
                 is_own = labels.codes[:, None] == np.arange(labels.n_classes)
-                chances = fitted * (chances > 0) * ((fitted > _ABSENT * labels.shares) | is_own)
+                is_likely = (fitted > _ABSENT * labels.shares) | is_own
+                chances = np.where((chances > 0) & is_likely, fitted, 0)
             yield Overlap(labels, chances / chances.sum(axis=1, keepdims=True).clip(1e-300))
 
     def _batch_counts(self, labels: Labels) -> np.ndarray:
@@ -134,7 +135,7 @@ class Overlap:
         """The overlap weights, times the samples' own."""
         occurs, codes = self.propensities > 0, self.labels.codes
         inverse = np.divide(1, self.propensities, out=np.zeros(occurs.shape), where=occurs)
-        own = inverse[np.arange(len(codes)), codes] * (occurs.sum(axis=1) > 1)
+        own = np.where(occurs.sum(axis=1) > 1, inverse[np.arange(len(codes)), codes], 0)
         return self.labels.weights * own / inverse.sum(axis=1).clip(1)
 
     def balanced(self) -> Labels:

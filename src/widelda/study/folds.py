@@ -239,6 +239,6 @@ def _equalise(
     if (codes[first][units] != codes).any():
         return
     for code in range(codes.max() + 1):
-        members = training[:, first] * (codes[first] == code)
+        members = np.where(codes[first] == code, training[:, first], 0)
         for fold in np.flatnonzero(members.sum(axis=1) > members.sum(axis=1).min()):
             training[fold, units == rng.choice(np.flatnonzero(members[fold]))] = 0
