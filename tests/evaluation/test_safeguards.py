@@ -68,6 +68,15 @@ def test_a_small_class_that_varies_more_in_a_few_features_has_no_other_mean():
     assert rejections(study, 150) <= 25
 
 
+def test_that_holds_among_classes_of_equal_size_too():
+    def study(rng):
+        X, y = normal_classes(rng, [8] * 7, 200)
+        X[y == 0, :10] *= 4
+        return X, y
+
+    assert rejections(study, 150) <= 16
+
+
 def test_a_small_class_that_varies_less_is_found():
     """The largest F is studentised by each class's own spread."""
 

@@ -119,10 +119,32 @@ def test_the_command_counts_a_cohorts_samples_of_one_name_once(tmp_path, capsys)
     assert "On 30 samples of 10 subjects" in capsys.readouterr().out
 
 
+def test_one_pair_of_replicates_hardly_changes_a_cohorts_calibration_interval():
+    model = WideLDA().fit(*gaussian_classes(200, 10, shift=2))
+    X, y = gaussian_classes(120, 10, shift=2, seed=1)
+    X[0] += 4 * (X[y != y[0]].mean(axis=0) - X[y == y[0]].mean(axis=0))  # a confident mistake
+    alone = validate(model, X, y, groups="none").slope.interval
+    paired = validate(model, X, y, groups=np.arange(120).clip(max=118)).slope.interval
+    np.testing.assert_allclose(paired, alone, atol=0.02)
+
+
+def test_more_folds_than_subjects_are_refused_aloud_and_the_plan_has_the_true_number():
+    with pytest.warns(UserWarning, match="there are 12 folds, not 30"):
+        made = plan(*gaussian_classes(12, 5), folds=30, repeats=1)
+    assert made["folds"].value == len(made.splits) == 12
+
+
+def test_logarithms_of_shares_are_undone_before_their_totals_are_taken():
+    X, y, _ = designs.counts(np.random.default_rng(0), 1)
+    logs = np.log2(1 + 1e6 * X / X.sum(axis=1, keepdims=True))
+    of_counts, of_logs = (WideLDA(normalize="total").fit(v, y).preprocess(v) for v in (X, logs))
+    np.testing.assert_allclose(of_logs, of_counts, atol=1e-3)
+
+
 def test_a_stated_adjustment_is_not_reported_as_a_finding_about_depth():
-    X, y, _ = designs.counts(np.random.default_rng(0), 0, ratio=1)
-    for depth in "thinning", "covariate":
-        result = analyze(X, y, depth=depth, **QUICK)
+    X, y = np.random.default_rng(0).poisson(np.geomspace(0.2, 200, 200), (40, 200)), [0, 1] * 20
+    for depth, given in ("thinning", X), ("covariate", X / X.sum(axis=1, keepdims=True)):
+        result = analyze(given, y, depth=depth, **QUICK)
         assert result.evaluation.adjustments()
         assert "with the class" not in result.summary()
 

@@ -35,7 +35,8 @@ def about_totals(plan: StudyPlan, error: float | None) -> list[Note]:
     text = f"Sample totals alone predict the label (balanced error {error:.0%})."
     if plan.study.depth_matters or plan.prepared.is_normalised:
         text += " They were taken for depth or loading, and earn no finding."
-        advice = f"If they are biology, use {option('normalize', 'none')}."
+        cure = option("normalize" if plan.prepared.is_normalised else "depth", "none")
+        advice = f"If they are biology, use {cure}."
     else:
         advice = f"If totals reflect only depth or loading, use {option('normalize', 'total')}."
     return [Note(text, is_caution=True, advice=advice)]

@@ -185,7 +185,8 @@ class HeldOut:
             if (differ := (codes := self.labels[rows])[:, None] != codes).any():
                 # By how much each sample favours its own class over the other sample's class.
                 leads = scores[rows, codes][:, None] - scores[rows][:, codes]
-                mistakes.append(np.mean((1 - np.sign(leads + leads.T)[differ]) / 2))
+                orders = np.sign((leads + leads.T).round(12))  # rounding must not break a tie
+                mistakes.append(np.mean((1 - orders[differ]) / 2))
         if len(mistakes) < 2:
             return None
         low, high = error_interval(

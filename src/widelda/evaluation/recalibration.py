@@ -1,7 +1,8 @@
 """The calibration slope and intercept of probabilities on new samples (Cox, 1958).
 
 Both come from a logistic regression of the labels on the model's own log odds. Their intervals
-are Wald's, widened by the sandwich estimate where subjects have several samples.
+are Wald's. Where subjects have several samples, they are widened by the design effect: the ratio of
+the sandwich variances by subject and by sample.
 """
 
 import numpy as np
@@ -53,7 +54,9 @@ def _factor(held_out: HeldOut, loss: ScalingLoss, n_biases: int) -> Estimate:
     row = np.linalg.inv(information)[0]
     variance = row[0]
     if held_out.groups is not None:
-        sums = np.bincount(held_out.groups[held_out.rows], row @ loss.sample_gradients(best)[0])
-        variance = max(variance, sums @ sums)
+        pulls = row @ loss.sample_gradients(best)[0]  # of each sample on the estimate
+        sums = np.bincount(held_out.groups[held_out.rows], pulls)
+        if sums @ sums > pulls @ pulls:
+            variance *= (sums @ sums) / (pulls @ pulls)
     value, half = float(best[0, 0]), float(Z_95 * np.sqrt(variance))
     return Estimate(value, (value - half, value + half))

@@ -3,8 +3,8 @@
 Shuffling the labels leaves the total scatter as it is, so one label-free decomposition serves
 every shuffle. A dense statistic (how well a ridge fit to the other samples agrees with each
 label) and a sparse one (the largest studentised F statistic) are combined by their smaller rank.
-Both are taken on what batches and covariates leave of the values. A small class that varies more
-than the others makes both look extreme among shuffles, so each is also judged by its own spread.
+Both are taken on what batches and covariates leave of the values. A class that varies more than
+the others makes both look extreme among shuffles, so each is also judged by its own spread.
 """
 
 from dataclasses import dataclass
@@ -153,8 +153,7 @@ def _ridge_agreement(
     fit -= (1 / classes.counts)[classes.shuffles] @ leverages
     spread = np.maximum(fit.std(axis=0), 1e-4 * abs(leverages).mean())
     scores = (fit - fit.mean(axis=0)) / spread
-    if classes.is_uneven:
-        scores[0] /= [_excess_spread(coordinates * np.sqrt(gain), units.codes) for gain in gains.T]
+    scores[0] /= [_excess_spread(coordinates * np.sqrt(gain), units.codes) for gain in gains.T]
     return scores.max(axis=1)
 
 

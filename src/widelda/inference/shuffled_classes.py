@@ -8,9 +8,6 @@ from scipy import sparse
 from widelda.inference.null_tail import tail_counts
 
 _BATCH_VALUES = 2**20  # class sums at a time, which then stay in the processor's cache
-# Up to this ratio of class sizes the plain F is used. It is quicker, and unequal spreads mislead it
-# least where the classes are of equal size.
-_NEARLY_EQUAL = 1.2
 # Of the pooled variance. Without this floor, a tiny class whose values agree by chance would have
 # the largest F. In tests/evaluation/test_safeguards.py, a class of two is often missed without it,
 # and a class that really varies less is often missed at twice this floor.
@@ -29,7 +26,6 @@ class ShuffledClasses:
         matrix = sparse.csr_array(entries, (n_summed * n_shuffles, n))
         is_cheap = len(self.counts) <= 12 and len(self.counts) * n <= 25_000  # for dense BLAS
         self._members: Any = matrix.toarray() if is_cheap else matrix
-        self.is_uneven = bool(self.counts.max() > _NEARLY_EQUAL * self.counts.min())
         self._step = max(32, _BATCH_VALUES // matrix.shape[0])
 
     def _weighted_squares(self, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -59,19 +55,15 @@ class ShuffledClasses:
         counts, n = self.counts, len(values)
         pooling = max(len(counts) - 1, 1) / max(n - len(counts), 1)
         weights = (1 - counts / n) / np.maximum(counts - 1, 1)  # of each class's own scatter
-        is_uneven = self.is_uneven
-        by_class = np.array([1 / counts, weights / counts] if is_uneven else [1 / counts])
+        by_class = np.array([1 / counts, weights / counts])
         by_unit = weights[self.shuffles]
         largest, own, tail = np.zeros(len(self.shuffles), np.float32), [], 0
         for batch in self._batches(values):
-            explained, *rest = self._weighted_squares(batch, by_class)
+            explained, of_means = self._weighted_squares(batch, by_class)
             own.append(explained[0].copy())
             tail += tail_counts(explained[unlike])
-            if not is_uneven:
-                explained = explained.max(axis=1, keepdims=True)
-            expected = pooling * np.maximum(1 - explained, 1e-6)
-            if is_uneven:
-                expected = np.maximum(by_unit @ batch**2 - rest[0], _LEAST_SPREAD * expected)
+            pooled = pooling * np.maximum(1 - explained, 1e-6)
+            expected = np.maximum(by_unit @ batch**2 - of_means, _LEAST_SPREAD * pooled)
             largest = np.maximum(largest, (explained / expected).max(axis=1))
         return largest, np.concatenate(own), tail
 
@@ -82,8 +74,6 @@ class ShuffledClasses:
         """
         counts, codes, n = self.counts, self.shuffles[0], len(values)
         largest = np.zeros(len(signs), np.float32)
-        if not self.is_uneven:
-            return largest
         weights = (1 - counts / n) / np.maximum(counts - 1, 1)
         pooling = (len(counts) - 1) / max(n - len(counts), 1)
         for batch in self._batches(values):

@@ -1,5 +1,6 @@
 """The folds behind every reported error: drawn by `Folds`, given by the user, or by batch."""
 
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -50,9 +51,10 @@ def decide_folds(
         else Decision.inferred(topic, usual, size)
         for topic, usual in [("folds", n_folds), ("repeats", n_repeats)]
     )
-    # Folds beyond one a unit would be empty.
-    n_splits = min(folds.value, n_units)
-    scheme = Folds(n_splits, repeats.value, equal_classes=True, random_state=first_draw(seed))
+    if folds.value > n_units:
+        warnings.warn(f"As {size}, there are {n_units} folds, not {folds.value}.", stacklevel=2)
+        folds = replace(folds, value=n_units)
+    scheme = Folds(folds.value, repeats.value, equal_classes=True, random_state=first_draw(seed))
     return [fold.split for fold in scheme.make(study.labels, study.groups)], [folds, repeats]
 
 

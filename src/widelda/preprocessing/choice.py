@@ -87,14 +87,15 @@ def choose_preprocessing(
     sample, normalisation = value_sample(study), None
     kind = OTHER if normalize == "none" else kind_of(study)
     undoing = steps_to_amounts(kind).steps
-    is_partial = n_reference is not None or normalize == "total"
+    is_partial = n_reference is not None or (normalize == "total" and kind.log_base is None)
     # Undoing a logarithm or a scaling reads every feature, which a signature does not have.
     if not is_partial:
         for step in undoing:
             amounts = amounts.then(step)
     has_counts = kind.has_counts and not (is_partial and undoing)
     if normalize == "total":
-        normalisation = None if (sample < 0).any() else Normalisation.by_total(study, n_reference)
+        if not (value_sample(amounts.study) < 0).any():
+            normalisation = Normalisation.by_total(amounts.study, n_reference)
         if normalisation is None:
             raise ValueError(
                 f"{option('normalize', 'total')} needs amounts that are not negative and, with "
