@@ -77,7 +77,7 @@ def cohorts(shared, _):
         result = validate(model, data, **options)
         print(
             f"{name}: AUC {result.auc[0]:.2f} {result.auc_interval[0].round(2)}, "
-            f"error {result.error:.0%}, below 0.05 {result.shift.share_unusual:.0%}, "
+            f"error {result.error:.0%}, below 0.05 {result.predictions.shift.share_unusual:.0%}, "
             f"withheld {result.samples['reason'].notna().mean():.1%}"
         )
 
