@@ -10,23 +10,8 @@ from support import gaussian_classes
 
 from widelda.api.analysis import Analysis
 from widelda.cli.cluster import read_for_workers
-from widelda.cli.main import main
 from widelda.cli.options import DataSource
 from widelda.storage.own_files import ANALYSIS_FILES, CHECKSUMS, write_results
-
-
-@pytest.fixture
-def run(capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*words, status=0):
-        with pytest.raises(SystemExit) as stopped:
-            main(list(map(str, words)))
-        printed = capsys.readouterr()
-        assert stopped.value.code == status, printed.err
-        return printed
-
-    return run
 
 
 @pytest.fixture

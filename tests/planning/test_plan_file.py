@@ -17,7 +17,6 @@ from scipy import sparse
 
 import widelda
 from widelda import analyze, plan, read
-from widelda.cli.main import main
 from widelda.planning.topics import TOPICS
 
 PLAN = Path("study/results/plan.toml")
@@ -38,18 +37,6 @@ def files(tmp_path, monkeypatch):
     }
     sheet |= {"plate": numbers // 2 % 2, "lane": numbers // 4 % 2, "age": 30 + numbers * 7 % 23}
     pd.DataFrame(sheet, names).to_csv("study/sheet.csv", index_label="sample")
-
-
-@pytest.fixture
-def run(capsys):
-    def run(*words, status=0):
-        with pytest.raises(SystemExit) as stop:
-            main(list(map(str, words)))
-        printed = capsys.readouterr()
-        assert stop.value.code == status, printed.err
-        return printed
-
-    return run
 
 
 def data(**options):

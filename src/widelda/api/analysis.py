@@ -96,10 +96,14 @@ class Analysis(Reported, AnalysisResult):
             return None
         return coefficient_table(rule, self.dataset.feature_names, self.positive)
 
-    @cached_property
+    @property
     def path(self) -> PenaltyPath | None:
+        return self._path.result
+
+    @cached_property
+    def _path(self) -> explore.OnPart[PenaltyPath]:
         with working(self.n_jobs):
-            return explore.path_of(self.plan).result
+            return explore.path_of(self.plan)
 
     @property
     def forecast(self) -> Forecast | None:
@@ -120,7 +124,9 @@ class Analysis(Reported, AnalysisResult):
     @cached_property
     def exploration(self) -> explore.Exploration:
         with working(self.n_jobs):
-            return explore.explore(self, self.view, lambda: self.power_law, lambda: self._forecast)
+            return explore.explore(
+                self, self.view, lambda: self.power_law, lambda: self._forecast, lambda: self._path
+            )
 
     def learning_curve(self, n_samples: Any = None) -> pd.DataFrame:
         """Extrapolate this model's error to other numbers of samples, under the same design.

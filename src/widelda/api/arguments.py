@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import Any
 
 from widelda.planning.plan import PlanRequest, StudyPlan
+from widelda.storage.own_files import is_plan_file
 from widelda.study.folds import is_splitter
 from widelda.study.inputs import seed_of
 from widelda.workflows.requests import (
     compared_with_file,
-    is_plan_file,
     options_of_file,
     read_request,
     request_of,

@@ -14,7 +14,7 @@ from widelda.evaluation.learners import takes_studies
 from widelda.evaluation.model_inputs import as_numeric, final_step, in_form_of, require_classifier
 from widelda.evaluation.notes import Note
 from widelda.evaluation.result import EvaluationResult
-from widelda.planning.decision import NONE
+from widelda.io.table import NONE
 from widelda.planning.making import plan_study, with_folds
 from widelda.planning.plan import PlanRequest
 from widelda.report import verdict

@@ -11,6 +11,7 @@ from widelda.api.reported import as_public
 from widelda.planning.making import plan_analysis
 from widelda.planning.plan import StudyPlan
 from widelda.report.design import plan_summary
+from widelda.storage.own_files import is_plan_file
 from widelda.storage.writing import PathLike, atomic_file
 from widelda.workflows.working import working
 
@@ -52,7 +53,7 @@ class Plan(StudyPlan):
 
     def save(self, path: PathLike) -> Path:
         """Write the plan to a file whose name ends in .toml, and return its path."""
-        if (path := Path(path)).suffix.lower() != ".toml":
+        if not is_plan_file(path := Path(path)):
             raise ValueError(f"A plan's file ends in .toml, as in {path / 'plan.toml'}.")
         text = self.to_toml(path.parent)
         with atomic_file(path, self.dataset.files) as temporary:

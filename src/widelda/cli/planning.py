@@ -1,10 +1,10 @@
 """From a command's options, or a plan.toml, to its data and its plan."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from widelda.cli.terminal import progress, tell
+from widelda.storage.own_files import is_plan_file
 
 if TYPE_CHECKING:
     from widelda.planning.plan import PlanRequest, StudyPlan
@@ -13,7 +13,7 @@ _REPEATABLE = "covariates", "drop", "keep"  # given beside a plan, these add to 
 
 
 def is_plan(options: dict[str, Any]) -> bool:
-    return any(Path(path).suffix.lower() == ".toml" for path in options.get("data", ()))
+    return any(map(is_plan_file, options.get("data", ())))
 
 
 def read(options: dict[str, Any], model: Any = None, *, quiet: bool = False) -> "PlanRequest":

@@ -6,11 +6,11 @@ from dataclasses import replace
 from widelda.io.dataset import Dataset
 from widelda.io.headings import words_of
 from widelda.io.in_memory import with_annotation
-from widelda.planning.columns import SAMPLES_A_BATCH, as_categories, unused_columns
-from widelda.planning.decision import GIVEN, NONE, Decision, Options
+from widelda.io.table import NONE
+from widelda.planning.columns import ID_SUFFIX, SAMPLES_A_BATCH, as_categories, unused_columns
+from widelda.planning.decision import GIVEN, Decision, Options
 
-_SUFFIX = r" ?(id|no|nr|num|number|name|code)?"
-_BATCH = re.compile(rf"(.* )?(batch|plate|run|lane){_SUFFIX}|.*batch{_SUFFIX}")
+_BATCH = re.compile(rf"(.* )?(batch|plate|run|lane){ID_SUFFIX}|.*batch{ID_SUFFIX}")
 
 
 def decide_batches(dataset: Dataset, options: Options) -> tuple[Dataset, Decision]:

@@ -8,6 +8,7 @@ from widelda.io.dataset import CONTROLS, Dataset
 # The least mean size of a set that can be adjusted for. With fewer, most sets hold one class, as
 # where an archive gives each sample a run of its own.
 SAMPLES_A_BATCH = 2.5
+ID_SUFFIX = r" ?(id|no|nr|num|number|name|code)?"  # in a column's name, as in "plate no"
 
 
 def unused_columns(dataset: Dataset) -> dict[str, np.ndarray]:

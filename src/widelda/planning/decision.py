@@ -5,7 +5,6 @@ from typing import Any, Literal
 
 from widelda.messages import listed, option, quoted
 
-NONE = "none"  # for groups and batches: there are none, so do not look for any
 GIVEN = "(given in Python)"  # stands for an array or a splitter, which has no name to write down
 
 Options = dict[str, Any]  # by topic, the values that the user stated

@@ -10,8 +10,9 @@ import numpy as np
 
 from widelda.core.blocks import row_sums
 from widelda.inference.study_units import depths_go_with_class
+from widelda.io.table import NONE
 from widelda.messages import option, quoted
-from widelda.planning.decision import NONE, Decision, Options, for_each_assay, joined
+from widelda.planning.decision import Decision, Options, for_each_assay, joined
 from widelda.planning.detection_limits import detection_limits
 from widelda.preprocessing.sequencing import kind_of, steps_to_amounts
 from widelda.study.confounders import Confounders
@@ -27,11 +28,14 @@ def decide_depth(
     parts, decisions, covariates = study.by_assay(), {}, {}
     for assay, stated in for_each_assay("depth", options, list(parts)).items():
         part = parts[assay]
-        decision = _inferred(part, normalize) if stated is None else _as_stated(part, stated)
+        decision, limits = (
+            _inferred(part, normalize) if stated is None else _as_stated(part, stated)
+        )
         decisions[assay] = decision
         if decision.value == "covariate":
             term = f"{DETECTION_LIMIT} of {quoted(assay)}" if assay else DETECTION_LIMIT
-            covariates[term] = _required_limits(part)
+            assert limits is not None
+            covariates[term] = limits
     confounders = study.confounders
     for term, limits in covariates.items():
         extra = Confounders.of(None, {term: limits})
@@ -44,31 +48,36 @@ def decide_depth(
     return study, to_thin, joined(decisions)
 
 
-def _inferred(study: Study, normalize: str) -> Decision:
+def _inferred(study: Study, normalize: str) -> tuple[Decision, np.ndarray | None]:
+    """The decision, and the detection limits if it rests on them."""
     kind = kind_of(study)
     if not kind.is_sequenced:
-        return Decision.inferred("depth", NONE, "the values are not taken for sequencing data")
+        return Decision.inferred(
+            "depth", NONE, "the values are not taken for sequencing data"
+        ), None
     if normalize == "none":
-        return Decision.inferred("depth", NONE, "the values are not to be normalised")
+        return Decision.inferred("depth", NONE, "the values are not to be normalised"), None
+    limits = None
     if kind.has_counts:
         method, signs = "thinning", "the samples' total reads"
         log_depths = np.log1p(row_sums(steps_to_amounts(kind).apply(study.X)))
     elif (limits := detection_limits(study.X)) is not None:
         method, signs, log_depths = "covariate", "the samples' detection limits", limits
     else:
-        return Decision.inferred("depth", NONE, "few features ever go undetected")
+        return Decision.inferred("depth", NONE, "few features ever go undetected"), None
     if depths_go_with_class(study, log_depths):
-        return Decision.inferred("depth", method, f"{signs} may go with the class")
-    return Decision.inferred("depth", NONE, f"{signs} do not go with the class")
+        return Decision.inferred("depth", method, f"{signs} may go with the class"), limits
+    return Decision.inferred("depth", NONE, f"{signs} do not go with the class"), limits
 
 
-def _as_stated(study: Study, method: str) -> Decision:
+def _as_stated(study: Study, method: str) -> tuple[Decision, np.ndarray | None]:
     if method == "thinning" and not kind_of(study).has_counts:
         raise ValueError(
             f"{option('depth', method)} needs counts, and none can be had from these values. If "
             f"they are counts, pass {option('values', 'counts')}."
         )
-    return Decision.stated("depth", method)
+    limits = _required_limits(study) if method == "covariate" else None
+    return Decision.stated("depth", method), limits
 
 
 def _required_limits(study: Study) -> np.ndarray:

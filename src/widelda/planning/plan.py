@@ -1,6 +1,7 @@
 """Everything that is settled before a model is fitted."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -99,7 +100,7 @@ class StudyPlan:
         found = self.decisions | {each.topic: each for each in decisions}
         return replace(self, decisions={t: found[t] for t in TOPICS if t in found}, **changes)
 
-    @property
+    @cached_property
     def rows(self) -> np.ndarray:
         """The study's samples among all those of the dataset."""
         return np.flatnonzero(self.dataset.is_labelled)
@@ -116,10 +117,11 @@ class StudyPlan:
         """What the labelled samples are worth, after Kish, under the weights of any adjustment."""
         if self.study.confounders is None:
             return float(len(self.rows))
-        weights = self.study.confounders.overlap(self.study.labels).weights
-        return float(weights.sum() ** 2 / max(weights @ weights, 1e-300))
+        labels = self.study.labels
+        weights = self.study.confounders.overlap(labels).weights
+        return labels.reweighted(weights).effective_size if weights.any() else 0.0
 
-    @property
+    @cached_property
     def is_control(self) -> np.ndarray:
         """Which of the dataset's samples were set aside as controls."""
         labels = self.dataset.annotations.get(CONTROLS, np.full(self.dataset.X.shape[0], None))

@@ -12,9 +12,10 @@ import pandas as pd
 
 from widelda.io.dataset import Dataset
 from widelda.io.headings import words_of
+from widelda.io.table import NONE
 from widelda.messages import counted, quoted
-from widelda.planning.columns import as_categories, unused_columns
-from widelda.planning.decision import GIVEN, NONE, Decision, Options
+from widelda.planning.columns import ID_SUFFIX, as_categories, unused_columns
+from widelda.planning.decision import GIVEN, Decision, Options
 from widelda.planning.likeness import Likeness
 from widelda.planning.replicates import find_replicates, label_agreement_z, units_by_class
 from widelda.study.copies import copies_and_groups
@@ -24,7 +25,7 @@ BY_NAMES, BY_LIKENESS = "(sample names)", "(likeness)"  # as values, where there
 
 _SUBJECT = re.compile(
     r"(.* )?(subject|subj|patient|donor|participant|individual|person|volunteer|animal|mouse|rat)"
-    r" ?(id|no|nr|num|number|name|code)?|(case|sample|specimen) ?id|pid|id"
+    rf"{ID_SUFFIX}|(case|sample|specimen) ?id|pid|id"
 )
 # A column that is not named like a subject must have at least this many sets, of at most this mean
 # size. Larger sets are more likely subtypes. Four against four are the fewest equal classes whose

@@ -6,10 +6,12 @@ the user's, or holds their edits, and is never replaced or removed.
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from widelda.io.origin import digest
 from widelda.storage.writing import PathLike, check_folder, publishing, refuse_overwriting
 
 CHECKSUMS = ".widelda.json"
@@ -34,6 +36,10 @@ VIEW_FILES = "coordinates.csv", "loadings.csv", "view.png"
 _PREDICTIONS = re.compile(rb"sample,(label,)?predicted,\"?p_[^\n]*,typicality,reason\n")
 
 
+def is_plan_file(path: object) -> bool:
+    return isinstance(path, str | os.PathLike) and Path(path).suffix.lower() == ".toml"
+
+
 def check_results(
     folder: PathLike,
     names: Iterable[str],
@@ -54,7 +60,7 @@ def check_results(
         present = [name for name in present if not (folder / name).samefile(plan_path)]
     if foreign := [name for name in present if name not in known]:
         problem = f"{', '.join(foreign)} in {folder}, which widelda has no record of writing"
-    elif edited := [n for n in present if known[n] != _checksum((folder / n).read_bytes())]:
+    elif edited := [n for n in present if known[n] != digest(folder / n)]:
         problem = f"{', '.join(edited)} in {folder}, which someone has edited since"
     else:
         return
@@ -74,7 +80,7 @@ def write_results(
     folder, names, inputs = Path(folder), list(names), list(inputs)
     check_results(folder, names, inputs, plan_path)
     checksums = {name: each for name, each in _checksums(folder).items() if name not in names}
-    checksums |= {name: _checksum(content) for name, content in contents.items()}
+    checksums |= {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
     with publishing(folder, inputs, outdated=names) as staged:
         for name, content in contents.items():
             (staged / name).parent.mkdir(exist_ok=True)
@@ -95,10 +101,6 @@ def check_predictions(path: Path, inputs: Iterable[PathLike]) -> None:
             f"{path} exists, and is not a table of predictions as widelda wrote it. Choose "
             "another --out, or move the file."
         )
-
-
-def _checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def _checksums(folder: Path) -> dict[str, str]:

@@ -68,8 +68,9 @@ def explore(
     view: View,
     power_law: Callable[[], PowerLaw],
     forecast: Callable[[], OnPart[Forecast]],
+    path: Callable[[], OnPart[PenaltyPath]],
 ) -> Exploration:
-    """The last three are from this module, and the caller may have them already."""
+    """The last four are from this module, and the caller may have them already."""
     plan, model, is_finding = analysis.plan, analysis.model, analysis.evaluation.is_finding
     prepared, stretches = prepared_values(plan), None
     if is_finding and is_curve(prepared, model):
@@ -80,7 +81,7 @@ def explore(
         prepared,
         Overview.of(prepared, plan.is_control),
         view,
-        path_of(plan) if shows_path else None,
+        path() if shows_path else None,
         forecast() if is_finding else None,
         power_law() if is_finding else None,
         stretches,

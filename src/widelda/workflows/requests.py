@@ -1,6 +1,5 @@
 """From what a user passes, in Python or at the command line, to the request that a plan answers."""
 
-import os
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,17 +14,14 @@ from widelda.io.dataset import Dataset
 from widelda.io.examples import example
 from widelda.io.in_memory import as_dataset
 from widelda.io.origin import Origin, as_path
+from widelda.io.table import NONE
 from widelda.messages import listed, option
-from widelda.planning.decision import GIVEN, NONE, Options
+from widelda.planning.decision import GIVEN, Options
 from widelda.planning.plan import PlanRequest, StudyPlan
 from widelda.planning.plan_file import PlanFile
 from widelda.planning.topics import TOPICS, check_options
 from widelda.study.inputs import is_named
 from widelda.workflows.assays import as_files_name_it
-
-
-def is_plan_file(X: Any) -> bool:
-    return isinstance(X, str | os.PathLike) and Path(X).suffix.lower() == ".toml"
 
 
 def request_of(
